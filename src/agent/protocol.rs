@@ -1,0 +1,119 @@
+//! All that a front end knows of the agent: commands go in, events come out.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::context::Basis;
+use crate::session::{Entry, EntryId, Header, Level, UserMessage};
+use crate::settings::{Assignment, Layers, SaveTo};
+use crate::tools::{Answer, Job, Question};
+
+/// Any command may come at any time. One that needs the agent idle waits for the turn to end.
+#[derive(Clone, Debug)]
+pub enum Command {
+    /// Starts a turn, or waits to join the running one at its next step.
+    Prompt(UserMessage),
+    /// Takes back the waiting messages; they come back in [`Event::Returned`].
+    TakeBack,
+    Interrupt,
+    /// Goes on with a turn that stopped, such as at the spending cap, without a new message.
+    Continue,
+    Answer {
+        id: u64,
+        answer: Answer,
+    },
+    /// Changes a setting for this session, from the next request on.
+    Set(Assignment),
+    Save(Assignment, SaveTo),
+    /// Reads the instruction files, the skills, the date and the settings files again.
+    Reload,
+    /// With what the summary should focus on, which may be empty.
+    Compact(String),
+    /// Replaces a tool result with a stub.
+    Drop(EntryId),
+    Restore(EntryId),
+    /// Goes on from `tip`; with `files`, as they were then.
+    Rewind {
+        tip: Option<EntryId>,
+        files: bool,
+    },
+    /// Runs the user's own command, and shares its output with the model.
+    Shell(String),
+    Undo,
+    Redo,
+    /// Asks for [`Event::Diff`].
+    Diff,
+    EndJob(u32),
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// Always first, with the entries that the session already has.
+    Opened {
+        header: Header,
+        path: PathBuf,
+        entries: Vec<Arc<Entry>>,
+    },
+    /// An entry was written. Everything that lasts arrives this way; all other events pass.
+    Logged(Arc<Entry>),
+    /// Second, and again on every change.
+    State(Arc<State>),
+    Activity(Activity),
+    /// More of the reply that is streaming. The logged reply replaces all of it.
+    Delta(Delta),
+    Output {
+        call_id: String,
+        tail: String,
+    },
+    /// Open until it is answered, or the activity becomes [`Activity::Idle`].
+    Question {
+        id: u64,
+        question: Question,
+    },
+    /// The messages that wait for the next step.
+    Waiting(Vec<UserMessage>),
+    /// Messages that were taken back, or that waited when the turn was stopped. They belong in the editor.
+    Returned(Vec<UserMessage>),
+    Jobs(Vec<Job>),
+    /// A unified diff of all that the session changed.
+    Diff(String),
+    /// A line for the user that is not worth logging, or could not be logged.
+    Say(Level, String),
+}
+
+pub use crate::provider::Delta;
+
+/// What the next request will be made from.
+#[derive(Clone, Debug)]
+pub struct State {
+    pub layers: Layers,
+    /// With [`Basis::setup`], the setup under these settings or any others.
+    pub basis: Basis,
+    pub yolo: bool,
+    /// The sandbox in force, by name.
+    pub sandbox: String,
+    pub context_window: Option<u64>,
+    /// The size of a prompt at which compaction starts.
+    pub compact_at: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Idle,
+    /// A request is out, for this step of the turn.
+    Asking {
+        step: usize,
+    },
+    Running {
+        step: usize,
+    },
+    Compacting,
+    Retrying {
+        attempt: u32,
+        wait: Duration,
+        reason: String,
+    },
+    /// Anything else that takes a moment, in words.
+    Busy(String),
+}

@@ -1,0 +1,111 @@
+//! One block of a request, and the shorter forms that a tool result can take.
+
+use std::sync::Arc;
+
+use crate::message::{Content, Image, Part, ToolCall};
+use crate::session::{EntryId, Origin, Tag, ToolResult};
+use crate::text::{count, estimate_tokens, head_and_tail, one_line};
+
+/// What a chat template adds around a block, roughly.
+const FRAMING_TOKENS: u64 = 4;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Block {
+    pub tag: Tag,
+    pub content: Arc<Content>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Form {
+    Whole,
+    Stub,
+    /// The head and the tail, this many bytes in all.
+    Cut(usize),
+}
+
+impl Block {
+    /// A block whose text is that of its source.
+    pub(super) fn new(origin: Origin, name: &str, source: (EntryId, usize), content: Content) -> Self {
+        let tag = Tag {
+            origin,
+            name: name.into(),
+            source: Some(source),
+            text: None,
+            tokens: tokens(&content),
+            left_out: None,
+        };
+        Self { tag, content: Arc::new(content) }
+    }
+
+    /// A user message that tiller wrote and no entry holds.
+    pub fn written(origin: Origin, text: String) -> Self {
+        let own = Some(text.as_str().into());
+        let content = Content::User { text, images: Vec::new() };
+        let tag = Tag {
+            origin,
+            name: "".into(),
+            source: None,
+            text: own,
+            tokens: tokens(&content),
+            left_out: None,
+        };
+        Self { tag, content: Arc::new(content) }
+    }
+
+    pub(super) fn result(id: EntryId, call: &ToolCall, result: &ToolResult, form: Form) -> Self {
+        let block = |text: String, images: &[Image]| {
+            let content = Content::Result {
+                call_id: call.id.clone(),
+                text,
+                is_error: result.is_error,
+                images: images.to_vec(),
+            };
+            Self::new(Origin::ToolResults, &call.name, (id, 0), content)
+        };
+        let whole = block(result.text.clone(), &result.images);
+        let text = match form {
+            Form::Whole => return whole,
+            Form::Stub => {
+                format!(
+                    "[Result removed to save context ({} tokens). {}]",
+                    count(whole.tag.tokens),
+                    retrieval(call, result)
+                )
+            }
+            Form::Cut(bytes) => match head_and_tail(&result.text, bytes) {
+                Some((head, tail)) => {
+                    let cut = count((result.text.len() - head.len() - tail.len()) as u64);
+                    format!(
+                        "{head}\n[{cut} bytes cut to fit the context window. Ask for a smaller part.]\n{tail}"
+                    )
+                }
+                None => result.text.clone(),
+            },
+        };
+        let mut short = block(text.clone(), &[]);
+        short.tag.text = Some(text.into());
+        short.tag.left_out = Some(whole.tag.tokens.saturating_sub(short.tag.tokens));
+        short
+    }
+}
+
+fn retrieval(call: &ToolCall, result: &ToolResult) -> String {
+    match &result.full_output {
+        Some(file) => format!("To see it again, read {}.", file.display()),
+        None => format!("To see it again, repeat the call: {} {}", call.name, one_line(&call.subject(), 80)),
+    }
+}
+
+fn tokens(content: &Content) -> u64 {
+    FRAMING_TOKENS
+        + match content {
+            Content::User { text, images } | Content::Result { text, images, .. } => {
+                estimate_tokens(text) + images.len() as u64 * Image::ESTIMATED_TOKENS
+            }
+            Content::Assistant(Part::Call(call)) => {
+                FRAMING_TOKENS + estimate_tokens(&call.name) + estimate_tokens(&call.arguments)
+            }
+            Content::Assistant(part) => estimate_tokens(part.text()),
+            Content::Appendix(text) => estimate_tokens(text),
+        }
+}

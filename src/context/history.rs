@@ -1,0 +1,174 @@
+//! The conversation of one branch. It is valid whatever the log lost: every call gets one result,
+//! and no result stands without its call.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+
+use super::block::{Block, Form};
+use crate::message::{Content, ModelRef, Part, ToolCall};
+use crate::session::{Body, Change, Entry, EntryId, Notice, Origin, Purpose, Reply, Stop, ToolResult};
+
+pub const OUTCOME_UNKNOWN: &str = "tiller stopped before this call's result was recorded, so its outcome is unknown. Check before you repeat it.";
+
+#[derive(Clone, Default)]
+pub(super) struct History {
+    pub items: Vec<Item>,
+    pub open_calls: VecDeque<ToolCall>,
+    pub turn_start: Option<EntryId>,
+}
+
+#[derive(Clone)]
+pub(super) struct Item {
+    pub entry: Arc<Entry>,
+    block: Block,
+    /// For a tool result, the call that it answers.
+    call: Option<Arc<ToolCall>>,
+}
+
+impl History {
+    pub fn apply(&mut self, entry: &Arc<Entry>) {
+        let user = |text, images| Block::new(Origin::User, "", (entry.id, 0), Content::User { text, images });
+        match &entry.body {
+            Body::User(message) => {
+                if !message.mid_turn {
+                    self.turn_start = Some(entry.id);
+                }
+                self.push_message(entry, [user(message.full_text(), message.images().cloned().collect())]);
+            }
+            Body::Aside(aside) => self.push_message(entry, [user(aside.text.clone(), Vec::new())]),
+            Body::Reply(reply) => self.push_reply(entry, reply),
+            Body::ToolResult(result) => self.push_result(entry, result),
+            Body::Notice(notice) => self.push_notice(entry, notice),
+            Body::Rewrite(rewrite) => self.rewrite(entry, &rewrite.change),
+            // A request never goes out with a call open, so the result was lost.
+            Body::Request(_) => self.close_calls(entry, self.open_calls.len()),
+            _ => {}
+        }
+    }
+
+    fn push_message(&mut self, entry: &Arc<Entry>, blocks: impl IntoIterator<Item = Block>) {
+        self.close_calls(entry, self.open_calls.len());
+        self.items.extend(blocks.into_iter().map(|block| Item { entry: entry.clone(), block, call: None }));
+    }
+
+    fn push_reply(&mut self, entry: &Arc<Entry>, reply: &Reply) {
+        let is_blank = |part: &Part| matches!(part, Part::Text { text, .. } if text.trim().is_empty());
+        // Providers refuse a message that holds only reasoning.
+        let says_nothing =
+            reply.parts.iter().all(|part| is_blank(part) || matches!(part, Part::Reasoning { .. }));
+        if reply.purpose == Purpose::Compaction || matches!(reply.stop, Stop::Failed(_)) || says_nothing {
+            return;
+        }
+        let blocks =
+            reply.parts.iter().enumerate().filter(|(_, part)| !is_blank(part)).map(|(index, part)| {
+                let (origin, name) = match part {
+                    Part::Text { .. } => (Origin::Assistant, ""),
+                    Part::Reasoning { .. } => (Origin::Reasoning, ""),
+                    Part::Call(call) => (Origin::Assistant, call.name.as_str()),
+                };
+                Block::new(origin, name, (entry.id, index), Content::Assistant(part.clone()))
+            });
+        self.push_message(entry, blocks);
+        self.open_calls = reply.calls().cloned().collect();
+    }
+
+    fn push_result(&mut self, entry: &Arc<Entry>, result: &ToolResult) {
+        let Some(place) = self.open_calls.iter().position(|call| call.id == result.call_id) else { return };
+        self.close_calls(entry, place);
+        if let Some(call) = self.open_calls.pop_front() {
+            let block = Block::result(entry.id, &call, result, Form::Whole);
+            self.items.push(Item { entry: entry.clone(), block, call: Some(Arc::new(call)) });
+        }
+    }
+
+    /// Answers the first `count` open calls, whose results the log has lost.
+    fn close_calls(&mut self, entry: &Arc<Entry>, count: usize) {
+        for call in self.open_calls.drain(..count) {
+            let mut block =
+                Block::result(entry.id, &call, &ToolResult::error(&call.id, OUTCOME_UNKNOWN), Form::Whole);
+            (block.tag.source, block.tag.text) = (None, Some(OUTCOME_UNKNOWN.into()));
+            self.items.push(Item { entry: entry.clone(), block, call: None });
+        }
+    }
+
+    fn push_notice(&mut self, entry: &Arc<Entry>, notice: &Notice) {
+        let block =
+            |content| Block::new(Origin::Measure(notice.measure.as_str().into()), "", (entry.id, 0), content);
+        let text = notice.text.clone();
+        let Some(call_id) = &notice.call_id else {
+            return self.push_message(entry, [block(Content::User { text, images: Vec::new() })]);
+        };
+        let last = self.items.iter().rfind(|item| !matches!(*item.block.content, Content::Appendix(_)));
+        if last.and_then(|item| item.call.as_ref()).is_some_and(|call| call.id == *call_id) {
+            self.items.push(Item { entry: entry.clone(), block: block(Content::Appendix(text)), call: None });
+        }
+    }
+
+    fn rewrite(&mut self, entry: &Arc<Entry>, change: &Change) {
+        self.items.retain(|item| {
+            !matches!(*item.block.content, Content::Assistant(Part::Reasoning { signed: true, .. }))
+        });
+        match change {
+            Change::Strip(notices) => {
+                let is_notice = |item: &Item| matches!(item.block.tag.origin, Origin::Measure(_));
+                self.items.retain(|item| !(is_notice(item) && notices.contains(&item.entry.id)));
+            }
+            Change::Stub(results) => self.reform(results, Form::Stub),
+            Change::Restore(results) => self.reform(results, Form::Whole),
+            Change::Shrink { result, bytes } => self.reform(&[*result], Form::Cut(*bytes)),
+            Change::Compact { summary, keep_from } => self.compact(entry, summary, *keep_from),
+            Change::Setup(_) | Change::Rewind(_) | Change::Reasoning => {}
+        }
+    }
+
+    fn reform(&mut self, results: &[EntryId], form: Form) {
+        let results: HashSet<_> = results.iter().collect();
+        for item in self.items.iter_mut().filter(|item| results.contains(&item.entry.id)) {
+            if let (Some(call), Body::ToolResult(result)) = (&item.call, &item.entry.body) {
+                item.block = Block::result(item.entry.id, call, result, form);
+            }
+        }
+    }
+
+    fn compact(&mut self, entry: &Arc<Entry>, summary: &str, keep_from: Option<EntryId>) {
+        self.close_calls(entry, self.open_calls.len());
+        let starts_kept = |item: &Item| {
+            keep_from.is_some_and(|first| item.entry.id >= first)
+                && item.block.tag.origin != Origin::Summary
+                && matches!(*item.block.content, Content::User { .. } | Content::Assistant(_))
+        };
+        let kept = self.items.split_off(self.items.iter().position(starts_kept).unwrap_or(self.items.len()));
+        let turn_start = self.turn_start;
+        self.items.retain(|item| {
+            let is_message =
+                matches!(item.entry.body, Body::User(_)) && item.block.tag.origin == Origin::User;
+            is_message && Some(item.entry.id) >= turn_start
+        });
+        let text = format!("[Earlier work in this session was condensed to these notes.]\n\n{summary}");
+        self.items.push(Item {
+            entry: entry.clone(),
+            block: Block::written(Origin::Summary, text),
+            call: None,
+        });
+        self.items.extend(kept);
+    }
+}
+
+impl Item {
+    /// Reasoning and echoes go back only to the model that made them.
+    pub fn for_model(&self, model: Option<&ModelRef>) -> Option<Block> {
+        let (Body::Reply(reply), Content::Assistant(part)) = (&self.entry.body, &*self.block.content) else {
+            return Some(self.block.clone());
+        };
+        let part = match part {
+            _ if Some(&reply.model) == model => return Some(self.block.clone()),
+            Part::Reasoning { .. } => return None,
+            Part::Text { echo: None, .. } | Part::Call(ToolCall { echo: None, .. }) => {
+                return Some(self.block.clone());
+            }
+            Part::Text { text, .. } => Part::Text { text: text.clone(), echo: None },
+            Part::Call(call) => Part::Call(ToolCall { echo: None, ..call.clone() }),
+        };
+        Some(Block { tag: self.block.tag.clone(), content: Arc::new(Content::Assistant(part)) })
+    }
+}

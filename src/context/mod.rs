@@ -1,0 +1,118 @@
+//! From the log to a request. Pure: the same entries always give the same blocks.
+
+mod block;
+mod history;
+mod setup;
+
+use std::sync::Arc;
+
+pub use block::Block;
+pub use history::OUTCOME_UNKNOWN;
+pub use setup::{Basis, instructions_section};
+
+use crate::message::{Prompt, ToolCall};
+use crate::session::{Body, Change, Entry, EntryId, Notice, Rewrite, Setup, Tag, branch};
+use history::History;
+
+/// An incremental fold over a log's entries.
+#[derive(Clone, Default)]
+pub struct Context {
+    /// Every entry so far, since a rewind may go to any of them.
+    entries: Vec<Arc<Entry>>,
+    setup: Option<Arc<Setup>>,
+    /// The tags of the setup.
+    head: Vec<Tag>,
+    history: History,
+}
+
+impl Context {
+    pub fn of(entries: &[Arc<Entry>]) -> Self {
+        let mut context = Self::default();
+        entries.iter().for_each(|entry| context.apply(entry));
+        context
+    }
+
+    pub fn apply(&mut self, entry: &Arc<Entry>) {
+        match &entry.body {
+            Body::Rewrite(Rewrite { change: Change::Setup(setup), .. }) => {
+                self.head = setup::tags(setup);
+                self.setup = Some(setup.clone());
+            }
+            Body::Rewrite(Rewrite { change: Change::Rewind(tip), .. }) => {
+                self.history = History::default();
+                branch(&self.entries, *tip).iter().for_each(|entry| self.history.apply(entry));
+            }
+            _ => {}
+        }
+        self.history.apply(entry);
+        self.entries.push(entry.clone());
+    }
+
+    /// The context as it would be after a change, to price that change before making it.
+    pub fn after(&self, change: Change) -> Self {
+        let last = self.entries.last();
+        let entry = Entry {
+            id: EntryId(last.map_or(1, |entry| entry.id.0 + 1)),
+            parent: last.map(|entry| entry.id),
+            time: last.map(|entry| entry.time).unwrap_or_default(),
+            body: Body::Rewrite(Rewrite::new("", change)),
+        };
+        let mut next = self.clone();
+        next.apply(&Arc::new(entry));
+        next
+    }
+
+    pub fn setup(&self) -> Option<&Arc<Setup>> {
+        self.setup.as_ref()
+    }
+
+    /// The history as the present model may see it.
+    pub fn blocks(&self) -> impl Iterator<Item = Block> {
+        let model = self.setup.as_ref().map(|setup| &setup.model);
+        self.history.items.iter().filter_map(move |item| item.for_model(model))
+    }
+
+    /// The tags of the next request, in the order in which caches match.
+    pub fn tags(&self) -> Vec<Tag> {
+        self.head.iter().cloned().chain(self.blocks().map(|block| block.tag)).collect()
+    }
+
+    /// The estimated size of the next request, before calibration.
+    pub fn tokens(&self) -> u64 {
+        self.head.iter().map(|tag| tag.tokens).chain(self.blocks().map(|block| block.tag.tokens)).sum()
+    }
+
+    /// The next request, or with other `blocks`, one that shares its setup. `None` before the first setup.
+    pub fn request(&self, blocks: impl IntoIterator<Item = Block>) -> Option<(Prompt, Vec<Tag>)> {
+        let setup = self.setup.as_ref()?;
+        let mut tags = self.head.clone();
+        let mut history = Vec::new();
+        for block in blocks {
+            tags.push(block.tag);
+            history.push(block.content);
+        }
+        let system = setup.system.iter().map(|section| &*section.text).collect::<Vec<_>>().join("\n\n");
+        let tools = setup.tools.clone();
+        Some((Prompt { model: setup.model.clone(), effort: setup.effort, system, tools, history }, tags))
+    }
+
+    /// The calls of the last reply that have no result yet.
+    pub fn open_calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.history.open_calls.iter()
+    }
+
+    /// The message that started the latest turn.
+    pub fn turn_start(&self) -> Option<EntryId> {
+        self.history.turn_start
+    }
+
+    /// The notices of earlier turns that are still in the history.
+    pub fn stale_notices(&self) -> impl Iterator<Item = (EntryId, &Notice)> {
+        self.history.items.iter().filter_map(|item| match &item.entry.body {
+            Body::Notice(notice) if Some(item.entry.id) < self.history.turn_start => {
+                Some((item.entry.id, notice))
+            }
+            _ => None,
+        })
+    }
+}

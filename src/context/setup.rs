@@ -1,0 +1,97 @@
+//! What precedes the history: the tool list and the system prompt, as the settings make them.
+
+use std::sync::Arc;
+
+use crate::message::{ModelRef, ToolSpec};
+use crate::session::{Origin, Rewrite, Section, Setup, Tag};
+use crate::settings::{BuiltinTool, Settings};
+use crate::steering::{self, Situation};
+use crate::text::estimate_tokens;
+
+/// The part of a setup that no setting changes. A resumed session keeps it as logged.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Basis {
+    /// The base prompt, then what was read from the machine. Measures go between the two.
+    pub sections: Vec<Section>,
+    /// Every tool that could be loaded.
+    pub tools: Vec<ToolSpec>,
+}
+
+impl Basis {
+    pub fn new(folder: &str, date: &str, from_files: Vec<Section>, tools: Vec<ToolSpec>) -> Self {
+        let system = |name: &str, text: &str| Section {
+            origin: Origin::System,
+            name: name.to_owned(),
+            text: text.into(),
+        };
+        let mut sections = vec![
+            system("base prompt", include_str!("../../assets/prompts/system.md").trim_end()),
+            system("folder and date", &format!("Folder: {folder}\nDate: {date}")),
+        ];
+        sections.extend(from_files);
+        Self { sections, tools }
+    }
+
+    /// The basis that a logged setup was made from, as far as the setup shows it.
+    pub fn of(setup: &Setup) -> Self {
+        let sections = setup.system.iter().filter(|section| !matches!(section.origin, Origin::Measure(_)));
+        Self { sections: sections.cloned().collect(), tools: setup.tools.clone() }
+    }
+
+    pub fn setup(&self, model: ModelRef, settings: &Settings) -> Setup {
+        let is_off = |name: &str| {
+            BuiltinTool::ALL.iter().any(|tool| tool.name() == name && !settings.tools.contains(tool))
+        };
+        let tools: Vec<_> = self.tools.iter().filter(|tool| !is_off(&tool.name)).cloned().collect();
+        let measures = steering::in_prompt(Situation { settings, tools: &tools }).map(|measure| Section {
+            origin: Origin::Measure(measure.key.into()),
+            name: measure.key.to_owned(),
+            text: measure.text().into(),
+        });
+        let (base, rest) = self.sections.split_at(self.sections.len().min(1));
+        let system = base.iter().cloned().chain(measures).chain(rest.iter().cloned()).collect();
+        Setup { model, effort: settings.reasoning_effort, tools, system }
+    }
+}
+
+pub fn instructions_section(path: &str, text: &str) -> Section {
+    let text = format!("# Instructions from {path}\n{}", text.trim());
+    Section { origin: Origin::Instructions, name: path.to_owned(), text: text.into() }
+}
+
+impl Setup {
+    /// What to blame for the change from `self` to `next`: the difference that breaks the cache earliest.
+    pub fn cause_of_change(&self, next: &Self) -> Option<String> {
+        let only_in = |one: &Self, other: &Self| {
+            one.system.iter().find_map(|section| match &section.origin {
+                Origin::Measure(key) if !other.system.contains(section) => Some(key.to_string()),
+                _ => None,
+            })
+        };
+        if self.model != next.model {
+            Some(Rewrite::MODEL.to_owned())
+        } else if self.tools != next.tools {
+            Some("tools".to_owned())
+        } else if self.system != next.system {
+            only_in(next, self).or_else(|| only_in(self, next)).or_else(|| Some(Rewrite::RELOAD.to_owned()))
+        } else {
+            (self.effort != next.effort).then(|| "reasoning_effort".to_owned())
+        }
+    }
+}
+
+pub(super) fn tags(setup: &Setup) -> Vec<Tag> {
+    let tag = |origin, name: &str, text: Arc<str>| Tag {
+        origin,
+        name: name.into(),
+        source: None,
+        tokens: estimate_tokens(&text),
+        text: Some(text),
+        left_out: None,
+    };
+    let schema = |tool| serde_json::to_string(tool).unwrap_or_default().into();
+    let tools = setup.tools.iter().map(|tool| tag(Origin::Tools, &tool.name, schema(tool)));
+    let system =
+        setup.system.iter().map(|section| tag(section.origin.clone(), &section.name, section.text.clone()));
+    tools.chain(system).collect()
+}

@@ -1,0 +1,20 @@
+//! The inside of the `tiller` program. Nothing here is an API: it changes without notice.
+#![doc(hidden)]
+
+pub mod text;
+
+pub mod message;
+
+pub mod settings;
+
+pub mod session;
+
+pub mod steering;
+
+pub mod context;
+
+pub mod provider;
+
+pub mod tools;
+
+pub mod agent;

@@ -1,0 +1,220 @@
+//! What is said to a model and by it, in terms that belong to no provider.
+
+use std::fmt;
+use std::ops::AddAssign;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// `provider/model`, split at the first slash.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct ModelRef {
+    pub provider: String,
+    pub name: String,
+}
+
+impl FromStr for ModelRef {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.trim().split_once('/') {
+            Some((provider, name)) if !provider.is_empty() && !name.is_empty() => {
+                Ok(Self { provider: provider.to_owned(), name: name.to_owned() })
+            }
+            _ => Err(format!("{text:?} is not of the form PROVIDER/MODEL, such as \"ollama/qwen3\"")),
+        }
+    }
+}
+
+impl TryFrom<String> for ModelRef {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<ModelRef> for String {
+    fn from(model: ModelRef) -> Self {
+        model.to_string()
+    }
+}
+
+impl fmt::Display for ModelRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.provider, self.name)
+    }
+}
+
+/// How hard a reasoning model should think.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    /// Whatever the provider does when it is not told.
+    #[default]
+    Default,
+    Off,
+    Low,
+    Medium,
+    High,
+    Max,
+}
+
+/// Four disjoint counts. Reasoning is part of the output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Input that was neither read from the cache nor written to it.
+    pub input_tokens: u64,
+    pub cache_read_input_tokens: u64,
+    pub cache_creation_input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+impl Usage {
+    /// The whole prompt, cached or not.
+    pub fn prompt_tokens(&self) -> u64 {
+        self.input_tokens
+            .saturating_add(self.cache_read_input_tokens)
+            .saturating_add(self.cache_creation_input_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        let add = |sum: &mut u64, n: u64| *sum = sum.saturating_add(n);
+        add(&mut self.input_tokens, other.input_tokens);
+        add(&mut self.cache_read_input_tokens, other.cache_read_input_tokens);
+        add(&mut self.cache_creation_input_tokens, other.cache_creation_input_tokens);
+        add(&mut self.output_tokens, other.output_tokens);
+    }
+}
+
+/// The prices that apply to one request, in USD a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rates {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: f64,
+    pub cache_write: f64,
+}
+
+impl Rates {
+    pub fn cost(&self, usage: &Usage) -> f64 {
+        (usage.input_tokens as f64 * self.input
+            + usage.cache_read_input_tokens as f64 * self.cache_read
+            + usage.cache_creation_input_tokens as f64 * self.cache_write
+            + usage.output_tokens as f64 * self.output)
+            / 1e6
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema.
+    pub parameters: Value,
+}
+
+/// Provider data that has to go back verbatim, and only to the model that made it.
+pub type Echo = Option<Value>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// Unique in its session.
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, valid JSON or not.
+    pub arguments: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub echo: Echo,
+}
+
+impl ToolCall {
+    /// The arguments as an object. Broken ones read as empty, since providers refuse them in a history.
+    pub fn input(&self) -> serde_json::Map<String, Value> {
+        serde_json::from_str(&self.arguments).unwrap_or_default()
+    }
+
+    /// The argument that tells calls of one tool apart, for a label.
+    pub fn subject(&self) -> String {
+        let input = self.input();
+        let named =
+            ["command", "pattern", "path", "file_path"].iter().find_map(|key| input.get(*key)?.as_str());
+        named.unwrap_or(&self.arguments).to_owned()
+    }
+}
+
+/// One piece of a model's reply.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Part {
+    Text {
+        text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        echo: Echo,
+    },
+    Reasoning {
+        text: String,
+        /// Bound to the history before it, so that any rewrite voids it.
+        signed: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        echo: Echo,
+    },
+    Call(ToolCall),
+}
+
+impl Part {
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Text { text, .. } | Self::Reasoning { text, .. } => text,
+            Self::Call(call) => &call.arguments,
+        }
+    }
+}
+
+/// The log names an image by its blob; the store saves and loads the bytes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    pub blob: String,
+    /// Empty if the blob was lost.
+    #[serde(skip)]
+    pub bytes: Arc<[u8]>,
+}
+
+impl Image {
+    /// Providers scale images down to about this many tokens.
+    pub const ESTIMATED_TOKENS: u64 = 1500;
+
+    pub fn new(media_type: &str, bytes: Vec<u8>) -> Self {
+        let blob = blake3::hash(&bytes).to_hex()[..32].to_owned();
+        Self { media_type: media_type.to_owned(), blob, bytes: bytes.into() }
+    }
+}
+
+/// One block of a conversation. Encoders group neighbours into the messages of their protocol.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    /// A message of its own: merging it into the one before would change what was already sent.
+    User { text: String, images: Vec<Image> },
+    /// Neighbouring parts form one message. Text is never blank.
+    Assistant(Part),
+    /// Follows its call's message, in the order of the calls.
+    Result { call_id: String, text: String, is_error: bool, images: Vec<Image> },
+    /// Ends the text of the result before it, after a blank line.
+    Appendix(String),
+}
+
+/// Everything that a protocol encodes. The history is valid: each call has exactly one result.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prompt {
+    pub model: ModelRef,
+    pub effort: Effort,
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
+    pub history: Vec<Arc<Content>>,
+}

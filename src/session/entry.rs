@@ -1,0 +1,318 @@
+//! The lines of a session log. These shapes are a promise: every later release reads them.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Delta, Rewrite, Tag};
+use crate::message::{Image, ModelRef, Part, Rates, ToolCall, Usage};
+
+/// The format that this release writes, and the newest that it reads.
+pub const FORMAT: u32 = 1;
+
+/// The first line of a log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    pub tiller_session: u32,
+    pub id: String,
+    pub cwd: PathBuf,
+    pub created: Timestamp,
+}
+
+/// Rises through a log, so that ids also give the order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct EntryId(pub u64);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub id: EntryId,
+    /// The entry before this one on its branch. Only a rewind names another than the last.
+    pub parent: Option<EntryId>,
+    pub time: Timestamp,
+    #[serde(flatten)]
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Body {
+    /// A setting changed on the screen, which outlasts a resume. The value is TOML.
+    Setting {
+        key: String,
+        value: String,
+    },
+    Rewrite(Rewrite),
+    User(UserMessage),
+    /// Something that the user did and the model should know of.
+    Aside(Aside),
+    Request(Request),
+    Reply(Reply),
+    /// Logged before a call runs, so that a crash leaves its outcome unknown rather than untried.
+    ToolStarted {
+        call_id: String,
+    },
+    ToolResult(ToolResult),
+    ScriptCall(ScriptCall),
+    Notice(Notice),
+    /// A line for the user alone.
+    Remark {
+        level: Level,
+        text: String,
+    },
+    TurnEnded {
+        outcome: Outcome,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct UserMessage {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    /// Joined a running turn instead of starting one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mid_turn: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Attachment {
+    File { path: String, text: String },
+    Image { path: String, image: Image },
+}
+
+impl UserMessage {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// The text as the model gets it, attached files included.
+    pub fn full_text(&self) -> String {
+        let mut full = self.text.clone();
+        for attachment in &self.attachments {
+            if let Attachment::File { path, text } = attachment {
+                full += &format!("\n\n<file path={path:?}>\n{text}\n</file>");
+            }
+        }
+        full
+    }
+
+    pub fn images(&self) -> impl Iterator<Item = &Image> {
+        self.attachments.iter().filter_map(|attachment| match attachment {
+            Attachment::Image { image, .. } => Some(image),
+            Attachment::File { .. } => None,
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Aside {
+    pub kind: AsideKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AsideKind {
+    /// A `!command` and its output.
+    Shell,
+    /// Files were taken back or restored.
+    Undo,
+}
+
+/// Logged before each attempt goes out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub purpose: Purpose,
+    pub model: ModelRef,
+    /// The request whose list `blocks` builds on.
+    pub base: Option<EntryId>,
+    /// In the order in which caches match: tools, system prompt, history.
+    pub blocks: Delta<Tag>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Step,
+    /// Asks where things stand once the steps are spent. Its calls are not run.
+    Closing,
+    /// Asks for a summary to go on from. Its reply is no part of the history.
+    Compaction,
+}
+
+/// How an attempt ended, and what it cost.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub request: EntryId,
+    pub purpose: Purpose,
+    pub model: ModelRef,
+    pub parts: Vec<Part>,
+    pub stop: Stop,
+    /// Absent when the provider refused the request outright, which costs nothing.
+    pub bill: Option<Bill>,
+    pub duration_ms: u64,
+}
+
+impl Reply {
+    pub fn text(&self) -> String {
+        let texts = self.parts.iter().filter(|part| matches!(part, Part::Text { .. }));
+        texts.map(Part::text).collect::<Vec<_>>().join("\n\n")
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::Call(call) => Some(call),
+            Part::Text { .. } | Part::Reasoning { .. } => None,
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    Finished,
+    OutputLimit,
+    Refusal,
+    /// By the user. Only the text so far is kept.
+    Interrupted,
+    /// With the reason. Nothing of the reply is kept.
+    Failed(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bill {
+    pub usage: Usage,
+    /// The provider reported no usage, or only a part.
+    pub estimated: bool,
+    /// False where the provider says nothing of its cache, which is not the same as a miss.
+    pub cache_reported: bool,
+    /// How long the provider keeps this prompt cached, from the request's start.
+    pub cache_lifetime_s: u64,
+    /// The prices in force when the request ended.
+    pub rates: Option<Rates>,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub call_id: String,
+    /// What the model is told.
+    pub text: String,
+    pub is_error: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+    pub duration_ms: u64,
+    /// The call only waited for a background job that is still running.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub waited: bool,
+    /// A unified diff of what the call changed, for the user alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    /// The state of a file that the model now knows, and so may overwrite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<SeenFile>,
+    /// The whole output, where `text` holds only a part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub full_output: Option<PathBuf>,
+}
+
+impl ToolResult {
+    pub fn error(call_id: &str, text: impl Into<String>) -> Self {
+        Self { call_id: call_id.to_owned(), text: text.into(), is_error: true, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SeenFile {
+    pub path: PathBuf,
+    pub hash: String,
+}
+
+/// A tool that a script called through `tiller call`. Its result never enters the context.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ScriptCall {
+    /// The call that ran the script.
+    pub script: String,
+    pub name: String,
+    pub arguments: String,
+    /// The start of the result.
+    pub preview: String,
+    pub is_error: bool,
+    /// An estimate for the whole result.
+    pub tokens: u64,
+    pub duration_ms: u64,
+}
+
+/// Guidance for the present turn only.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    /// The key of the setting that raised it.
+    pub measure: String,
+    pub text: String,
+    /// The call whose result it ends. Without one it is a user message.
+    pub call_id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Info,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Done,
+    Interrupted,
+    MaxIterations,
+    MaxCost,
+    /// With what happened and what to do.
+    Failed(String),
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Done => "done",
+            Self::Interrupted => "interrupted",
+            Self::MaxIterations => "the turn used all of its steps; raise max_iterations, or ask to go on",
+            Self::MaxCost => "the session reached its spending cap; raise max_cost_usd to go on",
+            Self::Failed(reason) => reason,
+        })
+    }
+}
+
+impl Entry {
+    /// The text of the block that `part` of this entry becomes, when nothing is left out of it.
+    pub fn block_text(&self, part: usize) -> Option<Arc<str>> {
+        match &self.body {
+            Body::User(message) => Some(message.full_text().into()),
+            Body::Aside(Aside { text, .. })
+            | Body::ToolResult(ToolResult { text, .. })
+            | Body::Notice(Notice { text, .. }) => Some(text.as_str().into()),
+            Body::Reply(reply) => reply.parts.get(part).map(|part| part.text().into()),
+            _ => None,
+        }
+    }
+}
+
+impl Body {
+    pub(super) fn images_mut(&mut self) -> Vec<&mut Image> {
+        match self {
+            Self::ToolResult(result) => result.images.iter_mut().collect(),
+            Self::User(message) => (message.attachments.iter_mut())
+                .filter_map(|attachment| match attachment {
+                    Attachment::Image { image, .. } => Some(image),
+                    Attachment::File { .. } => None,
+                })
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Reading a log. A damaged line costs only its own entry.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{Body, Change, Entry, EntryId, FORMAT, Header, Rewrite};
+use crate::text::counted;
+
+const MAX_LOG_BYTES: u64 = 2 << 30;
+
+#[derive(Clone, Debug)]
+pub struct Log {
+    pub header: Header,
+    /// In the order written, abandoned branches included.
+    pub entries: Vec<Arc<Entry>>,
+    /// The numbers of the lines that could not be read.
+    pub damaged: Vec<usize>,
+}
+
+impl Log {
+    pub fn new(id: String, cwd: PathBuf) -> Self {
+        let header = Header { tiller_session: FORMAT, id, cwd, created: Timestamp::now() };
+        Self { header, entries: Vec::new(), damaged: Vec::new() }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::read_file(path).with_context(|| format!("cannot read the session {}", path.display()))
+    }
+
+    fn read_file(path: &Path) -> Result<Self> {
+        let file = File::open(path)?;
+        ensure!(file.metadata()?.len() <= MAX_LOG_BYTES, "it is over the limit of 2 GiB");
+        Self::parse(BufReader::with_capacity(1 << 16, file.take(MAX_LOG_BYTES)), path)
+    }
+
+    /// `path` tells where the blobs are, and names the session if its header is lost.
+    pub fn parse(reader: impl BufRead, path: &Path) -> Result<Self> {
+        let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let mut log = Self::new(id, PathBuf::new());
+        let mut has_header = false;
+        for (index, line) in reader.split(b'\n').enumerate() {
+            let line = line?;
+            // An editor may have left a byte-order mark, and a power cut leaves zeros.
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+            let line = &line[line.iter().take_while(|byte| **byte == 0).count()..];
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
+            if !has_header
+                && log.entries.is_empty()
+                && let Some(header) = read_header(line)?
+            {
+                (log.header, has_header) = (header, true);
+                continue;
+            }
+            match serde_json::from_slice::<Entry>(line) {
+                Ok(entry) => log.admit(entry, index + 1, path),
+                Err(_) => log.damaged.push(index + 1),
+            }
+        }
+        ensure!(has_header || !log.entries.is_empty(), "it is not a tiller session log");
+        Ok(log)
+    }
+
+    fn admit(&mut self, mut entry: Entry, line: usize, path: &Path) {
+        // Ids count the entries before them, so one that is out of order or far ahead is damage.
+        let in_order = self.entries.last().is_none_or(|last| last.id < entry.id);
+        if !in_order || entry.id.0 > u64::from(u32::MAX) {
+            return self.damaged.push(line);
+        }
+        for image in entry.body.images_mut() {
+            if image.blob.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+                image.bytes = fs::read(side_folder(path).join(&image.blob)).unwrap_or_default().into();
+            }
+        }
+        self.entries.push(Arc::new(entry));
+    }
+
+    pub fn get(&self, id: EntryId) -> Option<&Arc<Entry>> {
+        self.entries.binary_search_by_key(&id, |entry| entry.id).ok().map(|at| &self.entries[at])
+    }
+
+    /// The entry that would come next.
+    pub fn next_entry(&self, time: Timestamp, body: Body) -> Entry {
+        let last = self.entries.last().map(|entry| entry.id);
+        let parent = match &body {
+            Body::Rewrite(Rewrite { change: Change::Rewind(to), .. }) => *to,
+            _ => last,
+        };
+        Entry { id: EntryId(last.map_or(1, |id| id.0 + 1)), parent, time, body }
+    }
+
+    /// Appends in memory only.
+    pub fn push(&mut self, time: Timestamp, body: Body) -> Arc<Entry> {
+        let entry = Arc::new(self.next_entry(time, body));
+        self.entries.push(entry.clone());
+        entry
+    }
+
+    /// What to tell the user of the damaged lines.
+    pub fn damage(&self) -> Option<String> {
+        let first = self.damaged.first()?;
+        let lines = counted(self.damaged.len(), "damaged line");
+        Some(format!(
+            "skipped {lines} in the log of session {}, from line {first}; the rest is intact",
+            self.header.id
+        ))
+    }
+}
+
+/// The entries from the root to `tip`. Where a parent was lost, the entry before it stands in.
+pub fn branch(entries: &[Arc<Entry>], mut tip: Option<EntryId>) -> Vec<Arc<Entry>> {
+    let mut branch = Vec::new();
+    for entry in entries.iter().rev() {
+        if tip.is_some_and(|tip| entry.id <= tip) {
+            tip = entry.parent;
+            branch.push(entry.clone());
+        }
+    }
+    branch.reverse();
+    branch
+}
+
+fn read_header(line: &[u8]) -> Result<Option<Header>> {
+    #[derive(Deserialize)]
+    struct Version {
+        tiller_session: u32,
+    }
+    if let Ok(Version { tiller_session: version }) = serde_json::from_slice(line)
+        && version > FORMAT
+    {
+        bail!(
+            "it is in format version {version}, and this tiller reads up to {FORMAT}; upgrade tiller to open it"
+        );
+    }
+    Ok(serde_json::from_slice(line).ok())
+}
+
+/// Where a log keeps its blobs, request bodies and command output.
+pub(super) fn side_folder(log: &Path) -> PathBuf {
+    log.with_extension("")
+}

@@ -1,0 +1,19 @@
+//! The session log, which is the only truth about a session.
+
+mod delta;
+mod entry;
+mod log;
+mod rewrite;
+mod sent;
+mod store;
+mod tag;
+mod writer;
+
+pub use delta::{Delta, Run};
+pub use entry::*;
+pub use log::{Log, branch};
+pub use rewrite::{Change, Rewrite, Section, Setup};
+pub use sent::sent_body;
+pub use store::{Listing, Store};
+pub use tag::{Origin, Tag};
+pub use writer::Writer;

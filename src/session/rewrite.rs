@@ -1,0 +1,68 @@
+//! The one way in which a request can differ from the one before other than by growing.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{EntryId, Origin};
+use crate::message::{Effort, ModelRef, ToolSpec};
+
+/// Every rewrite also drops the signed reasoning before it, for good.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rewrite {
+    /// A setting's key, or one of the constants here.
+    pub cause: String,
+    pub change: Change,
+}
+
+impl Rewrite {
+    pub const START: &str = "start";
+    pub const MODEL: &str = "model";
+    pub const COMPACTION: &str = "compaction";
+    pub const DROP: &str = "drop";
+    pub const RELOAD: &str = "reload";
+    pub const REWIND: &str = "rewind";
+
+    pub fn new(cause: &str, change: Change) -> Self {
+        Self { cause: cause.to_owned(), change }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    /// Replaces everything that precedes the history.
+    Setup(Arc<Setup>),
+    /// Leaves out these notices.
+    Strip(Vec<EntryId>),
+    /// Replaces these tool results with stubs.
+    Stub(Vec<EntryId>),
+    /// Brings back these tool results whole.
+    Restore(Vec<EntryId>),
+    /// Keeps only the head and tail of a result that is too large for the window.
+    Shrink { result: EntryId, bytes: usize },
+    /// Replaces the history before `keep_from` (all of it, if absent) with the user's request and a summary.
+    Compact { summary: String, keep_from: Option<EntryId> },
+    /// Goes on from this entry, which becomes the parent, or from an empty history. The setup stays.
+    Rewind(Option<EntryId>),
+    /// The provider refused signed reasoning; dropping it is all that changes.
+    Reasoning,
+}
+
+/// What precedes the history. It is logged whole, so that a request depends on the log alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub model: ModelRef,
+    pub effort: Effort,
+    pub tools: Vec<ToolSpec>,
+    /// Joined by blank lines, these are the system prompt.
+    pub system: Vec<Section>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Section {
+    pub origin: Origin,
+    /// An instruction file's path, or what else to call the section.
+    pub name: String,
+    pub text: Arc<str>,
+}

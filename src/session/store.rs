@@ -1,0 +1,150 @@
+//! The folder of all sessions.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::log::side_folder;
+use super::{Body, Header, Log, Writer};
+use crate::message::ModelRef;
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    folder: PathBuf,
+}
+
+/// One session at a glance. This is the JSON of `tiller sessions`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Listing {
+    pub id: String,
+    pub path: PathBuf,
+    pub cwd: PathBuf,
+    pub created: Timestamp,
+    pub updated: Timestamp,
+    pub model: Option<ModelRef>,
+    pub first_prompt: String,
+    pub requests: usize,
+    pub cumulative_input_tokens: u64,
+    pub cost_usd: Option<f64>,
+}
+
+impl Store {
+    pub fn new(data_dir: &Path) -> Self {
+        Self { folder: data_dir.join("sessions") }
+    }
+
+    pub fn create(&self, cwd: &Path) -> Writer {
+        let id = format!("{}-{:06x}", Timestamp::now().strftime("%Y%m%d-%H%M%S"), fastrand::u32(..1 << 24));
+        // JSON cannot hold a path that is not UTF-8.
+        let cwd = cwd.to_string_lossy().into_owned().into();
+        Writer::create(self.folder.join(format!("{id}.jsonl")), Log::new(id, cwd))
+    }
+
+    /// Stores the entries of a log that was made in memory as a new session of `cwd`.
+    pub fn save(&self, log: &Log, cwd: &Path) -> Result<Writer> {
+        let mut writer = self.create(cwd);
+        for entry in &log.entries {
+            writer.append_at(entry.time, entry.body.clone())?;
+        }
+        Ok(writer)
+    }
+
+    /// Every log, the one last written first.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|file| file.path());
+        let mut paths: Vec<_> =
+            files.filter(|path| path.extension().is_some_and(|end| end == "jsonl")).collect();
+        paths.sort_by_cached_key(|path| std::cmp::Reverse((modified(path), path.clone())));
+        paths
+    }
+
+    pub fn newest_in(&self, cwd: &Path) -> Option<PathBuf> {
+        let cwd = cwd.to_string_lossy();
+        self.paths().into_iter().find(|path| folder_of(path).is_some_and(|folder| folder == cwd))
+    }
+
+    /// The log with this id, or the only one whose id starts or ends so.
+    pub fn find(&self, id: &str) -> Result<PathBuf> {
+        let fits = |path: &PathBuf| {
+            let name = path.file_stem().unwrap_or_default().to_string_lossy();
+            !id.is_empty() && (name.starts_with(id) || name.ends_with(id))
+        };
+        match Vec::from_iter(self.paths().into_iter().filter(fits)).as_slice() {
+            [path] => Ok(path.clone()),
+            [] => bail!("there is no session {id:?}; `tiller sessions` lists them"),
+            several => bail!("{id:?} fits {} sessions; give more of the id", several.len()),
+        }
+    }
+
+    /// Newest first. A log that cannot be read is an error in its place, and spoils no other.
+    pub fn list(&self) -> impl Iterator<Item = Result<Listing>> + use<> {
+        self.paths().into_iter().map(|path| Ok(Listing::of(&Log::read(&path)?, path)))
+    }
+
+    /// Removes a log and what lies beside it, unless a tiller has it open.
+    pub fn delete(&self, path: &Path) -> Result<()> {
+        let cannot = || format!("cannot delete {}", path.display());
+        let file = File::open(path).with_context(cannot)?;
+        file.try_lock().ok().context("it is open in another tiller").with_context(cannot)?;
+        match fs::remove_dir_all(side_folder(path)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error).with_context(cannot),
+            _ => fs::remove_file(path).with_context(cannot),
+        }
+    }
+}
+
+impl Listing {
+    fn of(log: &Log, path: PathBuf) -> Self {
+        let Header { id, cwd, created, .. } = log.header.clone();
+        let mut listing = Self {
+            id,
+            path,
+            cwd,
+            created,
+            updated: log.entries.last().map_or(created, |entry| entry.time),
+            model: None,
+            first_prompt: String::new(),
+            requests: 0,
+            cumulative_input_tokens: 0,
+            cost_usd: Some(0.0),
+        };
+        for entry in &log.entries {
+            match &entry.body {
+                Body::User(message) if listing.first_prompt.is_empty() => {
+                    listing.first_prompt = message.text.chars().take(200).collect();
+                }
+                Body::Reply(reply) => {
+                    listing.model = Some(reply.model.clone());
+                    let Some(bill) = reply.bill else { continue };
+                    listing.requests += 1;
+                    listing.cumulative_input_tokens =
+                        listing.cumulative_input_tokens.saturating_add(bill.usage.prompt_tokens());
+                    listing.cost_usd = listing.cost_usd.zip(bill.cost_usd).map(|(sum, cost)| sum + cost);
+                }
+                _ => {}
+            }
+        }
+        listing
+    }
+}
+
+fn modified(path: &Path) -> SystemTime {
+    path.metadata().and_then(|file| file.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+/// The folder that a log's header names, whatever its format version: `-c` must refuse a newer
+/// log by name rather than pass over it.
+fn folder_of(path: &Path) -> Option<String> {
+    #[derive(serde::Deserialize)]
+    struct Place {
+        cwd: String,
+    }
+    let mut line = String::new();
+    BufReader::new(File::open(path).ok()?.take(1 << 16)).read_line(&mut line).ok()?;
+    serde_json::from_str::<Place>(line.trim_start_matches('\u{feff}')).ok().map(|place| place.cwd)
+}

@@ -1,0 +1,61 @@
+//! What the log records of each block that a request carried.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::EntryId;
+
+/// Equal tags stand for equal blocks.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Tag {
+    pub origin: Origin,
+    /// The tool, the instruction file or the section; empty for the messages of a person or a model.
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    pub name: Arc<str>,
+    /// The entry that the block comes from, and which part of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<(EntryId, usize)>,
+    /// The text, unless it is the source's own ([`super::Entry::block_text`]).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<Arc<str>>,
+    /// An estimate, before calibration.
+    pub tokens: u64,
+    /// Estimated tokens of the source that a stub or a cut keeps out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Tools,
+    System,
+    Instructions,
+    Skills,
+    /// A steering measure, by its setting's key.
+    Measure(Arc<str>),
+    User,
+    Assistant,
+    Reasoning,
+    ToolResults,
+    /// A compaction's summary, or the message that asks for one.
+    Summary,
+}
+
+impl Origin {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Tools => "tools",
+            Self::System => "system",
+            Self::Instructions => "instructions",
+            Self::Skills => "skills",
+            Self::Measure(key) => key,
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::Reasoning => "reasoning",
+            Self::ToolResults => "tool_results",
+            Self::Summary => "summary",
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The layers of settings, kept apart so that each value knows where it came from.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+use toml::{Table, Value};
+
+use super::file::{assign, edit_file, read_file, slot};
+use super::trust::{Trust, itemise};
+use super::{Assignment, Claim, Places, Settings};
+
+/// Weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layer {
+    Default,
+    User,
+    Project,
+    CommandLine,
+    /// Changed on the screen, kept by a resumed session, or chosen for it.
+    Session,
+}
+
+impl fmt::Display for Layer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Default => "default",
+            Self::User => "user",
+            Self::Project => "project",
+            Self::CommandLine => "--set",
+            Self::Session => "session",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SaveTo {
+    User,
+    Project,
+}
+
+#[derive(Clone, Debug)]
+pub struct Layers {
+    places: Places,
+    user: Table,
+    project: Table,
+    command_line: Table,
+    session: Table,
+    untrusted: Vec<Claim>,
+    merged: Arc<Settings>,
+}
+
+impl Layers {
+    pub fn load(places: Places, command_line: &[Assignment]) -> Result<Self> {
+        let mut layers = Self {
+            places,
+            user: Table::new(),
+            project: Table::new(),
+            command_line: Table::new(),
+            session: Table::new(),
+            untrusted: Vec::new(),
+            merged: Arc::default(),
+        };
+        for assignment in command_line {
+            overlay(&mut layers.command_line, assignment.table());
+        }
+        layers.reload()?;
+        Ok(layers)
+    }
+
+    /// Reads the files again. After an error nothing has changed.
+    pub fn reload(&mut self) -> Result<()> {
+        let user = read_file(&self.places.user_file())?;
+        let mut next = Self { user, project: Table::new(), untrusted: Vec::new(), ..self.clone() };
+        let items = itemise(read_file(&self.places.project_file())?, &next.user.clone().try_into()?);
+        let trust = Trust::load(&self.places);
+        for (item, needs_trust) in items {
+            if needs_trust && !trust.covers(&item) {
+                next.untrusted.push(item);
+            } else {
+                overlay(&mut next.project, item.table());
+            }
+        }
+        *self = next.merge()?;
+        Ok(())
+    }
+
+    fn merge(mut self) -> Result<Self> {
+        let mut all = Table::new();
+        for (_, table) in self.tables() {
+            overlay(&mut all, table.clone());
+        }
+        self.merged = Arc::new(
+            all.try_into().map_err(|error: toml::de::Error| anyhow!("{}", error.to_string().trim()))?,
+        );
+        Ok(self)
+    }
+
+    fn tables(&self) -> [(Layer, &Table); 4] {
+        [
+            (Layer::User, &self.user),
+            (Layer::Project, &self.project),
+            (Layer::CommandLine, &self.command_line),
+            (Layer::Session, &self.session),
+        ]
+    }
+
+    pub fn settings(&self) -> &Arc<Settings> {
+        &self.merged
+    }
+
+    pub fn places(&self) -> &Places {
+        &self.places
+    }
+
+    /// The strongest layer that sets a key of the table.
+    pub fn layer_of(&self, key: &str) -> Layer {
+        self.tables()
+            .into_iter()
+            .rfind(|(_, table)| table.contains_key(key))
+            .map_or(Layer::Default, |(layer, _)| layer)
+    }
+
+    /// These layers with one value changed for the session.
+    pub fn with(&self, assignment: &Assignment) -> Result<Self> {
+        let mut next = self.clone();
+        overlay(&mut next.session, assignment.table());
+        next.merge()
+    }
+
+    /// These layers as a new session starts with them.
+    pub fn without_session(&self) -> Result<Self> {
+        Self { session: Table::new(), ..self.clone() }.merge()
+    }
+
+    /// Brings back a value that a resumed session had, unless the command line names it.
+    pub fn restore(&mut self, assignment: &Assignment) -> Result<()> {
+        let named = Value::Table(self.command_line.clone());
+        if assignment.path.iter().try_fold(&named, |value, name| value.get(name)).is_none() {
+            *self = self.with(assignment)?;
+        }
+        Ok(())
+    }
+
+    /// Writes one value to a file, and returns that file.
+    pub fn save(&mut self, assignment: &Assignment, to: SaveTo) -> Result<PathBuf> {
+        self.save_with(assignment, to, |document| assign(document, assignment))
+    }
+
+    /// Adds an allow rule to the project's file.
+    pub fn save_allow_rule(&mut self, rule: &str) -> Result<PathBuf> {
+        let item = Assignment { path: vec!["permissions".into(), "allow".into()], value: vec![rule].into() };
+        self.save_with(&item, SaveTo::Project, |document| {
+            let rules = slot(document, &item.path)?.or_insert(toml_edit::value(toml_edit::Array::new()));
+            let rules = rules.as_array_mut().context("`permissions.allow` is not a list")?;
+            if !rules.iter().any(|known| known.as_str() == Some(rule)) {
+                rules.push(rule);
+            }
+            Ok(())
+        })
+    }
+
+    fn save_with(
+        &mut self,
+        saved: &Assignment,
+        to: SaveTo,
+        change: impl FnOnce(&mut toml_edit::DocumentMut) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let file = match to {
+            SaveTo::User => self.places.user_file(),
+            SaveTo::Project => self.places.project_file(),
+        };
+        edit_file(&file, change)?;
+        if to == SaveTo::Project {
+            // What the user saves, the user trusts.
+            let items = itemise(saved.table(), &self.merged).into_iter().map(|(item, _)| item);
+            Trust::load(&self.places).accept(&items.collect::<Vec<_>>())?;
+        }
+        self.reload()?;
+        Ok(file)
+    }
+
+    /// What the project asks for and does not get.
+    pub fn untrusted(&self) -> &[Claim] {
+        &self.untrusted
+    }
+
+    pub fn untrusted_notice(&self) -> Option<String> {
+        let mut keys: Vec<String> = self.untrusted.iter().map(Claim::key).collect();
+        keys.dedup();
+        (!keys.is_empty()).then(|| {
+            format!("ignoring this project's {} until you accept them with `tiller trust`", keys.join(", "))
+        })
+    }
+
+    /// Accepts all that the project asks for now, and returns it.
+    pub fn trust(&mut self) -> Result<Vec<Claim>> {
+        let claims = self.untrusted.clone();
+        Trust::load(&self.places).accept(&claims)?;
+        self.reload()?;
+        Ok(claims)
+    }
+}
+
+/// Tables merge key by key. Permission rules add up, so that no layer can lift another's deny rule.
+fn overlay(below: &mut Table, above: Table) {
+    overlay_values(below, above, false);
+}
+
+fn overlay_values(below: &mut Table, above: Table, lists_add_up: bool) {
+    for (key, value) in above {
+        match (below.get_mut(&key), value) {
+            (Some(Value::Table(old)), Value::Table(new)) => overlay_values(old, new, key == "permissions"),
+            (Some(Value::Array(old)), Value::Array(new)) if lists_add_up => old.extend(new),
+            (_, value) => drop(below.insert(key, value)),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The folders that tiller works in.
+
+use std::env;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result};
+use directories::ProjectDirs;
+
+#[derive(Clone, Debug)]
+pub struct Places {
+    pub config: PathBuf,
+    pub data: PathBuf,
+    pub cwd: PathBuf,
+    /// The root of the repository around `cwd`, or else `cwd`.
+    pub project: PathBuf,
+}
+
+impl Places {
+    pub fn find() -> Result<Self> {
+        let platform = ProjectDirs::from("", "", "tiller");
+        let folder = |variable: &str, usual: fn(&ProjectDirs) -> &Path| {
+            let named = env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
+            let folder = named.or_else(|| platform.as_ref().map(|dirs| usual(dirs).to_owned()));
+            anyhow::Ok(path::absolute(
+                folder.with_context(|| format!("there is no home folder; set {variable}"))?,
+            )?)
+        };
+        let cwd = env::current_dir().context("cannot open the current folder")?;
+        Ok(Self::at(
+            folder("TILLER_CONFIG_DIR", ProjectDirs::config_dir)?,
+            folder("TILLER_DATA_DIR", ProjectDirs::data_dir)?,
+            cwd,
+        ))
+    }
+
+    pub fn at(config: PathBuf, data: PathBuf, cwd: PathBuf) -> Self {
+        // A repository of dotfiles must not make the whole home folder the project.
+        let home = env::home_dir();
+        let mut around = cwd.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
+        let project = around.find(|folder| folder.join(".git").exists()).unwrap_or(&cwd).to_owned();
+        Self { config, data, cwd, project }
+    }
+
+    /// The project's root, then each folder down to `cwd`.
+    pub fn root_to_cwd(&self) -> Vec<&Path> {
+        let mut folders: Vec<_> =
+            self.cwd.ancestors().take_while(|folder| folder.starts_with(&self.project)).collect();
+        folders.reverse();
+        folders
+    }
+
+    /// The `.tiller` folder nearest to `cwd`, or the place for one at the project's root.
+    pub fn project_config(&self) -> PathBuf {
+        let mut nearest_first = self.root_to_cwd().into_iter().rev().map(|folder| folder.join(".tiller"));
+        nearest_first.find(|folder| folder.is_dir()).unwrap_or_else(|| self.project.join(".tiller"))
+    }
+
+    pub fn user_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    pub fn project_file(&self) -> PathBuf {
+        self.project_config().join("config.toml")
+    }
+
+    /// Provider keys, kept apart from the settings so that those can be shared.
+    pub fn keys_file(&self) -> PathBuf {
+        self.config.join("keys.toml")
+    }
+}

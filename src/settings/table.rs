@@ -1,0 +1,128 @@
+//! The one table of settings. It drives the TOML keys, `--set`, the settings screen, the reference
+//! page and the arms of an A/B.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::trust::InProject;
+use super::values::*;
+use crate::message::{Effort, ModelRef};
+use crate::text::nearest;
+
+pub struct Row {
+    pub key: &'static str,
+    doc: &'static str,
+    /// The values that Space steps through, as TOML. Empty where a value has to be typed.
+    pub choices: &'static [&'static str],
+    pub(super) in_project: InProject,
+}
+
+macro_rules! settings {
+    ($($(#[doc = $doc:literal])+ $key:ident: $type:ty = $default:expr, $choices:expr, $in_project:expr;)+) => {
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Settings {
+            $($(#[doc = $doc])+ pub $key: $type,)+
+        }
+
+        impl Default for Settings {
+            fn default() -> Self {
+                Self { $($key: $default,)+ }
+            }
+        }
+
+        pub const TABLE: &[Row] = &[
+            $(Row { key: stringify!($key), doc: concat!($($doc),+), choices: $choices, in_project: $in_project },)+
+        ];
+    };
+}
+
+use InProject::{Free, Tightening, Trusted};
+
+const FLAG: &[&str] = &["false", "true"];
+const AUTO_FLAG: &[&str] = &["\"auto\"", "true", "false"];
+const TYPED: &[&str] = &[];
+
+settings! {
+    /// Tell the model to write one script instead of many similar tool calls.
+    code_mode_rubric: bool = false, FLAG, Free;
+    /// Tell the model to make the calls that it announces. `"auto"` does so for model families known to
+    /// narrate; a list does so when the model's name contains one of its fragments.
+    tool_use_enforcement: Enforcement = Enforcement::Switch(Switch::Auto), AUTO_FLAG, Free;
+    /// Warn the model from 70% and from 90% of `max_iterations`.
+    budget_warnings: bool = true, FLAG, Free;
+    /// Take budget warnings out of the history when their turn has ended.
+    strip_budget_warnings: bool = true, FLAG, Free;
+    /// When a reply announces an action and ends without a call, tell the model to make it. `"auto"`
+    /// follows `tool_use_enforcement`.
+    narration_nudge: Switch = Switch::Auto, AUTO_FLAG, Free;
+    /// After ten similar calls in one turn, point the model to a script.
+    fanout_nudge: bool = false, FLAG, Free;
+    /// Give notice when the same call has the same result three times in a row, and stop at the sixth.
+    repeat_guard: bool = true, FLAG, Free;
+    /// Replace old, large tool results with stubs: when the cache is already lost, also when that is
+    /// cheaper, or always.
+    mask_old_results: Masking = Masking::Off,
+        &["\"off\"", "\"when-cold\"", "\"when-cheaper\"", "\"always\""], Free;
+    /// Steps in one turn. Retries, compactions and the closing summary do not count.
+    max_iterations: NonZeroU32 = const { NonZeroU32::new(90).unwrap() }, TYPED, Free;
+    /// The model, as `PROVIDER/MODEL`. When absent, tiller looks for a key or a local server.
+    model: Option<ModelRef> = None, TYPED,
+        Tightening(|new, old| new.model.as_ref().map(|m| &m.provider) == old.model.as_ref().map(|m| &m.provider));
+    /// How hard a reasoning model thinks. `"default"` leaves it to the provider.
+    reasoning_effort: Effort = Effort::Default,
+        &["\"default\"", "\"off\"", "\"low\"", "\"medium\"", "\"high\"", "\"max\""], Free;
+    /// The most that a session may cost, in USD. No limit when absent.
+    max_cost_usd: Option<Usd> = None, TYPED,
+        Tightening(|new, old| old.max_cost_usd.is_none() || new.max_cost_usd <= old.max_cost_usd);
+    /// `"auto"` edits the project and runs sandboxed commands without asking, `"ask"` asks for each change,
+    /// and `"plan"` changes nothing.
+    permission_mode: PermissionMode = PermissionMode::Auto, &["\"auto\"", "\"ask\"", "\"plan\""],
+        Tightening(|new, old| new.permission_mode <= old.permission_mode);
+    /// The built-in tools that the model gets.
+    tools: Vec<BuiltinTool> = BuiltinTool::ALL.to_vec(), TYPED,
+        Tightening(|new, old| new.tools.iter().all(|tool| old.tools.contains(tool)));
+    /// Send the schema of every MCP tool (`"direct"`), or let scripts find and call them (`"code"`).
+    /// `"auto"` decides by their size, once for a session.
+    mcp_exposure: Exposure = Exposure::Auto, &["\"auto\"", "\"direct\"", "\"code\""], Free;
+    /// With no model and no key set, try the usual loopback ports of local servers.
+    find_local_servers: bool = true, FLAG, Tightening(|new, old| new.find_local_servers <= old.find_local_servers);
+    /// Variables with provider keys that commands may see all the same.
+    pass_env: Vec<String> = Vec::new(), TYPED, Trusted;
+    /// Rules as `TOOL` or `TOOL(PATTERN)`, in the lists `allow`, `ask` and `deny`. The rules of all layers
+    /// apply; deny beats ask beats allow.
+    permissions: Permissions = Permissions::default(), TYPED, Trusted;
+    /// Providers by name, with `api`, `base_url`, `api_key_env` and `headers`.
+    providers: BTreeMap<String, ProviderSettings> = BTreeMap::new(), TYPED, Trusted;
+    /// What the catalog lacks or has wrong, by `PROVIDER/MODEL`: `context_window` and `price`.
+    models: BTreeMap<ModelRef, ModelSettings> = BTreeMap::new(), TYPED,
+        // A price of zero would defeat the spending cap.
+        Tightening(|new, _| new.models.values().all(|model| model.price.is_none()));
+    /// MCP servers by name, with `command`, `args` and `env`, or `url` and `headers`.
+    mcp: BTreeMap<String, McpServer> = BTreeMap::new(), TYPED, Trusted;
+}
+
+impl Row {
+    pub fn named(key: &str) -> Result<&'static Self> {
+        TABLE.iter().find(|row| row.key == key).with_context(|| {
+            let nearest = nearest(key, TABLE.iter().map(|row| row.key)).unwrap_or_default();
+            format!("there is no setting {key:?}; did you mean `{nearest}`?")
+        })
+    }
+
+    pub fn doc(&self) -> &'static str {
+        self.doc.trim()
+    }
+}
+
+impl Settings {
+    /// The value of a key, dotted or not. `None` where it is absent.
+    pub fn get(&self, key: &str) -> Option<toml::Value> {
+        let path = toml_edit::Key::parse(key).ok()?;
+        let all = toml::Value::try_from(self).ok()?;
+        path.iter().try_fold(&all, |value, name| value.get(name.get())).cloned()
+    }
+}

@@ -1,0 +1,198 @@
+//! The types of the settings' values.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::NonZeroU64;
+
+use serde::de::{self, Deserializer, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize, Serializer};
+
+/// `true`, `false` or `"auto"`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Switch {
+    Auto,
+    Fixed(bool),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum Enforcement {
+    Switch(Switch),
+    /// Fragments of model names.
+    Names(Vec<String>),
+}
+
+impl Serialize for Switch {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Auto => serializer.serialize_str("auto"),
+            Self::Fixed(on) => serializer.serialize_bool(*on),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Switch {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let visitor = SwitchOrList("`true`, `false` or `auto`");
+        match deserializer.deserialize_any(visitor)? {
+            Enforcement::Switch(switch) => Ok(switch),
+            Enforcement::Names(_) => Err(de::Error::invalid_type(de::Unexpected::Seq, &visitor)),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Enforcement {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(SwitchOrList("`true`, `false`, `auto` or a list of name fragments"))
+    }
+}
+
+/// Written out, since an untagged enum's error would not name the valid values.
+#[derive(Clone, Copy)]
+struct SwitchOrList(&'static str);
+
+impl<'de> Visitor<'de> for SwitchOrList {
+    type Value = Enforcement;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)
+    }
+
+    fn visit_bool<E>(self, on: bool) -> Result<Enforcement, E> {
+        Ok(Enforcement::Switch(Switch::Fixed(on)))
+    }
+
+    fn visit_str<E: de::Error>(self, word: &str) -> Result<Enforcement, E> {
+        match word {
+            "auto" => Ok(Enforcement::Switch(Switch::Auto)),
+            _ => Err(E::custom(format_args!("unknown variant `{word}`, expected {}", self.0))),
+        }
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Enforcement, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(list)).map(Enforcement::Names)
+    }
+}
+
+/// An amount of money, or a price for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Usd(pub f64);
+
+impl TryFrom<f64> for Usd {
+    type Error = String;
+
+    fn try_from(amount: f64) -> Result<Self, String> {
+        let valid = amount.is_finite() && amount >= 0.0;
+        valid
+            .then_some(Self(amount))
+            .ok_or_else(|| format!("{amount} is no amount of dollars; give 0 or more"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Masking {
+    Off,
+    WhenCold,
+    WhenCheaper,
+    Always,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Exposure {
+    Auto,
+    Direct,
+    Code,
+}
+
+/// Ordered from the fewest rights to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PermissionMode {
+    Plan,
+    Ask,
+    Auto,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BuiltinTool {
+    Read,
+    Write,
+    Edit,
+    Grep,
+    Glob,
+    Bash,
+}
+
+impl BuiltinTool {
+    pub const ALL: [Self; 6] = [Self::Read, Self::Write, Self::Edit, Self::Grep, Self::Glob, Self::Bash];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Edit => "edit",
+            Self::Grep => "grep",
+            Self::Glob => "glob",
+            Self::Bash => "bash",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Permissions {
+    pub allow: Vec<String>,
+    pub ask: Vec<String>,
+    pub deny: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Api {
+    OpenaiChat,
+    OpenaiResponses,
+    Anthropic,
+}
+
+/// What is absent comes from the built-in provider of the same name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProviderSettings {
+    pub api: Option<Api>,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    pub headers: BTreeMap<String, String>,
+}
+
+/// What is absent comes from the server or the catalog.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelSettings {
+    pub context_window: Option<NonZeroU64>,
+    pub price: Option<Price>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: Usd,
+    pub output: Usd,
+    /// The input price, when absent.
+    pub cache_read: Option<Usd>,
+    /// The input price, when absent.
+    pub cache_write: Option<Usd>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpServer {
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub url: Option<String>,
+    pub headers: BTreeMap<String, String>,
+}

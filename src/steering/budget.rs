@@ -1,0 +1,37 @@
+//! Warnings as a turn uses up its steps, and the request that closes it.
+
+use super::{Decision, Measure, Seam, Status, Turn};
+use crate::session::Notice;
+use crate::settings::Settings;
+
+const CAUTION_PERCENT: u64 = 70;
+const URGENT_PERCENT: u64 = 90;
+
+/// What raises the closing instruction.
+pub const CLOSING_KEY: &str = "max_iterations";
+
+pub const MEASURE: Measure = Measure {
+    key: "budget_warnings",
+    text: include_str!("../../assets/prompts/budget_warnings.md"),
+    status: |situation| Status::switched(situation.settings.budget_warnings),
+    seam: Seam::AfterStep(warn),
+};
+
+fn warn(turn: &Turn, settings: &Settings) -> Option<Decision> {
+    let (step, limit) = (turn.steps.len() as u64, u64::from(settings.max_iterations.get()));
+    if turn.latest_calls().is_empty() || step * 100 < limit * CAUTION_PERCENT {
+        return None;
+    }
+    let (caution, urgent) = MEASURE.text().split_once('\n')?;
+    let text = if step * 100 < limit * URGENT_PERCENT { caution } else { urgent };
+    Some(Decision::Notice(
+        (text.replace("{step}", &step.to_string()))
+            .replace("{limit}", &limit.to_string())
+            .replace("{left}", &limit.saturating_sub(step).to_string()),
+    ))
+}
+
+pub fn closing_notice() -> Notice {
+    let text = include_str!("../../assets/prompts/closing.md").trim_end().to_owned();
+    Notice { measure: CLOSING_KEY.to_owned(), text, call_id: None }
+}

@@ -1,0 +1,33 @@
+//! Guidance for models that narrate an action instead of taking it.
+
+use super::{Measure, Seam, Situation, Status};
+use crate::settings::{Enforcement, Switch};
+
+/// Fragments of the names of model families that narrate.
+const FAMILIES: &[&str] = &["gpt", "codex"];
+
+pub const MEASURE: Measure = Measure {
+    key: "tool_use_enforcement",
+    text: include_str!("../../assets/prompts/tool_use_enforcement.md"),
+    status,
+    seam: Seam::Prompt,
+};
+
+pub(super) fn status(situation: &Situation) -> Status {
+    if situation.tools.is_empty() {
+        return Status::new(false, "no tools are loaded");
+    }
+    let fragments: Vec<&str> = match &situation.settings.tool_use_enforcement {
+        Enforcement::Switch(Switch::Fixed(on)) => return Status::switched(*on),
+        Enforcement::Switch(Switch::Auto) => FAMILIES.to_vec(),
+        Enforcement::Names(names) => {
+            names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect()
+        }
+    };
+    let name = situation.settings.model.as_ref().map(|model| model.name.to_lowercase()).unwrap_or_default();
+    match fragments.iter().find(|fragment| name.contains(&fragment.to_lowercase())) {
+        Some(fragment) => Status::new(true, format!("model name contains {fragment}")),
+        None if fragments.is_empty() => Status::new(false, "the list of names is empty"),
+        None => Status::new(false, format!("model name lacks {}", fragments.join(", "))),
+    }
+}

@@ -1,0 +1,29 @@
+//! Takes notices out of the history once their turn has ended. Left in, they steer every later turn.
+
+use super::{BUDGET_WARNINGS, Measure, Seam, Status};
+use crate::session::{Change, EntryId, Notice, Rewrite};
+use crate::settings::Settings;
+
+pub const MEASURE: Measure = Measure {
+    key: "strip_budget_warnings",
+    text: "",
+    status: |situation| Status::switched(situation.settings.strip_budget_warnings),
+    seam: Seam::History,
+};
+
+/// The rewrites that strip these notices of earlier turns: one for each cause, earliest first.
+pub fn strips<'a>(stale: impl Iterator<Item = (EntryId, &'a Notice)>, settings: &Settings) -> Vec<Rewrite> {
+    let mut by_cause: Vec<(&str, Vec<EntryId>)> = Vec::new();
+    for (id, notice) in stale {
+        let cause = match notice.measure == BUDGET_WARNINGS.key {
+            true if settings.strip_budget_warnings => MEASURE.key,
+            true => continue,
+            false => &notice.measure,
+        };
+        match by_cause.iter_mut().find(|(known, _)| *known == cause) {
+            Some((_, ids)) => ids.push(id),
+            None => by_cause.push((cause, vec![id])),
+        }
+    }
+    by_cause.into_iter().map(|(cause, ids)| Rewrite::new(cause, Change::Strip(ids))).collect()
+}

@@ -1,0 +1,106 @@
+//! Numbers, amounts and labels as people read them.
+
+use std::time::Duration;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use super::visible;
+
+/// `42,310`
+pub fn count(n: u64) -> String {
+    match n {
+        0..1000 => n.to_string(),
+        _ => format!("{},{:03}", count(n / 1000), n % 1000),
+    }
+}
+
+/// `812`, `42.3k`, `1.2M`
+pub fn compact_count(n: u64) -> String {
+    match n {
+        0..1000 => n.to_string(),
+        1000..99_950 => format!("{:.1}k", n as f64 / 1e3),
+        99_950..999_500 => format!("{:.0}k", n as f64 / 1e3),
+        _ => format!("{:.1}M", n as f64 / 1e6),
+    }
+}
+
+/// `1 request`, `3 requests`
+pub fn counted(n: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(n as u64), if n == 1 { "" } else { "s" })
+}
+
+/// `$0.0142`, `$2.00`, or `unknown`: a missing price never reads as zero.
+pub fn dollars(amount: impl Into<Option<f64>>) -> String {
+    match amount.into() {
+        None => "unknown".to_owned(),
+        Some(usd) if usd < 0.0 => format!("-{}", dollars(-usd)),
+        Some(usd) if usd == 0.0 || usd >= 1.0 => format!("${:.2}", usd.abs()),
+        Some(usd) if usd < 0.000_05 => "<$0.0001".to_owned(),
+        Some(usd) => format!("${usd:.4}"),
+    }
+}
+
+/// `40ms`, `1.5s`, `4m12s`, `3h05m`, `2d`
+pub fn duration(span: Duration) -> String {
+    match span.as_secs() {
+        0 => format!("{}ms", span.as_millis()),
+        1..10 => format!("{:.1}s", span.as_secs_f64()),
+        s @ 10..60 => format!("{s}s"),
+        s @ 60..3600 => format!("{}m{:02}s", s / 60, s % 60),
+        s @ 3600..86_400 => format!("{}h{:02}m", s / 3600, s % 3600 / 60),
+        s => format!("{}d", s / 86_400),
+    }
+}
+
+/// The start of `text` on one line of at most `width` columns, safe to print.
+pub fn one_line(text: &str, width: usize) -> String {
+    let mut line = String::new();
+    let mut used = 0;
+    // The length at which the ellipsis still fits.
+    let mut cut = 0;
+    let words = text.split_whitespace().flat_map(|word| [" "].into_iter().chain(word.graphemes(true)));
+    for grapheme in words.skip(1) {
+        let shown = visible(grapheme);
+        used += shown.width();
+        if used > width {
+            line.truncate(cut);
+            line.extend((width > 0).then_some('…'));
+            break;
+        }
+        line.push_str(&shown);
+        if used < width {
+            cut = line.len();
+        }
+    }
+    line
+}
+
+/// The candidate that `word` most likely meant.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let likeness = |candidate: &str| strsim::jaro_winkler(&word, &candidate.to_lowercase());
+    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_well() {
+        assert_eq!([count(7), count(1_002_030)], ["7", "1,002,030"]);
+        assert_eq!([42_310, 99_999, 999_999].map(compact_count), ["42.3k", "100k", "1.0M"]);
+        assert_eq!(
+            [None, Some(0.0), Some(0.0142), Some(-2.0)].map(dollars),
+            ["unknown", "$0.00", "$0.0142", "-$2.00"]
+        );
+    }
+
+    #[test]
+    fn a_label_fits_its_width() {
+        assert_eq!(one_line("a\n  b\tc", 5), "a b c");
+        assert_eq!(one_line("日本語です", 6), "日本…");
+        assert_eq!(one_line("abc", 0), "");
+    }
+}

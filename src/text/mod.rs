@@ -1,0 +1,9 @@
+//! Small pure functions on text that every layer needs.
+
+mod escapes;
+mod format;
+mod tokens;
+
+pub use escapes::{strip_escapes, visible};
+pub use format::{compact_count, count, counted, dollars, duration, nearest, one_line};
+pub use tokens::{estimate_tokens, head_and_tail};
