@@ -15,7 +15,7 @@ pub(super) fn read_file(path: &Path) -> Result<Table> {
     parse_file(&read_text(path)?, path)
 }
 
-fn read_text(path: &Path) -> Result<String> {
+pub(super) fn read_text(path: &Path) -> Result<String> {
     match fs::read(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(String::new())

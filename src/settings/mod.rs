@@ -1,17 +1,23 @@
 //! The settings table, its layers, and the files behind them.
 
+mod catalog;
 mod file;
 mod layers;
 mod parse;
 mod places;
+mod providers;
+mod secrets;
 mod table;
 mod trust;
 mod values;
 
+pub use catalog::{CatalogModel, cache_lifetime, catalog_date, context_window, rates};
 pub use file::edit_file;
 pub use layers::{Layer, Layers, SaveTo};
 pub use parse::Assignment;
 pub use places::Places;
+pub use providers::{Provider, Vendor};
+pub use secrets::{Key, Secrets, store_key};
 pub use table::{Row, Settings, TABLE};
 pub use trust::Claim;
 pub use values::*;

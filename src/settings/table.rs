@@ -95,9 +95,10 @@ settings! {
     /// Rules as `TOOL` or `TOOL(PATTERN)`, in the lists `allow`, `ask` and `deny`. The rules of all layers
     /// apply; deny beats ask beats allow.
     permissions: Permissions = Permissions::default(), TYPED, Trusted;
-    /// Providers by name, with `api`, `base_url`, `api_key_env` and `headers`.
+    /// Providers by name, with `api`, `base_url`, `api_key_env`, `headers` and `silence_timeout_s`.
     providers: BTreeMap<String, ProviderSettings> = BTreeMap::new(), TYPED, Trusted;
-    /// What the catalog lacks or has wrong, by `PROVIDER/MODEL`: `context_window` and `price`.
+    /// What the catalog lacks or has wrong, by `PROVIDER/MODEL`: `context_window`, `max_output_tokens`,
+    /// `images`, `cache_lifetime_s` and `price`.
     models: BTreeMap<ModelRef, ModelSettings> = BTreeMap::new(), TYPED,
         // A price of zero would defeat the spending cap.
         Tightening(|new, _| new.models.values().all(|model| model.price.is_none()));

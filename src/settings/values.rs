@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::num::NonZeroU64;
+use std::num::{NonZeroU32, NonZeroU64};
 
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
@@ -166,6 +166,8 @@ pub struct ProviderSettings {
     pub base_url: Option<String>,
     pub api_key_env: Option<String>,
     pub headers: BTreeMap<String, String>,
+    /// How long the server may stay silent before an attempt is given up.
+    pub silence_timeout_s: Option<NonZeroU32>,
 }
 
 /// What is absent comes from the server or the catalog.
@@ -173,6 +175,9 @@ pub struct ProviderSettings {
 #[serde(default, deny_unknown_fields)]
 pub struct ModelSettings {
     pub context_window: Option<NonZeroU64>,
+    pub max_output_tokens: Option<NonZeroU32>,
+    pub images: Option<bool>,
+    pub cache_lifetime_s: Option<u32>,
     pub price: Option<Price>,
 }
 

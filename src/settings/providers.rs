@@ -1,0 +1,175 @@
+//! Providers: the built-in ones, and what the settings and the environment make of them.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use super::{Api, Settings};
+use crate::text::nearest;
+
+/// Whose server it is. Fields beyond a protocol's core go only to servers known to take them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Vendor {
+    Anthropic,
+    Openai,
+    Deepseek,
+    Openrouter,
+    Gemini,
+    Ollama,
+    Llamacpp,
+    Lmstudio,
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Provider {
+    pub name: String,
+    /// The name as its makers write it.
+    pub title: String,
+    pub vendor: Vendor,
+    pub api: Api,
+    pub base_url: String,
+    /// Tried when nothing listens at `base_url`.
+    pub fallback_url: Option<String>,
+    base_url_variable: Option<String>,
+    /// The first one that is set holds the key.
+    #[serde(default)]
+    pub key_variables: Vec<String>,
+    pub default_model: Option<String>,
+    /// A server that the user runs.
+    #[serde(default)]
+    pub local: bool,
+    #[serde(skip)]
+    pub needs_key: bool,
+    #[serde(skip)]
+    pub headers: BTreeMap<String, String>,
+}
+
+static BUILT_IN: LazyLock<Vec<Provider>> = LazyLock::new(|| {
+    let file: BTreeMap<String, Vec<Provider>> =
+        toml::from_str(include_str!("../../assets/providers.toml")).expect("a test parses this file");
+    file.into_values().flatten().map(|provider| Provider { needs_key: !provider.local, ..provider }).collect()
+});
+
+impl Provider {
+    /// In order of preference, and without the user's settings.
+    pub fn built_in() -> &'static [Self] {
+        &BUILT_IN
+    }
+
+    /// The built-in providers, then those that only the settings define.
+    pub fn names(settings: &Settings) -> impl Iterator<Item = &str> {
+        let added = settings.providers.keys().filter(|name| Self::built_in_named(name).is_none());
+        BUILT_IN.iter().map(|provider| &provider.name).chain(added).map(String::as_str)
+    }
+
+    pub fn named(name: &str, settings: &Settings) -> Result<Self> {
+        let mut provider = match Self::built_in_named(name) {
+            Some(provider) => provider.clone(),
+            None => Self::defined(name, settings)?,
+        };
+        let own = settings.providers.get(name).cloned().unwrap_or_default();
+        if let Some(url) = own.base_url.or_else(|| provider.url_from_environment()) {
+            // A gateway may add the key itself.
+            provider.needs_key &= host(&url) == host(&provider.base_url);
+            (provider.base_url, provider.fallback_url) = (url.trim().to_owned(), None);
+        }
+        if let Some(variable) = own.api_key_env {
+            (provider.key_variables, provider.needs_key) = (vec![variable], true);
+        }
+        Ok(Self { api: own.api.unwrap_or(provider.api), headers: own.headers, ..provider })
+    }
+
+    /// The name under which the catalog lists this provider's models.
+    pub(super) fn catalog_name(&self) -> &str {
+        Self::built_in_at(&self.base_url).map_or(&self.name, |provider| &provider.name)
+    }
+
+    fn built_in_named(name: &str) -> Option<&'static Self> {
+        BUILT_IN.iter().find(|provider| provider.name == name)
+    }
+
+    fn built_in_at(url: &str) -> Option<&'static Self> {
+        BUILT_IN.iter().find(|provider| host(&provider.base_url) == host(url))
+    }
+
+    fn defined(name: &str, settings: &Settings) -> Result<Self> {
+        let own = settings.providers.get(name).with_context(|| {
+            let meant = nearest(name, Self::names(settings)).unwrap_or_default();
+            format!(
+                "there is no provider {name:?}; did you mean `{meant}`? \
+                 Any other needs `api` and `base_url` under [providers.NAME] in config.toml"
+            )
+        })?;
+        let lacks = |what: &str| format!("[providers.{name}] needs {what}");
+        let base_url = own.base_url.clone().with_context(|| lacks("a `base_url`"))?;
+        let apis = r#"an `api`: "openai-chat", "openai-responses" or "anthropic""#;
+        Ok(Self {
+            name: name.to_owned(),
+            title: name.to_owned(),
+            vendor: Self::built_in_at(&base_url).map_or(Vendor::Other, |provider| provider.vendor),
+            api: own.api.with_context(|| lacks(apis))?,
+            base_url,
+            fallback_url: None,
+            base_url_variable: None,
+            key_variables: Vec::new(),
+            default_model: None,
+            local: false,
+            needs_key: false,
+            headers: BTreeMap::new(),
+        })
+    }
+
+    fn url_from_environment(&self) -> Option<String> {
+        let url = variable(self.base_url_variable.as_ref()?)?;
+        let url = url.trim_end_matches('/');
+        // Anthropic's own clients take this variable without the version.
+        let lacks_version = self.vendor == Vendor::Anthropic && !url.ends_with("/v1");
+        Some(if lacks_version { format!("{url}/v1") } else { url.to_owned() })
+    }
+}
+
+/// With the port.
+fn host(url: &str) -> String {
+    url.split('/').nth(2).unwrap_or_default().to_lowercase().replace("localhost:", "127.0.0.1:")
+}
+
+/// A variable's value without the space or line end that pasting leaves. `None` if it is blank.
+pub(super) fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn named(name: &str, settings: &str) -> Result<Provider> {
+        Provider::named(name, &toml::from_str(settings).unwrap())
+    }
+
+    #[test]
+    fn settings_complete_a_built_in_provider() {
+        let moved = named("deepseek", "providers.deepseek.base_url = 'http://gateway/v1'").unwrap();
+        assert_eq!((moved.vendor, moved.api, moved.needs_key), (Vendor::Deepseek, Api::OpenaiChat, false));
+        assert!(named("deepseek", "").unwrap().needs_key);
+    }
+
+    #[test]
+    fn a_known_host_is_known_under_any_name() {
+        let work = "providers.work = { api = 'openai-chat', base_url = 'https://openrouter.ai/api/v1/' }";
+        let provider = named("work", work).unwrap();
+        assert_eq!((provider.vendor, provider.catalog_name()), (Vendor::Openrouter, "openrouter"));
+    }
+
+    #[test]
+    fn mistakes_say_what_to_do() {
+        assert!(named("olama", "").unwrap_err().to_string().contains("did you mean `ollama`?"));
+        let error = named("x", "providers.x.base_url = 'http://x'").unwrap_err();
+        assert!(error.to_string().contains("[providers.x] needs an `api`"));
+    }
+}

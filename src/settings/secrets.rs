@@ -1,0 +1,145 @@
+//! Provider keys: where they come from, and keeping them out of commands, requests and logs.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::file::{edit_file, read_text};
+use super::providers::variable;
+use super::{Places, Provider, Settings};
+
+/// Shorter values are placeholders such as `none`, and hiding them would garble ordinary text.
+const SHORTEST_KEY: usize = 8;
+
+/// Deliberately not `Debug`.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    variables: Vec<String>,
+    /// Longest first, since one may contain another.
+    values: Vec<String>,
+}
+
+impl Secrets {
+    pub fn gather(settings: &Settings, places: &Places) -> Self {
+        let built_in = Provider::built_in().iter().flat_map(|provider| &provider.key_variables);
+        let configured = settings.providers.values().filter_map(|provider| provider.api_key_env.as_ref());
+        let mut variables: Vec<String> = built_in.chain(configured).cloned().collect();
+        variables.retain(|name| !settings.pass_env.contains(name));
+        variables.sort();
+        variables.dedup();
+
+        let in_settings = (settings.providers.values().flat_map(|provider| &provider.headers))
+            .chain(settings.mcp.values().flat_map(|server| server.headers.iter().chain(&server.env)))
+            .filter(|(name, _)| names_a_secret(name))
+            // Without a scheme such as `Bearer`.
+            .filter_map(|(_, value)| value.split_whitespace().next_back().map(str::to_owned));
+        let stored = stored_keys(places).unwrap_or_default().into_values();
+        let passed: Vec<String> = settings.pass_env.iter().filter_map(|name| variable(name)).collect();
+        let mut values: Vec<String> = (variables.iter().filter_map(|name| variable(name)))
+            .chain(stored)
+            .chain(in_settings)
+            .filter(|value| value.len() >= SHORTEST_KEY && !passed.contains(value))
+            .collect();
+        values.sort_by_key(|value| Reverse(value.len()));
+        Self { variables, values }
+    }
+
+    /// The names to remove from a command's environment.
+    pub fn variables(&self) -> &[String] {
+        &self.variables
+    }
+
+    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.values.iter().fold(Cow::Borrowed(text), |text, value| {
+            if text.contains(value) { text.replace(value, "[redacted]").into() } else { text }
+        })
+    }
+}
+
+fn names_a_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["auth", "key", "token", "secret", "password", "cookie"].iter().any(|word| name.contains(word))
+}
+
+/// Deliberately not `Debug`.
+#[derive(Clone)]
+pub struct Key {
+    pub value: String,
+    /// `None` for a stored key.
+    pub variable: Option<String>,
+}
+
+impl Provider {
+    /// From the environment, else from the keys file.
+    pub fn key(&self, places: &Places) -> Result<Option<Key>> {
+        let set = |name: &String| Some(Key { value: variable(name)?, variable: Some(name.clone()) });
+        match self.key_variables.iter().find_map(set) {
+            Some(key) => Ok(Some(key)),
+            None => Ok(stored_keys(places)?.remove(&self.name).map(|value| Key { value, variable: None })),
+        }
+    }
+}
+
+pub fn store_key(places: &Places, provider: &str, key: &str) -> Result<()> {
+    let key = key.trim();
+    ensure!(!key.is_empty(), "the key is empty");
+    ensure!(key.bytes().all(|byte| byte.is_ascii_graphic()), "a key is one word of ASCII; paste it again");
+    // The parser's own error would quote a line, and with it a key.
+    stored_keys(places)?;
+    let file = places.keys_file();
+    edit_file(&file, |document| {
+        if file.exists() {
+            fs::set_permissions(&file, fs::Permissions::from_mode(0o600))?;
+        }
+        document.insert(provider, toml_edit::value(key));
+        Ok(())
+    })
+}
+
+fn stored_keys(places: &Places) -> Result<BTreeMap<String, String>> {
+    let file = places.keys_file();
+    let keys: BTreeMap<String, String> = toml::from_str(&read_text(&file)?)
+        .map_err(|_| anyhow!("{} is damaged; each line has to read PROVIDER = \"KEY\"", file.display()))?;
+    let trimmed = keys.into_iter().map(|(provider, key)| (provider, key.trim().to_owned()));
+    Ok(trimmed.filter(|(_, key)| !key.is_empty()).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn places(folder: &tempfile::TempDir) -> Places {
+        Places::at(folder.path().join("config"), folder.path().join("data"), folder.path().to_owned())
+    }
+
+    #[test]
+    fn stored_keys_and_secret_headers_are_hidden() {
+        let folder = tempfile::tempdir().unwrap();
+        let places = places(&folder);
+        store_key(&places, "openai", " sk-stored-1234\r\n").unwrap();
+        store_key(&places, "ollama", "none").unwrap();
+        let settings = "pass_env = ['GEMINI_API_KEY']\n[providers.x]\napi_key_env = 'X_KEY'\n\
+                        headers = { Authorization = 'Bearer header-5678', X-Title = 'a-long-title' }";
+        let secrets = Secrets::gather(&toml::from_str(settings).unwrap(), &places);
+
+        let text = "sk-stored-1234 header-5678 a-long-title none";
+        assert_eq!(secrets.redact(text), "[redacted] [redacted] a-long-title none");
+        let hides = |name: &str| secrets.variables().iter().any(|hidden| hidden == name);
+        assert_eq!(["OPENAI_API_KEY", "X_KEY", "GEMINI_API_KEY"].map(hides), [true, true, false]);
+        assert_eq!(places.keys_file().metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
+
+    #[test]
+    fn a_damaged_keys_file_is_never_quoted() {
+        let folder = tempfile::tempdir().unwrap();
+        let places = places(&folder);
+        fs::create_dir(&places.config).unwrap();
+        fs::write(places.keys_file(), "openai = sk-unquoted-1234").unwrap();
+        let error = format!("{:#}", store_key(&places, "gemini", "another-key").unwrap_err());
+        assert!(error.contains("keys.toml is damaged") && !error.contains("sk-unquoted"), "{error}");
+    }
+}
