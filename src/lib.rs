@@ -13,6 +13,8 @@ pub mod steering;
 
 pub mod context;
 
+pub mod report;
+
 pub mod provider;
 
 pub mod tools;

@@ -41,6 +41,8 @@ pub enum Origin {
     ToolResults,
     /// A compaction's summary, or the message that asks for one.
     Summary,
+    /// Billed input that the log does not show, such as another agent's system prompt.
+    Unrecorded,
 }
 
 impl Origin {
@@ -56,6 +58,7 @@ impl Origin {
             Self::Reasoning => "reasoning",
             Self::ToolResults => "tool_results",
             Self::Summary => "summary",
+            Self::Unrecorded => "unrecorded",
         }
     }
 }

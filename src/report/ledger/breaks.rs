@@ -1,0 +1,83 @@
+//! Cache breaks: requests that could not build on the one before, and why.
+
+use super::{Billed, BlockId};
+use crate::session::{Change, Rewrite};
+
+/// A miss that no rewrite explains counts from this many tokens. Caches work in chunks, so smaller
+/// ones happen all the time.
+pub const SMALLEST_MISS: u64 = 1024;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CacheBreak {
+    /// A rewrite's cause, or one of the constants here.
+    pub cause: String,
+    /// `None` if the request only grew.
+    pub first_changed: Option<BlockId>,
+    /// Sent before, yet not read from the cache.
+    pub lost_tokens: u64,
+    /// What those cost beyond a hit.
+    pub cost_usd: Option<f64>,
+    /// Since the request before.
+    pub idle_s: u64,
+}
+
+impl CacheBreak {
+    pub const EXPIRED: &str = "expired";
+    pub const UNKNOWN: &str = "unknown";
+}
+
+#[derive(Default)]
+pub(super) struct Watch {
+    /// Of the rewrites since the last billed request, the one that reaches furthest back.
+    rewrite: Option<(Reach, String)>,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Reach {
+    Blocks,
+    History,
+    Setup,
+}
+
+impl Watch {
+    pub fn note(&mut self, rewrite: &Rewrite) {
+        let reach = match rewrite.change {
+            Change::Setup(_) => Reach::Setup,
+            Change::Compact { .. } | Change::Rewind(_) => Reach::History,
+            _ => Reach::Blocks,
+        };
+        if rewrite.cause != Rewrite::START && self.rewrite.as_ref().is_none_or(|(so_far, _)| reach > *so_far)
+        {
+            self.rewrite = Some((reach, rewrite.cause.clone()));
+        }
+    }
+
+    pub fn check(
+        &mut self,
+        before: Option<&Billed>,
+        request: &Billed,
+        new_tokens: u64,
+        first_changed: Option<BlockId>,
+    ) -> Option<CacheBreak> {
+        let rewrite = self.rewrite.take();
+        let (before, bill) = (before?, &request.bill);
+        let sent_again = bill.usage.prompt_tokens().saturating_sub(new_tokens);
+        let cacheable =
+            if bill.cache_reported { before.bill.usage.prompt_tokens().min(sent_again) } else { 0 };
+        let lost_tokens = cacheable.saturating_sub(bill.usage.cache_read_input_tokens);
+        let cause = match rewrite {
+            Some((_, cause)) => cause,
+            None if request.model != before.model => Rewrite::MODEL.to_owned(),
+            None if lost_tokens < SMALLEST_MISS || bill.estimated || before.bill.estimated => return None,
+            None if request.time > before.cold_at() => CacheBreak::EXPIRED.to_owned(),
+            None => CacheBreak::UNKNOWN.to_owned(),
+        };
+        Some(CacheBreak {
+            cause,
+            first_changed,
+            lost_tokens,
+            cost_usd: bill.token_prices().map(|(read, fresh)| (fresh - read).max(0.0) * lost_tokens as f64),
+            idle_s: request.time.duration_since(before.time).as_secs().try_into().unwrap_or(0),
+        })
+    }
+}

@@ -1,0 +1,276 @@
+//! Where every token went: one incremental fold over a log, linear in its length.
+//!
+//! It reads only what was recorded of each request, never today's code for making one, so it
+//! serves old logs and those of other agents alike.
+
+mod breaks;
+mod index;
+mod sizes;
+mod spending;
+mod stack;
+#[cfg(test)]
+pub(super) mod tests;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+pub use breaks::{CacheBreak, SMALLEST_MISS};
+pub use index::Stripped;
+pub use spending::{Carried, MeasureUse, Spending};
+
+use crate::message::{ModelRef, Rates, Usage};
+use crate::session::{Bill, Body, Delta, Entry, EntryId, Origin, Purpose, Reply, Request, Run, Tag};
+use index::Index;
+use sizes::{Calibration, apportion};
+use stack::{Stack, Top};
+
+/// A distinct block, however many requests carried it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(usize);
+
+struct Block {
+    tag: Tag,
+    /// Fixed by the first billed request that carries the block.
+    size: Option<u64>,
+}
+
+/// A request that the provider charged for.
+#[derive(Clone, Debug)]
+pub struct Billed {
+    /// The request's entry.
+    pub id: EntryId,
+    /// When it went out.
+    pub time: Timestamp,
+    /// Counted from 1.
+    pub turn: usize,
+    pub purpose: Purpose,
+    pub model: ModelRef,
+    pub bill: Bill,
+    pub duration_ms: u64,
+    /// These add up exactly to the billed input.
+    pub origins: Vec<(Origin, u64)>,
+    pub cache_break: Option<CacheBreak>,
+    top: Top,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    index: Index,
+    blocks: Vec<Block>,
+    ids: HashMap<Tag, BlockId>,
+    attempt: Attempt,
+    stack: Stack,
+    calibration: Calibration,
+    requests: Vec<Billed>,
+    total: Sum,
+    turn: Sum,
+    breaks: breaks::Watch,
+}
+
+/// The last request that went out, billed or not.
+#[derive(Default)]
+struct Attempt {
+    id: Option<EntryId>,
+    time: Timestamp,
+    /// Empty if the log lost the list that it builds on.
+    blocks: Vec<BlockId>,
+    /// At least this many leading blocks are as in the last billed request.
+    unchanged: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    usage: Usage,
+    usd: f64,
+    unpriced: bool,
+}
+
+impl Sum {
+    fn add(&mut self, bill: &Bill) {
+        self.usage += bill.usage;
+        self.usd += bill.cost_usd.unwrap_or_default();
+        self.unpriced |= bill.cost_usd.is_none();
+    }
+
+    fn cost_usd(&self) -> Option<f64> {
+        (!self.unpriced).then_some(self.usd)
+    }
+}
+
+impl Ledger {
+    pub fn of(entries: &[Arc<Entry>]) -> Self {
+        let mut ledger = Self::default();
+        entries.iter().for_each(|entry| ledger.apply(entry));
+        ledger
+    }
+
+    pub fn apply(&mut self, entry: &Arc<Entry>) {
+        self.index.apply(entry);
+        match &entry.body {
+            Body::User(message) if !message.mid_turn => self.turn = Sum::default(),
+            Body::Rewrite(rewrite) => self.breaks.note(rewrite),
+            Body::Request(request) => self.send(entry, request),
+            Body::Reply(reply @ Reply { bill: Some(bill), .. }) => self.charge(entry, reply, bill),
+            _ => {}
+        }
+    }
+
+    fn send(&mut self, entry: &Entry, request: &Request) {
+        let runs = request.blocks.0.iter().map(|run| match run {
+            Run::Keep(start, length) => Run::Keep(*start, *length),
+            Run::New(tag) => Run::New(self.intern(tag)),
+        });
+        let delta = Delta(runs.collect());
+        let attempt = &mut self.attempt;
+        if request.base != attempt.id || request.base.is_none() {
+            attempt.blocks.clear();
+        }
+        if !delta.apply(&mut attempt.blocks) {
+            attempt.blocks.clear();
+        }
+        attempt.unchanged = attempt.unchanged.min(delta.shared_prefix()).min(attempt.blocks.len());
+        (attempt.id, attempt.time) = (Some(entry.id), entry.time);
+    }
+
+    fn intern(&mut self, tag: &Tag) -> BlockId {
+        *self.ids.entry(tag.clone()).or_insert_with(|| {
+            self.blocks.push(Block { tag: tag.clone(), size: None });
+            BlockId(self.blocks.len() - 1)
+        })
+    }
+
+    fn charge(&mut self, entry: &Entry, reply: &Reply, bill: &Bill) {
+        if self.attempt.id != Some(reply.request) {
+            self.attempt = Attempt { id: Some(reply.request), time: entry.time, ..Attempt::default() };
+        }
+        let shared = self.stack.shared_with(&self.attempt.blocks, self.attempt.unchanged);
+        self.attempt.unchanged = self.attempt.blocks.len();
+        let removed = self.stack.truncate(shared, &self.blocks);
+        let added = &self.attempt.blocks[shared..];
+        let new_model = self.requests.last().is_some_and(|last| last.model != reply.model);
+        let new_tokens = self.calibration.measure(&mut self.blocks, added, &self.stack, bill, new_model);
+        added.iter().for_each(|id| self.stack.push(*id, &self.blocks));
+
+        let unrecorded = self.calibration.unrecorded;
+        self.stack.charge(bill, unrecorded);
+        let mut request = Billed {
+            id: reply.request,
+            time: self.attempt.time,
+            turn: self.index.turn.max(1),
+            purpose: reply.purpose,
+            model: reply.model.clone(),
+            bill: *bill,
+            duration_ms: reply.duration_ms,
+            origins: self.stack.origins(bill.usage.prompt_tokens(), unrecorded),
+            cache_break: None,
+            top: self.stack.top(),
+        };
+        // A block that is still there was only pushed along by the one put before it.
+        let first_changed = removed.map(|old| if added.contains(&old) { added[0] } else { old });
+        request.cache_break = self.breaks.check(self.requests.last(), &request, new_tokens, first_changed);
+        self.requests.push(request);
+        self.total.add(bill);
+        self.turn.add(bill);
+    }
+
+    /// Oldest first. An attempt that was refused outright cost nothing and is not among them.
+    pub fn requests(&self) -> &[Billed] {
+        &self.requests
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.total.usage
+    }
+
+    /// `None` if any request has no price.
+    pub fn cost_usd(&self) -> Option<f64> {
+        self.total.cost_usd()
+    }
+
+    /// What the requests that have a price cost.
+    pub fn known_cost_usd(&self) -> f64 {
+        self.total.usd
+    }
+
+    pub fn turn_cost_usd(&self) -> Option<f64> {
+        self.turn.cost_usd()
+    }
+
+    /// Reported over estimated tokens, in the last request for which the provider reported them.
+    pub fn scale(&self) -> f64 {
+        self.calibration.scale
+    }
+
+    pub fn tag(&self, block: BlockId) -> &Tag {
+        &self.blocks[block.0].tag
+    }
+
+    /// The blocks of a request in order, with their tokens. These add up to the billed input, less
+    /// what its origins put down as unrecorded.
+    pub fn blocks_of(&self, request: &Billed) -> Vec<(BlockId, u64)> {
+        let ids = self.stack.list(request.top);
+        let mut tokens = vec![0; ids.len()];
+        for (origin, total) in &request.origins {
+            let places: Vec<_> = (0..ids.len()).filter(|at| self.tag(ids[*at]).origin == *origin).collect();
+            let sizes: Vec<_> = places.iter().map(|at| self.blocks[ids[*at].0].tokens()).collect();
+            places.into_iter().zip(apportion(*total, &sizes)).for_each(|(at, share)| tokens[at] = share);
+        }
+        ids.into_iter().zip(tokens).collect()
+    }
+
+    /// A block's size on the provider's scale, whether or not it was ever sent.
+    pub fn tokens_of(&self, tag: &Tag) -> u64 {
+        let size = self.ids.get(tag).and_then(|id| self.blocks[id.0].size);
+        self.calibration.tokens(size, tag.tokens)
+    }
+}
+
+impl Block {
+    fn tokens(&self) -> u64 {
+        self.size.unwrap_or_default()
+    }
+}
+
+impl Billed {
+    /// When the provider forgets this prompt, unless another request uses it first.
+    pub fn cold_at(&self) -> Timestamp {
+        let lifetime = SignedDuration::from_secs(self.bill.cache_lifetime_s.try_into().unwrap_or(i64::MAX));
+        self.time.checked_add(lifetime).unwrap_or(Timestamp::MAX)
+    }
+
+    /// What a token adds to a further request like this one, in USD.
+    pub fn carrying_rate(&self) -> Option<f64> {
+        let rates = self.bill.rates_charged()?;
+        Some(if self.bill.cache_reported { rates.cache_read } else { rates.input } / 1e6)
+    }
+}
+
+impl Bill {
+    /// Prices that add up to the cost. Where only the cost is known, they stand in the usual proportions.
+    pub fn rates_charged(&self) -> Option<Rates> {
+        const USUAL: Rates = Rates { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
+        let Some(cost) = self.cost_usd else { return self.rates };
+        let Rates { input, output, cache_read, cache_write } = self.rates.unwrap_or(USUAL);
+        let by = cost / self.rates.unwrap_or(USUAL).cost(&self.usage);
+        if !by.is_finite() {
+            return self.rates;
+        }
+        Some(Rates {
+            input: input * by,
+            output: output * by,
+            cache_read: cache_read * by,
+            cache_write: cache_write * by,
+        })
+    }
+
+    /// What an input token cost, in USD: one read from the cache, and one of the others on average.
+    fn token_prices(&self) -> Option<(f64, f64)> {
+        let rates = self.rates_charged()?;
+        let written = self.usage.cache_creation_input_tokens as f64;
+        let written_share = written / (written + self.usage.input_tokens as f64).max(1.0);
+        let fresh = rates.input + (rates.cache_write - rates.input) * written_share;
+        Some((rates.cache_read / 1e6, fresh / 1e6))
+    }
+}

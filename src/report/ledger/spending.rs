@@ -1,0 +1,117 @@
+//! The bill of a whole session, laid at the door of blocks, origins and measures.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use super::{BlockId, Ledger};
+use crate::session::Origin;
+
+/// What it has cost to send something again and again.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Carried {
+    pub requests: usize,
+    /// Summed over those requests.
+    pub tokens: f64,
+    /// In the requests that have a price.
+    pub usd: f64,
+}
+
+impl Carried {
+    pub(super) fn times(self, size: u64) -> Self {
+        Self { tokens: self.tokens * size as f64, usd: self.usd * size as f64, ..self }
+    }
+
+    /// Orders by money, and by tokens where there is no price.
+    pub fn compare(&self, other: &Self) -> std::cmp::Ordering {
+        self.usd.total_cmp(&other.usd).then(self.tokens.total_cmp(&other.tokens))
+    }
+}
+
+impl AddAssign for Carried {
+    fn add_assign(&mut self, other: Self) {
+        self.requests += other.requests;
+        self.tokens += other.tokens;
+        self.usd += other.usd;
+    }
+}
+
+/// The costs of the origins and of the output add up to [`Ledger::known_cost_usd`].
+#[derive(Clone, Debug, Default)]
+pub struct Spending {
+    blocks: Vec<Carried>,
+    /// Costliest first.
+    pub origins: Vec<(Origin, Carried)>,
+    pub output_usd: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct MeasureUse {
+    /// Notices raised, blocks taken out, or for a part of the system prompt, the requests that had it.
+    pub fired: usize,
+    pub carried: Carried,
+    /// Of the cache breaks that it caused.
+    pub breaks_usd: f64,
+}
+
+impl Spending {
+    pub fn block(&self, id: BlockId) -> Carried {
+        self.blocks.get(id.0).copied().unwrap_or_default()
+    }
+
+    /// Every block that was billed, costliest first.
+    pub fn costliest(&self) -> Vec<(BlockId, Carried)> {
+        let blocks = self.blocks.iter().enumerate().map(|(at, carried)| (BlockId(at), *carried));
+        let mut blocks: Vec<_> = blocks.filter(|(_, carried)| carried.requests > 0).collect();
+        blocks.sort_by(|a, b| b.1.compare(&a.1));
+        blocks
+    }
+
+    pub fn origin(&self, origin: &Origin) -> Carried {
+        self.origins
+            .iter()
+            .find(|(other, _)| other == origin)
+            .map(|(_, carried)| *carried)
+            .unwrap_or_default()
+    }
+}
+
+impl Ledger {
+    /// Takes time in proportion to the session, so keep the answer until the next request.
+    pub fn spending(&self) -> Spending {
+        let blocks = self.stack.carried(&self.blocks);
+        let mut origins = BTreeMap::<&Origin, Carried>::new();
+        let mut output_usd = 0.0;
+        for request in &self.requests {
+            let price = request.bill.rates_charged().map_or(0.0, |rates| rates.output / 1e6);
+            output_usd += price * request.bill.usage.output_tokens as f64;
+            for (origin, tokens) in &request.origins {
+                *origins.entry(origin).or_default() +=
+                    Carried { requests: 1, tokens: *tokens as f64, usd: 0.0 };
+            }
+        }
+        let mut rest = self.total.usd - output_usd;
+        for (block, carried) in self.blocks.iter().zip(&blocks) {
+            origins.entry(&block.tag.origin).and_modify(|sum| sum.usd += carried.usd);
+            rest -= carried.usd;
+        }
+        origins.entry(&Origin::Unrecorded).and_modify(|sum| sum.usd += rest.max(0.0));
+        let mut origins: Vec<_> = origins.into_iter().map(|(origin, sum)| (origin.clone(), sum)).collect();
+        origins.sort_by(|a, b| b.1.compare(&a.1));
+        Spending { blocks, origins, output_usd }
+    }
+
+    pub fn measure_use(&self, key: &str, spending: &Spending) -> MeasureUse {
+        let carried = spending.origin(&Origin::Measure(key.into()));
+        let breaks = self.requests.iter().filter_map(|request| request.cache_break.as_ref());
+        MeasureUse {
+            fired: self.index.fired.get(key).copied().unwrap_or(carried.requests),
+            carried,
+            breaks_usd: breaks.filter(|one| one.cause == key).filter_map(|one| one.cost_usd).sum(),
+        }
+    }
+
+    /// The size of a block when it was measured.
+    pub fn size(&self, block: BlockId) -> u64 {
+        self.blocks[block.0].tokens()
+    }
+}

@@ -1,0 +1,1 @@
+//! Tests of the ledger on logs made in memory.
