@@ -20,3 +20,5 @@ pub mod provider;
 pub mod tools;
 
 pub mod agent;
+
+pub mod tui;

@@ -1,0 +1,91 @@
+//! The one table of actions. It drives the keymap, rebinding, the help screen and the hints of overlays.
+
+pub struct Row {
+    pub action: Action,
+    pub scope: Scope,
+    /// Its key in the `[keys]` settings.
+    pub name: &'static str,
+    /// The first is the one that hints show.
+    pub keys: &'static [&'static str],
+    pub doc: &'static str,
+}
+
+macro_rules! actions {
+    ($($scope:ident $title:literal { $($action:ident $name:literal $keys:tt $doc:literal;)+ })+) => {
+        /// Where a key means something.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Scope {
+            $($scope,)+
+        }
+
+        impl Scope {
+            pub fn title(self) -> &'static str {
+                match self {
+                    $(Self::$scope => $title,)+
+                }
+            }
+        }
+
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Action {
+            $($(#[doc = $doc] $action,)+)+
+        }
+
+        pub const TABLE: &[Row] = &[
+            $($(Row { action: Action::$action, scope: Scope::$scope, name: $name, keys: &$keys, doc: $doc },)+)+
+        ];
+    };
+}
+
+actions! {
+    Global "Everywhere" {
+        Help "help" ["f1", "alt+h"] "List every key and command";
+        Settings "settings" ["f2", "alt+s"] "Open the settings and steering screen";
+        Inspect "inspect" ["f3", "alt+i"] "See where every token went";
+        Cancel "cancel" ["ctrl+c"] "Close, clear the draft or interrupt; twice quits";
+        Suspend "suspend" ["ctrl+z"] "Suspend to the shell";
+        Redraw "redraw" ["ctrl+l"] "Draw the screen afresh";
+    }
+    Main "Main screen" {
+        Send "send" ["enter"] "Send the draft; during a turn it waits for the next step";
+        NewLine "new_line" ["ctrl+j", "shift+enter", "alt+enter"] "Start a new line";
+        Interrupt "interrupt" ["esc"] "Interrupt the turn; twice when idle rewinds";
+        Complete "complete" ["tab"] "Take the suggested command or path";
+        LineUp "line_up" ["up", "ctrl+p"] "Go a line up, or to the previous prompt";
+        LineDown "line_down" ["down", "ctrl+n"] "Go a line down, or to the next prompt";
+        SearchHistory "search_history" ["ctrl+r"] "Search earlier prompts";
+        ExternalEditor "external_editor" ["ctrl+g"] "Edit the draft in $VISUAL or $EDITOR";
+        TakeBack "take_back" ["alt+up"] "Take back the waiting messages";
+        CycleMode "cycle_mode" ["shift+tab"] "Step through the permission modes";
+        PickModel "pick_model" ["alt+m"] "Choose a model";
+        SidePanes "side_panes" ["alt+p"] "Show or hide the side panes";
+    }
+    Edit "Editing text" {
+        CharLeft "char_left" ["left", "ctrl+b"] "Go a character left";
+        CharRight "char_right" ["right", "ctrl+f"] "Go a character right";
+        WordLeft "word_left" ["alt+b", "ctrl+left", "alt+left"] "Go a word left";
+        WordRight "word_right" ["alt+f", "ctrl+right", "alt+right"] "Go a word right";
+        LineStart "line_start" ["ctrl+a", "home"] "Go to the start of the line";
+        LineEnd "line_end" ["ctrl+e", "end"] "Go to the end of the line";
+        DeleteLeft "delete_left" ["backspace", "ctrl+h", "shift+backspace"] "Delete the character before";
+        DeleteRight "delete_right" ["delete", "ctrl+d"] "Delete the character after";
+        CutToSpace "cut_to_space" ["ctrl+w"] "Cut back to a space";
+        CutWordLeft "cut_word_left" ["alt+backspace", "ctrl+backspace"] "Cut the word before";
+        CutWordRight "cut_word_right" ["alt+d", "ctrl+delete"] "Cut the word after";
+        CutToStart "cut_to_start" ["ctrl+u"] "Cut to the start of the line";
+        CutToEnd "cut_to_end" ["ctrl+k"] "Cut to the end of the line";
+        Yank "yank" ["ctrl+y"] "Put back what was cut";
+        UndoEdit "undo_edit" ["ctrl+_", "ctrl+7", "ctrl+-", "ctrl+/", "alt+u"] "Undo";
+        RedoEdit "redo_edit" ["alt+_", "alt+shift+u"] "Redo";
+    }
+    List "Lists and overlays" {
+        Up "up" ["up", "ctrl+p", "k"] "Go up";
+        Down "down" ["down", "ctrl+n", "j"] "Go down";
+        PageUp "page_up" ["pageup"] "Go a page up";
+        PageDown "page_down" ["pagedown"] "Go a page down";
+        Top "top" ["home", "g"] "Go to the top";
+        Bottom "bottom" ["end", "G"] "Go to the bottom";
+        Accept "accept" ["enter"] "Choose or open";
+        Close "close" ["esc", "q"] "Close, or go back";
+    }
+}

@@ -1,0 +1,12 @@
+//! The full screen. Each pane owns its state, update and view; overlays are a stack; effects are an enum.
+
+pub mod effect;
+pub mod help;
+pub mod keys;
+pub mod overlay;
+pub mod pane;
+pub mod session_view;
+pub mod slash;
+pub mod theme;
+pub mod ui;
+pub mod widgets;

@@ -1,0 +1,30 @@
+//! What can lie over the main screen. The top overlay takes the keys; drawing goes from the bottom up.
+
+use super::help::Help;
+use super::pane::Pane;
+
+macro_rules! overlays {
+    ($($name:ident($pane:ty),)+) => {
+        pub enum Overlay {
+            $($name(Box<$pane>),)+
+        }
+
+        impl Overlay {
+            pub fn pane(&mut self) -> &mut dyn Pane {
+                match self {
+                    $(Self::$name(pane) => pane.as_mut(),)+
+                }
+            }
+        }
+
+        $(impl From<$pane> for Overlay {
+            fn from(pane: $pane) -> Self {
+                Self::$name(Box::new(pane))
+            }
+        })+
+    };
+}
+
+overlays! {
+    Help(Help),
+}

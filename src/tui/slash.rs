@@ -1,0 +1,49 @@
+//! The one table of built-in slash commands.
+
+pub struct Row {
+    pub slash: Slash,
+    /// The first is its name; the others also work.
+    pub names: &'static [&'static str],
+    /// What may follow it, for the help.
+    pub arguments: &'static str,
+    pub doc: &'static str,
+}
+
+macro_rules! commands {
+    ($($slash:ident $names:tt $arguments:literal $doc:literal;)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Slash {
+            $(#[doc = $doc] $slash,)+
+        }
+
+        pub const TABLE: &[Row] = &[
+            $(Row { slash: Slash::$slash, names: &$names, arguments: $arguments, doc: $doc },)+
+        ];
+    };
+}
+
+commands! {
+    Help ["help"] "" "List every key and command";
+    Settings ["settings", "config"] "" "Flip steering measures and other settings";
+    Inspect ["inspect", "context", "cost"] "" "See where every token went";
+    Model ["model", "models"] "[PROVIDER/MODEL]" "Switch to another model";
+    New ["new", "clear"] "" "Start a new session";
+    Resume ["resume", "sessions"] "[ID]" "Go on with an earlier session";
+    Rewind ["rewind", "tree"] "" "Return to an earlier message, as a branch";
+    Compact ["compact"] "[FOCUS]" "Replace old history with a summary";
+    Undo ["undo"] "" "Take back the last turn's changes to files";
+    Redo ["redo"] "" "Bring back what /undo took";
+    Diff ["diff"] "" "Show all that this session changed";
+    Jobs ["jobs", "ps"] "" "List or end background commands";
+    Set ["set"] "KEY=VALUE" "Change a setting for this session";
+    Theme ["theme"] "[NAME]" "Choose the colours";
+    Connect ["connect", "login"] "" "Add a provider, with its key or address";
+    Reload ["reload"] "" "Read instructions, commands and settings again";
+    Quit ["quit", "exit"] "" "Leave tiller";
+}
+
+impl Slash {
+    pub fn named(name: &str) -> Option<Self> {
+        TABLE.iter().find(|row| row.names.contains(&name)).map(|row| row.slash)
+    }
+}
