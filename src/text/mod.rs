@@ -2,8 +2,10 @@
 
 mod escapes;
 mod format;
+mod front_matter;
 mod tokens;
 
 pub use escapes::{strip_escapes, visible};
 pub use format::{compact_count, count, counted, dollars, duration, nearest, one_line};
+pub use front_matter::front_matter;
 pub use tokens::{estimate_tokens, head_and_tail};
