@@ -1,7 +1,12 @@
 //! Pure folds over a log's entries, which the screens and the printed reports show.
 
+mod findings;
 mod ledger;
+mod masking;
+mod quote;
 
+pub use findings::{Finding, Subject};
 pub use ledger::{
     Billed, BlockId, CacheBreak, Carried, Ledger, MeasureUse, SMALLEST_MISS, Spending, Stripped,
 };
+pub use quote::{Cache, Pricing, Quote};

@@ -3,11 +3,13 @@
 
 mod budget;
 mod enforcement;
+mod masking;
 mod rubric;
 mod strip;
 mod turn;
 
 pub use budget::{CLOSING_KEY, closing_notice};
+pub use masking::maskable;
 pub use strip::strips;
 pub use turn::{Step, Turn};
 
@@ -17,9 +19,10 @@ use crate::settings::Settings;
 pub const RUBRIC: &Measure = &rubric::MEASURE;
 pub const ENFORCEMENT: &Measure = &enforcement::MEASURE;
 pub const BUDGET_WARNINGS: &Measure = &budget::MEASURE;
+pub const MASKING: &Measure = &masking::MEASURE;
 
 /// In the order in which they act. Budget warnings come last, since they end a result.
-pub const MEASURES: &[&Measure] = &[RUBRIC, ENFORCEMENT, BUDGET_WARNINGS, &strip::MEASURE];
+pub const MEASURES: &[&Measure] = &[RUBRIC, ENFORCEMENT, BUDGET_WARNINGS, &strip::MEASURE, MASKING];
 
 pub struct Measure {
     /// Its row in the settings table.

@@ -1,11 +1,11 @@
 //! What the ledger looks up in the log: the text and the name of a block, and what the measures did.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Ledger;
-use crate::message::{Part, ToolCall};
-use crate::session::{Body, Change, Entry, EntryId, Origin, Tag};
+use crate::message::{Effort, Part, ToolCall};
+use crate::session::{Body, Change, Entry, EntryId, Origin, Rewrite, Tag};
 use crate::text::one_line;
 
 /// A notice that was taken out of the history.
@@ -24,6 +24,8 @@ pub(super) struct Index {
     pub turn: usize,
     /// By a measure's key: its notices and rewrites.
     pub fired: HashMap<String, usize>,
+    pub effort: Option<Effort>,
+    restored: HashSet<EntryId>,
     entries: Vec<Indexed>,
     /// By call id: the reply that last used it.
     replies: HashMap<String, EntryId>,
@@ -45,17 +47,27 @@ impl Index {
             Body::Reply(reply) => self.replies.extend(reply.calls().map(|call| (call.id.clone(), entry.id))),
             Body::ScriptCall(call) => self.kept_out = self.kept_out.saturating_add(call.tokens),
             Body::Notice(notice) => *self.fired.entry(notice.measure.clone()).or_default() += 1,
-            Body::Rewrite(rewrite) => {
-                if let Change::Strip(ids) | Change::Stub(ids) = &rewrite.change {
-                    *self.fired.entry(rewrite.cause.clone()).or_default() += ids.len();
-                    let stripped: Vec<_> = ids.iter().filter_map(|id| self.notice(*id)).collect();
-                    self.stripped.extend(stripped);
-                }
-            }
+            Body::Rewrite(rewrite) => self.rewrite(rewrite),
             _ => {}
         }
         let reply = call_id(entry).and_then(|id| self.replies.get(id)).copied();
         self.entries.push(Indexed { entry: entry.clone(), turn: self.turn, reply });
+    }
+
+    fn rewrite(&mut self, rewrite: &Rewrite) {
+        match &rewrite.change {
+            Change::Setup(setup) => self.effort = Some(setup.effort),
+            Change::Restore(results) => self.restored.extend(results),
+            Change::Stub(results) => *self.fired.entry(rewrite.cause.clone()).or_default() += results.len(),
+            Change::Strip(notices) => {
+                let stripped: Vec<_> = notices.iter().filter_map(|id| self.notice(*id)).collect();
+                // A nudge that takes back its own notices has not fired again.
+                let of_others = stripped.iter().filter(|notice| notice.measure != rewrite.cause).count();
+                *self.fired.entry(rewrite.cause.clone()).or_default() += of_others;
+                self.stripped.extend(stripped);
+            }
+            _ => {}
+        }
     }
 
     fn get(&self, id: EntryId) -> Option<&Indexed> {
@@ -118,6 +130,11 @@ impl Ledger {
             None if tag.name.is_empty() => one_line(&self.text(tag).unwrap_or_default(), LABEL_WIDTH),
             None => one_line(&tag.name, LABEL_WIDTH),
         }
+    }
+
+    /// The user asked to have this result back.
+    pub fn was_restored(&self, result: EntryId) -> bool {
+        self.index.restored.contains(&result)
     }
 
     /// Oldest first.

@@ -20,11 +20,14 @@ pub use breaks::{CacheBreak, SMALLEST_MISS};
 pub use index::Stripped;
 pub use spending::{Carried, MeasureUse, Spending};
 
-use crate::message::{ModelRef, Rates, Usage};
+use crate::message::{Effort, ModelRef, Rates, Usage};
 use crate::session::{Bill, Body, Delta, Entry, EntryId, Origin, Purpose, Reply, Request, Run, Tag};
 use index::Index;
 use sizes::{Calibration, apportion};
 use stack::{Stack, Top};
+
+/// The proportions in which most prices stand.
+pub const USUAL_RATES: Rates = Rates { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
 
 /// A distinct block, however many requests carried it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -67,6 +70,7 @@ pub struct Ledger {
     total: Sum,
     turn: Sum,
     breaks: breaks::Watch,
+    effort_sent: Option<Effort>,
 }
 
 /// The last request that went out, billed or not.
@@ -171,6 +175,7 @@ impl Ledger {
         let first_changed = removed.map(|old| if added.contains(&old) { added[0] } else { old });
         request.cache_break = self.breaks.check(self.requests.last(), &request, new_tokens, first_changed);
         self.requests.push(request);
+        self.effort_sent = self.index.effort;
         self.total.add(bill);
         self.turn.add(bill);
     }
@@ -220,6 +225,15 @@ impl Ledger {
         ids.into_iter().zip(tokens).collect()
     }
 
+    /// The tags of the last billed request, which is what the provider may have cached.
+    pub(super) fn last_sent(&self) -> impl Iterator<Item = &Tag> {
+        self.stack.list(self.stack.top()).into_iter().map(|block| self.tag(block))
+    }
+
+    pub(super) fn effort_sent(&self) -> Option<Effort> {
+        self.effort_sent
+    }
+
     /// A block's size on the provider's scale, whether or not it was ever sent.
     pub fn tokens_of(&self, tag: &Tag) -> u64 {
         let size = self.ids.get(tag).and_then(|id| self.blocks[id.0].size);
@@ -250,10 +264,9 @@ impl Billed {
 impl Bill {
     /// Prices that add up to the cost. Where only the cost is known, they stand in the usual proportions.
     pub fn rates_charged(&self) -> Option<Rates> {
-        const USUAL: Rates = Rates { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
         let Some(cost) = self.cost_usd else { return self.rates };
-        let Rates { input, output, cache_read, cache_write } = self.rates.unwrap_or(USUAL);
-        let by = cost / self.rates.unwrap_or(USUAL).cost(&self.usage);
+        let Rates { input, output, cache_read, cache_write } = self.rates.unwrap_or(USUAL_RATES);
+        let by = cost / self.rates.unwrap_or(USUAL_RATES).cost(&self.usage);
         if !by.is_finite() {
             return self.rates;
         }
