@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use crate::agent::{Activity, Event, State};
 use crate::context::Context;
-use crate::session::{Entry, Header};
+use crate::report::{Ledger, Pricing};
+use crate::session::{Entry, Header, Setup};
 use crate::settings::Settings;
 use crate::tools::Job;
 
@@ -16,6 +19,7 @@ pub struct SessionView {
     /// In the order written, abandoned branches included.
     pub entries: Vec<Arc<Entry>>,
     pub context: Context,
+    pub ledger: Ledger,
     pub state: Arc<State>,
     pub activity: Activity,
     pub jobs: Vec<Job>,
@@ -28,6 +32,7 @@ impl SessionView {
             path,
             entries: Vec::new(),
             context: Context::default(),
+            ledger: Ledger::default(),
             state,
             activity: Activity::Idle,
             jobs: Vec::new(),
@@ -48,11 +53,23 @@ impl SessionView {
 
     fn apply(&mut self, entry: &Arc<Entry>) {
         self.context.apply(entry);
+        self.ledger.apply(entry);
         self.entries.push(entry.clone());
     }
 
     pub fn settings(&self) -> &Settings {
         self.state.layers.settings()
+    }
+
+    /// What the next request would start with under these settings. `None` without a model.
+    pub fn setup_under(&self, settings: &Settings) -> Option<Setup> {
+        Some(self.state.basis.setup(settings.model.clone()?, settings))
+    }
+
+    /// Takes time in proportion to the context: ask on a key or an event, not in every frame.
+    pub fn pricing(&self, now: Timestamp) -> Option<Pricing<'_>> {
+        let setup = self.setup_under(self.settings())?;
+        Some(Pricing::new(&self.ledger, &self.context, &setup, self.settings(), now))
     }
 
     pub fn is_busy(&self) -> bool {
