@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::block::{Block, Form};
 use crate::message::{Content, ModelRef, Part, ToolCall};
-use crate::session::{Body, Change, Entry, EntryId, Notice, Origin, Purpose, Reply, Stop, ToolResult};
+use crate::session::{Body, Change, Entry, EntryId, Notice, Origin, Purpose, Reply, Stop, Tag, ToolResult};
 
 pub const OUTCOME_UNKNOWN: &str = "tiller stopped before this call's result was recorded, so its outcome is unknown. Check before you repeat it.";
 
@@ -155,6 +155,10 @@ impl History {
 }
 
 impl Item {
+    pub fn tag(&self) -> &Tag {
+        &self.block.tag
+    }
+
     /// Reasoning and echoes go back only to the model that made them.
     pub fn for_model(&self, model: Option<&ModelRef>) -> Option<Block> {
         let (Body::Reply(reply), Content::Assistant(part)) = (&self.entry.body, &*self.block.content) else {

@@ -2,12 +2,14 @@
 
 mod block;
 mod history;
+mod retrace;
 mod setup;
 
 use std::sync::Arc;
 
 pub use block::Block;
 pub use history::OUTCOME_UNKNOWN;
+pub use retrace::retrace;
 pub use setup::{Basis, instructions_section};
 
 use crate::message::{Prompt, ToolCall};

@@ -4,9 +4,11 @@ mod findings;
 mod ledger;
 mod masking;
 mod quote;
+mod verdicts;
 
 pub use findings::{Finding, Subject};
 pub use ledger::{
     Billed, BlockId, CacheBreak, Carried, Ledger, MeasureUse, SMALLEST_MISS, Spending, Stripped,
 };
 pub use quote::{Cache, Pricing, Quote};
+pub use verdicts::{Evidence, Verdict, Verdicts};

@@ -2,6 +2,7 @@
 
 mod delta;
 mod entry;
+pub mod import;
 mod log;
 mod rewrite;
 mod sent;

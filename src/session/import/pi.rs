@@ -1,0 +1,140 @@
+//! pi's session files: one row a message, linear in version 1 and a tree since.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::content::Content;
+use super::draft::{Draft, model};
+use crate::message::{Part, Usage};
+use crate::session::Stop;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Row {
+    #[serde(rename = "type")]
+    kind: String,
+    id: Option<String>,
+    parent_id: Option<String>,
+    timestamp: Option<Timestamp>,
+    cwd: PathBuf,
+    thinking_level: String,
+    message: Message,
+    summary: String,
+    first_kept_entry_id: Option<String>,
+    /// Version 1 names the first kept row by its number.
+    first_kept_entry_index: Option<usize>,
+    content: Content,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Message {
+    role: String,
+    content: Content,
+    /// When the request started, in milliseconds.
+    timestamp: Option<i64>,
+    provider: String,
+    model: String,
+    usage: Option<Counts>,
+    stop_reason: String,
+    error_message: String,
+    tool_call_id: String,
+    is_error: bool,
+    command: String,
+    output: String,
+    exclude_from_context: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Counts {
+    input: u64,
+    output: u64,
+    cache_read: u64,
+    cache_write: u64,
+    cost: Option<Costs>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Costs {
+    input: f64,
+    output: f64,
+    cache_read: f64,
+    cache_write: f64,
+}
+
+pub(super) fn read(text: &str, draft: &mut Draft) {
+    let mut effort = String::new();
+    let mut number = 0;
+    draft.each_row(text, |draft, mut row: Row| {
+        draft.now = row.timestamp.unwrap_or(draft.now);
+        if row.id.is_some() {
+            draft.follow(row.parent_id.as_deref());
+        }
+        let id = row.id.take().unwrap_or_else(|| format!("#{number}"));
+        number += 1;
+        let known = read_row(draft, row, &mut effort);
+        draft.mark(Some(id));
+        known
+    });
+}
+
+fn read_row(draft: &mut Draft, row: Row, effort: &mut String) -> Option<()> {
+    match row.kind.as_str() {
+        "session" => (draft.cwd, *effort) = (row.cwd, row.thinking_level),
+        "thinking_level_change" => *effort = row.thinking_level,
+        "message" => read_message(draft, row.message, effort)?,
+        "compaction" => {
+            let first_kept = row.first_kept_entry_id.or(row.first_kept_entry_index.map(|n| format!("#{n}")));
+            draft.compact(row.summary, first_kept.as_deref());
+        }
+        "branch_summary" => draft.note(format!("[Summary of a branch that was left]\n\n{}", row.summary)),
+        "custom_message" => draft.user(&row.content, true),
+        // Each reply names its own model, and the others never reach one.
+        "model_change" | "custom" | "label" | "session_info" => {}
+        _ => return None,
+    }
+    Some(())
+}
+
+fn read_message(draft: &mut Draft, message: Message, effort: &str) -> Option<()> {
+    match message.role.as_str() {
+        "user" => draft.user(&message.content, false),
+        "custom" | "hookMessage" => draft.user(&message.content, true),
+        "bashExecution" if message.exclude_from_context => {}
+        "bashExecution" => draft.note(format!("$ {}\n{}", message.command, message.output)),
+        "toolResult" => draft.result(&message.tool_call_id, &message.content, message.is_error)?,
+        "assistant" => read_reply(draft, message, effort)?,
+        _ => return None,
+    }
+    Some(())
+}
+
+fn read_reply(draft: &mut Draft, message: Message, effort: &str) -> Option<()> {
+    let stop = match message.stop_reason.as_str() {
+        "aborted" => Stop::Interrupted,
+        "error" => Stop::Failed(message.error_message),
+        "length" => Stop::OutputLimit,
+        _ => Stop::Finished,
+    };
+    // The calls of a reply that broke off were never run.
+    let broke_off = matches!(stop, Stop::Interrupted | Stop::Failed(_));
+    let parts = message.content.parts().filter(|part| !(broke_off && matches!(part, Part::Call(_))));
+    let started = message.timestamp.and_then(|millis| Timestamp::from_millisecond(millis).ok());
+    let index = draft.start_step(model(&message.provider, &message.model), effort, started);
+    let step = draft.add_parts(index, parts)?;
+    step.stop = stop;
+    if let Some(counts) = message.usage {
+        step.costs = counts.cost.map(|cost| [cost.input, cost.output, cost.cache_read, cost.cache_write]);
+        step.usage = Some(Usage {
+            input_tokens: counts.input,
+            cache_read_input_tokens: counts.cache_read,
+            cache_creation_input_tokens: counts.cache_write,
+            output_tokens: counts.output,
+        });
+    }
+    Some(())
+}
