@@ -17,6 +17,10 @@ pub mod report;
 
 pub mod provider;
 
+pub mod workspace;
+
+pub mod permission;
+
 pub mod tools;
 
 pub mod agent;

@@ -1,1 +1,3 @@
-fn main() {}
+fn main() {
+    tiller::workspace::serve_if_supervisor();
+}

@@ -1,29 +1,27 @@
 //! Reading and editing a settings file, keeping its comments.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use toml::Table;
 use toml_edit::{DocumentMut, Item, TableLike};
 
-use super::Assignment;
 use super::parse::parse_file;
+use super::{Assignment, replace_file};
+use crate::text::SavedText;
 
 pub(super) fn read_file(path: &Path) -> Result<Table> {
-    parse_file(&read_text(path)?, path)
+    parse_file(read_saved(path)?.view(), path)
 }
 
-pub(super) fn read_text(path: &Path) -> Result<String> {
+pub(super) fn read_saved(path: &Path) -> Result<SavedText> {
     match fs::read(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(String::new())
+            Ok(SavedText::new(&[]))
         }
-        bytes => {
-            let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
-            Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-        }
+        bytes => Ok(SavedText::new(&bytes.with_context(|| format!("cannot read {}", path.display()))?)),
     }
 }
 
@@ -37,15 +35,10 @@ pub fn edit_file(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()
         // The folder is locked rather than the file, which is about to be replaced.
         let lock = File::open(folder)?;
         lock.lock()?;
-        let mut document: DocumentMut = read_text(&path)?.parse()?;
+        let saved = read_saved(&path)?;
+        let mut document: DocumentMut = saved.view().parse()?;
         change(&mut document)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(document.to_string().as_bytes())?;
-        if let Ok(old) = path.metadata() {
-            draft.as_file().set_permissions(old.permissions())?;
-        }
-        draft.as_file().sync_all()?;
-        draft.persist(&path)?;
+        replace_file(&path, &saved.with_view(&document.to_string())?, 0o600)?;
         anyhow::Ok(())
     };
     edit().with_context(|| format!("cannot save {}", path.display()))

@@ -1,5 +1,6 @@
 //! The settings table, its layers, and the files behind them.
 
+mod atomic;
 mod catalog;
 mod file;
 mod layers;
@@ -11,6 +12,7 @@ mod table;
 mod trust;
 mod values;
 
+pub use atomic::replace_file;
 pub use catalog::{CatalogModel, cache_lifetime, catalog_date, context_window, rates};
 pub use file::edit_file;
 pub use layers::{Layer, Layers, SaveTo};

@@ -1,11 +1,15 @@
 //! Small pure functions on text that every layer needs.
 
+mod diff;
 mod escapes;
 mod format;
 mod front_matter;
+mod saved;
 mod tokens;
 
+pub use diff::unified_diff;
 pub use escapes::{strip_escapes, visible};
 pub use format::{compact_count, count, counted, dollars, duration, nearest, one_line};
 pub use front_matter::front_matter;
+pub use saved::SavedText;
 pub use tokens::{estimate_tokens, head_and_tail};

@@ -1,5 +1,21 @@
 //! The tools, and the pipeline that every call goes through: parse, permit, run, shape.
 
+mod arguments;
+mod bash;
+mod call;
+mod change;
+mod command;
+mod edit;
+mod glob;
+mod grep;
+mod jobs;
+mod pipeline;
+mod read;
 mod report;
+mod search;
+mod toolbox;
+mod write;
 
+pub use pipeline::Batch;
 pub use report::{Answer, Job, Question, Report, Subject};
+pub use toolbox::Toolbox;

@@ -1,0 +1,76 @@
+//! Replacing a file's content without a moment in which it is half written, and without changing
+//! what else it is: its mode, its owner, its attributes and the links to it.
+
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown};
+use std::path::Path;
+
+use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fsetxattr};
+use tempfile::NamedTempFile;
+
+/// Gives `path` this content, following symbolic links. A new file gets `mode`, less the umask.
+pub fn replace_file(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
+    let file = match File::options().read(true).write(true).open(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            fs::create_dir_all(folder)?;
+            return commit(draft_in(folder, mode)?, bytes, &path);
+        }
+        file => file?,
+    };
+    let old = file.metadata()?;
+    // The superuser could open it all the same.
+    if old.permissions().readonly() {
+        return Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"));
+    }
+    let twin = || draft_in(folder, 0o600).and_then(|draft| take_identity(draft, &file, &old)).ok();
+    match (old.nlink() == 1).then(twin).flatten().map(|draft| commit(draft, bytes, &path)) {
+        // A file that is a mount point, as in a container, cannot be renamed over.
+        Some(Err(error)) if error.kind() == ErrorKind::ResourceBusy => write_in_place(&file, bytes, folder),
+        Some(outcome) => outcome,
+        None => write_in_place(&file, bytes, folder),
+    }
+}
+
+fn draft_in(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().prefix(".tiller-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)
+}
+
+fn take_identity(draft: NamedTempFile, file: &File, old: &Metadata) -> io::Result<NamedTempFile> {
+    fchown(&draft, Some(old.uid()), Some(old.gid()))?;
+    draft.as_file().set_permissions(old.permissions())?;
+    let (mut names, mut value) = (vec![0; 1 << 16], vec![0; 1 << 16]);
+    let length = flistxattr(file, &mut names[..]).unwrap_or(0);
+    for name in names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        let length = fgetxattr(file, name, &mut value[..])?;
+        fsetxattr(&draft, name, &value[..length], XattrFlags::empty())?;
+    }
+    Ok(draft)
+}
+
+fn commit(mut draft: NamedTempFile, bytes: &[u8], path: &Path) -> io::Result<()> {
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+/// A copy of the old content stands beside the file until the new content is on the disk.
+fn write_in_place(mut file: &File, bytes: &[u8], folder: &Path) -> io::Result<()> {
+    let mut copy = draft_in(folder, 0o600).or_else(|_| NamedTempFile::new())?;
+    io::copy(&mut file, &mut copy)?;
+    copy.as_file().sync_all()?;
+    let overwrite = |bytes: &[u8]| {
+        file.write_all_at(bytes, 0)?;
+        file.set_len(bytes.len() as u64)?;
+        file.sync_all()
+    };
+    let Err(error) = overwrite(bytes) else { return Ok(()) };
+    if fs::read(&copy).and_then(|old| overwrite(&old)).is_ok() {
+        return Err(error);
+    }
+    let (_, kept) = copy.keep()?;
+    Err(io::Error::new(error.kind(), format!("{error}; its old content is in {}", kept.display())))
+}

@@ -1,0 +1,134 @@
+//! The `read` tool.
+
+use std::io::{BufRead, BufReader, Read};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::call::{Call, told};
+use crate::message::Image;
+use crate::session::{SeenFile, ToolResult};
+use crate::text::{SavedText, count, counted, nearest};
+use crate::workspace::{FILE_LIMIT, Located, content_hash, is_binary, open_regular};
+
+const PAGE_LINES: u64 = 2000;
+const PAGE_BYTES: usize = 40_000;
+const LINE_BYTES: usize = 2000;
+/// The most that every provider takes, once it is in base64.
+const IMAGE_LIMIT: usize = 3_750_000;
+
+#[derive(Deserialize)]
+pub struct Input {
+    path: String,
+    offset: Option<u64>,
+    limit: Option<u64>,
+}
+
+pub async fn run(call: &Arc<Call>, input: Input, takes_images: bool) -> Result<ToolResult> {
+    let file = call.locate(&input.path);
+    call.start().await?;
+    call.reading(move |call| {
+        read(call, &file, &input, takes_images).with_context(|| format!("Cannot read {}", file.shown))
+    })
+    .await
+}
+
+fn read(call: &Call, file: &Located, input: &Input, takes_images: bool) -> Result<ToolResult> {
+    let mut opened = open_regular(&file.real)?.with_context(|| missing(file))?;
+    let size = opened.metadata()?.len();
+    let mut bytes = Vec::new();
+    (&mut opened).take(if size > FILE_LIMIT { 8000 } else { FILE_LIMIT }).read_to_end(&mut bytes)?;
+    let seen = (size <= FILE_LIMIT).then(|| file.seen_as(&bytes));
+    if let Some(media_type) = image_type(&bytes) {
+        ensure!(takes_images, "it is an image ({media_type}), and this model takes none");
+        ensure!(
+            size <= IMAGE_LIMIT as u64,
+            "it is an image of more than {} bytes; scale it down",
+            count(IMAGE_LIMIT as u64)
+        );
+        let images = vec![Image::new(media_type, bytes)];
+        return Ok(ToolResult {
+            images,
+            seen,
+            ..told(format!("{} is an image ({media_type}).", file.shown))
+        });
+    }
+    ensure!(!is_binary(&bytes), "it is a binary file of {} bytes", count(size));
+    let text = if size > FILE_LIMIT {
+        page(call, BufReader::new(bytes.chain(opened)), input, None)
+    } else {
+        let saved = SavedText::new(&bytes);
+        page(call, saved.view().as_bytes(), input, Some(saved.view().lines().count()))
+    }?;
+    Ok(ToolResult { seen, ..told(text) })
+}
+
+impl Located {
+    pub(super) fn seen_as(&self, bytes: &[u8]) -> SeenFile {
+        // The log is JSON, which cannot hold a path that is not UTF-8.
+        SeenFile { path: self.real.to_string_lossy().into_owned().into(), hash: content_hash(bytes) }
+    }
+}
+
+pub fn missing(file: &Located) -> String {
+    let beside = file.real.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    let names: Vec<String> =
+        beside.take(2000).filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let name = file.real.file_name().unwrap_or_default().to_string_lossy();
+    match nearest(&name, names.iter().map(String::as_str))
+        .filter(|near| strsim::jaro_winkler(near, &name) > 0.85)
+    {
+        Some(near) => format!("there is no such file; beside it is {near}"),
+        None => "there is no such file".to_owned(),
+    }
+}
+
+fn image_type(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
+}
+
+fn page(call: &Call, mut reader: impl BufRead, input: &Input, lines: Option<usize>) -> Result<String> {
+    let first = input.offset.unwrap_or(1).max(1);
+    let limit = input.limit.filter(|limit| *limit > 0).unwrap_or(PAGE_LINES);
+    let mut last = 0;
+    while last + 1 < first && !call.cancel.is_cancelled() && reader.skip_until(b'\n')? > 0 {
+        last += 1;
+    }
+    let mut text = String::new();
+    while last.saturating_sub(first - 1) < limit && text.len() < PAGE_BYTES && !reader.fill_buf()?.is_empty()
+    {
+        last += 1;
+        text += &next_line(call, &mut reader, last)?;
+    }
+    if last == 0 {
+        return Ok("[The file is empty.]".to_owned());
+    } else if last < first {
+        bail!("offset {first} is past its end; it has {}", counted(last as usize, "line"));
+    } else if !reader.fill_buf()?.is_empty() {
+        let of = lines.map(|lines| format!(" of {lines}")).unwrap_or_default();
+        text += &format!("[Lines {first}-{last}{of}. Go on with offset={}.]", last + 1);
+    }
+    Ok(text)
+}
+
+fn next_line(call: &Call, reader: &mut impl BufRead, number: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    // More than is shown, so that a key across the cut is still recognised.
+    reader.take(4 * LINE_BYTES as u64).read_until(b'\n', &mut bytes)?;
+    if !bytes.ends_with(b"\n") {
+        reader.skip_until(b'\n')?;
+    }
+    let line = call.secrets.redact(&String::from_utf8_lossy(&bytes)).replace("\r\n", "\n");
+    if line.trim_end_matches('\n').len() <= LINE_BYTES {
+        return Ok(line);
+    }
+    let cut = line.floor_char_boundary(LINE_BYTES);
+    Ok(format!("{} [line cut; for the rest: sed -n {number}p FILE | cut -b {}-]\n", &line[..cut], cut + 1))
+}

@@ -1,0 +1,115 @@
+//! What `grep` and `glob` share: a parallel walk whose findings come out sorted, and cut to a size.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use globset::{GlobBuilder, GlobMatcher};
+use ignore::{DirEntry, WalkState};
+
+use super::call::Call;
+use super::read::missing;
+use crate::text::count;
+use crate::workspace::{Located, Shared, walker};
+
+pub const MAX_LINES: usize = 200;
+const MAX_BYTES: usize = 24_000;
+
+/// File names as the model writes them: without a slash, at any depth.
+pub struct Names(GlobMatcher);
+
+impl Names {
+    pub fn new(pattern: &str) -> Result<Self> {
+        let anchored = if pattern.contains('/') { pattern.to_owned() } else { format!("**/{pattern}") };
+        let glob = GlobBuilder::new(anchored.trim_start_matches("./")).literal_separator(true).build();
+        Ok(Self(glob.context("The glob is not valid")?.compile_matcher()))
+    }
+}
+
+/// What one file gave.
+#[derive(Default)]
+pub struct Found {
+    /// At most `MAX_LINES`.
+    pub lines: Vec<String>,
+    pub total: usize,
+}
+
+/// Only the files that sort first are kept, so that memory stays flat.
+#[derive(Default)]
+pub struct Findings {
+    first: BTreeMap<PathBuf, Vec<String>>,
+    kept: usize,
+    total: usize,
+    unreadable: usize,
+}
+
+/// Calls a visitor, of which each thread gets its own, with every file under `root` and its shown name.
+pub fn walk<V>(
+    call: &Call,
+    root: &Located,
+    names: Option<&Names>,
+    visitor: impl Fn() -> V,
+) -> Result<Findings>
+where
+    V: FnMut(&DirEntry, &Path) -> Result<Found> + Send,
+{
+    ensure!(root.real.exists(), "Cannot search {}: {}", root.shown, missing(root));
+    let findings = Shared::<Findings>::default();
+    walker(&root.real).build_parallel().run(|| {
+        let (mut visit, findings) = (visitor(), &findings);
+        Box::new(move |entry| {
+            match entry {
+                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {}
+                Ok(entry) => {
+                    let path = entry.path();
+                    let shown = path.strip_prefix(&call.toolbox.places.cwd).unwrap_or(path);
+                    let below = path.strip_prefix(&root.real).unwrap_or(path);
+                    if names.is_none_or(|Names(glob)| glob.is_match(below) || glob.is_match(shown)) {
+                        match visit(&entry, shown) {
+                            Ok(found) if found.total == 0 => {}
+                            Ok(found) => findings.lock().add(shown, found),
+                            Err(_) => findings.lock().unreadable += 1,
+                        }
+                    }
+                }
+                Err(_) => findings.lock().unreadable += 1,
+            }
+            if call.cancel.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
+        })
+    });
+    Ok(std::mem::take(&mut findings.lock()))
+}
+
+impl Findings {
+    fn add(&mut self, path: &Path, found: Found) {
+        self.total += found.total;
+        self.kept += found.lines.len();
+        self.first.insert(path.to_owned(), found.lines);
+        while let Some(last) =
+            self.first.last_entry().filter(|last| self.kept - last.get().len() >= MAX_LINES)
+        {
+            self.kept -= last.remove().len();
+        }
+    }
+
+    /// `what` names the lines, in the plural.
+    pub fn describe(self, what: &str) -> String {
+        let mut bytes = 0;
+        let fits = |line: &String| {
+            bytes += line.len();
+            bytes <= MAX_BYTES
+        };
+        let mut lines: Vec<String> =
+            self.first.into_values().flatten().take(MAX_LINES).take_while(fits).collect();
+        if self.total == 0 {
+            lines.push(format!("No {what}."));
+        } else if lines.len() < self.total {
+            let (shown, total) = (lines.len(), count(self.total as u64));
+            lines.push(format!("[The first {shown} of {total} {what}; the rest is cut. Narrow the search.]"));
+        }
+        if self.unreadable > 0 {
+            lines.push(format!("[Could not be read: {} of the paths.]", self.unreadable));
+        }
+        lines.join("\n")
+    }
+}

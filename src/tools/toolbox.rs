@@ -1,0 +1,90 @@
+//! What the tools of one session share.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::{Mutex, mpsc};
+
+use super::jobs::Jobs;
+use super::{Report, arguments};
+use crate::message::ToolSpec;
+use crate::session::SeenFile;
+use crate::settings::{Places, Settings};
+use crate::workspace::{Processes, Shared};
+
+#[derive(Clone)]
+pub struct Toolbox(Arc<Contents>);
+
+pub struct Contents {
+    pub(super) places: Places,
+    session_folder: PathBuf,
+    pub(super) yolo: bool,
+    reports: mpsc::UnboundedSender<Report>,
+    /// The hash of each file as the model last saw it.
+    pub(super) seen: Shared<HashMap<PathBuf, String>>,
+    pub(super) processes: Processes,
+    pub(super) jobs: Jobs,
+    /// Held while a question is open, since calls run side by side and the user answers one at a time.
+    pub(super) asking: Mutex<()>,
+}
+
+impl Deref for Toolbox {
+    type Target = Contents;
+
+    fn deref(&self) -> &Contents {
+        &self.0
+    }
+}
+
+impl Toolbox {
+    pub fn new(
+        places: &Places,
+        session_folder: PathBuf,
+        yolo: bool,
+        reports: mpsc::UnboundedSender<Report>,
+    ) -> Self {
+        Self(Arc::new(Contents {
+            places: places.clone(),
+            session_folder,
+            yolo,
+            jobs: Jobs::new(reports.clone()),
+            reports,
+            seen: Shared::default(),
+            processes: Processes::default(),
+            asking: Mutex::default(),
+        }))
+    }
+
+    /// All of the built-in tools, whichever of them are switched on.
+    pub fn specs(&self) -> Vec<ToolSpec> {
+        arguments::SPECS.clone()
+    }
+
+    pub fn remember(&self, file: &SeenFile) {
+        self.seen.lock().insert(file.path.clone(), file.hash.clone());
+    }
+
+    pub fn end_job(&self, id: u32) {
+        self.jobs.end(id);
+    }
+
+    /// Returns when every process has ended, within a moment even if they resist.
+    pub fn shut_down(&self) {
+        self.processes.shut_down();
+    }
+
+    pub fn sandbox_name(&self, _: &Settings) -> String {
+        "none".to_owned()
+    }
+
+    pub(super) fn report(&self, report: Report) {
+        _ = self.reports.send(report);
+    }
+
+    /// A fresh place for the whole output of a call. A call's id is the model's text, so it names no file.
+    pub(super) fn output_path(&self) -> PathBuf {
+        self.session_folder.join(format!("output/{:010x}.txt", fastrand::u64(..1 << 40)))
+    }
+}

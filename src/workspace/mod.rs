@@ -1,0 +1,13 @@
+//! What tools do to the machine: paths, files, processes, the sandbox and checkpoints.
+
+mod files;
+mod output;
+mod paths;
+mod process;
+mod shared;
+
+pub use files::{FILE_LIMIT, content_hash, is_binary, open_regular, read_existing, walker};
+pub use output::{Capture, Output};
+pub use paths::{Located, resolve};
+pub use process::{Ending, Handle, Launch, Process, Processes, serve_if_supervisor};
+pub use shared::Shared;

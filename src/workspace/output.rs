@@ -1,0 +1,155 @@
+//! Turning any amount of output into what the model is told, in constant memory: no escape codes,
+//! no keys, the head and the tail, and a file with the whole.
+
+use std::fs::{DirBuilder, File};
+use std::io::{self, Write};
+use std::mem;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anstream::adapter::StripBytes;
+
+use crate::settings::Secrets;
+use crate::text::count;
+
+/// The most that the model is told, in bytes.
+const RESULT_LIMIT: usize = 24_000;
+/// The most that the file of one command holds.
+const FILE_CAP: u64 = 64 << 20;
+/// An unfinished word up to this long waits for its end, since it may be the start of a key.
+const LONGEST_KEY: usize = 4096;
+
+pub struct Capture {
+    secrets: Arc<Secrets>,
+    escapes: StripBytes,
+    unfinished: Vec<u8>,
+    head: String,
+    tail: String,
+    total: u64,
+    path: PathBuf,
+    /// Made only when the output outgrows a result.
+    file: Option<io::Result<File>>,
+}
+
+pub struct Output {
+    pub text: String,
+    /// The file with the whole, where `text` is only a part.
+    pub whole: Option<PathBuf>,
+}
+
+impl Capture {
+    pub fn new(path: PathBuf, secrets: Arc<Secrets>) -> Self {
+        let (head, tail) = Default::default();
+        Self {
+            secrets,
+            escapes: StripBytes::new(),
+            unfinished: Vec::new(),
+            head,
+            tail,
+            total: 0,
+            path,
+            file: None,
+        }
+    }
+
+    /// Writes everything to the file from the start, for output that is read while it grows.
+    pub fn to_file(mut self) -> io::Result<Self> {
+        self.file = Some(Ok(create(&self.path)?));
+        Ok(self)
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        // Line by line, so that an escape sequence that never ends swallows no more than its line.
+        for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+            self.escapes.strip_next(line).for_each(|plain| self.unfinished.extend(plain));
+            if line.ends_with(b"\n") {
+                self.escapes = StripBytes::new();
+            }
+        }
+        let recent = self.unfinished.len().saturating_sub(LONGEST_KEY);
+        let word_end = self.unfinished[recent..].iter().rposition(u8::is_ascii_whitespace);
+        let ready = word_end.map_or_else(|| self.cut_before(recent), |end| recent + end + 1);
+        let rest = self.unfinished.split_off(ready);
+        let ready = mem::replace(&mut self.unfinished, rest);
+        self.keep(&ready);
+    }
+
+    /// A place in a very long word that splits no character and, where that can be had, no key.
+    fn cut_before(&self, at: usize) -> usize {
+        let in_key = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
+        let starts_character = |byte: &u8| byte & 0xc0 != 0x80;
+        let before = &self.unfinished[..at];
+        let from = at.saturating_sub(LONGEST_KEY);
+        let gap = before[from..].iter().rposition(|byte| !in_key(byte) && starts_character(byte));
+        gap.map_or(from, |gap| from + gap)
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
+        let text = String::from_utf8_lossy(bytes);
+        let text = self.secrets.redact(&text);
+        if self.file.is_none() && self.total as usize + text.len() > RESULT_LIMIT {
+            let so_far = [self.head.as_bytes(), self.tail.as_bytes()].concat();
+            self.file = Some(create(&self.path).and_then(|mut file| file.write_all(&so_far).map(|()| file)));
+        }
+        let room = (FILE_CAP.saturating_sub(self.total) as usize).min(text.len());
+        if let Some(Ok(file)) = &mut self.file
+            && let Err(error) = file.write_all(&text.as_bytes()[..room])
+        {
+            self.file = Some(Err(error));
+        }
+        self.total += text.len() as u64;
+        let head_room = if self.tail.is_empty() { RESULT_LIMIT / 2 - self.head.len() } else { 0 };
+        let (head, tail) = text.split_at(text.floor_char_boundary(head_room));
+        self.head.push_str(head);
+        self.tail.push_str(tail);
+        let excess = (self.head.len() + self.tail.len()).saturating_sub(RESULT_LIMIT);
+        self.tail.drain(..self.tail.ceil_char_boundary(excess));
+    }
+
+    /// The last few lines, for the screen.
+    pub fn last_lines(&self) -> String {
+        let kept = self.head.clone() + &self.tail;
+        let recent = as_displayed(&kept[kept.ceil_char_boundary(kept.len().saturating_sub(4000))..]);
+        let start = recent.trim_end().rmatch_indices('\n').nth(19).map_or(0, |(at, _)| at + 1);
+        recent[start..].trim_end().to_owned()
+    }
+
+    pub fn finish(mut self) -> Output {
+        let rest = mem::take(&mut self.unfinished);
+        self.keep(&rest);
+        if self.total <= RESULT_LIMIT as u64 {
+            return Output { text: as_displayed(&(self.head + &self.tail)), whole: None };
+        }
+        let head = self.head.rsplit_once('\n').map_or(&*self.head, |(lines, _)| lines);
+        let tail = self.tail.trim_end().split_once('\n').map_or(&*self.tail, |(_, lines)| lines);
+        let place = match &self.file {
+            Some(Err(error)) => format!("it could not be saved: {error}"),
+            _ if self.total > FILE_CAP => {
+                format!("its first {} MiB are in {}", FILE_CAP >> 20, self.path.display())
+            }
+            _ => format!("the whole is in {}", self.path.display()),
+        };
+        let cut = count(self.total - (head.len() + tail.len()) as u64);
+        Output {
+            text: format!(
+                "{}\n[{cut} bytes of output cut; {place} ]\n{}",
+                as_displayed(head),
+                as_displayed(tail)
+            ),
+            whole: matches!(self.file, Some(Ok(_))).then_some(self.path),
+        }
+    }
+}
+
+fn create(path: &Path) -> io::Result<File> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+    File::options().write(true).create_new(true).mode(0o600).open(path)
+}
+
+/// Of a line that a progress bar redrew, only the last state.
+fn as_displayed(text: &str) -> String {
+    let lines =
+        text.split('\n').map(|line| line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default());
+    lines.collect::<Vec<_>>().join("\n")
+}

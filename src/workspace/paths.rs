@@ -1,0 +1,57 @@
+//! From a path as the model wrote it to the file that it means.
+
+use std::env;
+use std::path::{Component, Path, PathBuf};
+
+/// As many as Linux follows in one path.
+const MAX_LINKS: usize = 40;
+
+#[derive(Clone, Debug)]
+pub struct Located {
+    /// Absolute, with its symbolic links still in it.
+    pub named: PathBuf,
+    /// With every link followed, whether or not the file exists.
+    pub real: PathBuf,
+    /// For messages: relative, where the file is below the working folder.
+    pub shown: String,
+}
+
+impl Located {
+    pub fn new(cwd: &Path, written: &str) -> Self {
+        let absolute = match (Path::new(written).strip_prefix("~"), env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => cwd.join(written),
+        };
+        let real = resolve(&absolute);
+        let shown = match real.strip_prefix(cwd) {
+            Ok(rest) if rest.as_os_str().is_empty() => Path::new("."),
+            Ok(rest) => rest,
+            Err(_) => &real,
+        };
+        Self { named: follow(&absolute, &mut 0), shown: shown.display().to_string(), real }
+    }
+}
+
+/// Like `canonicalize`, but for a file that may not exist yet, behind a dangling link too.
+pub fn resolve(path: &Path) -> PathBuf {
+    follow(path, &mut { MAX_LINKS })
+}
+
+fn follow(path: &Path, links_left: &mut usize) -> PathBuf {
+    let mut real = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(real.pop()),
+            _ => real.push(component),
+        }
+        if *links_left > 0
+            && let Ok(target) = real.read_link()
+        {
+            *links_left -= 1;
+            real.pop();
+            real = follow(&real.join(target), links_left);
+        }
+    }
+    real
+}

@@ -1,0 +1,12 @@
+//! Commands run under a supervisor: a second tiller process, one for each sandbox, that starts them
+//! and ends them all when its socket closes. So none outlives tiller, even after `kill -9`, and the
+//! commands of one sandbox share its loopback.
+
+mod client;
+mod family;
+mod supervisor;
+mod wire;
+
+pub use client::{Handle, Process, Processes};
+pub use supervisor::serve_if_supervisor;
+pub use wire::{Ending, Launch};

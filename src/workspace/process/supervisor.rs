@@ -1,0 +1,147 @@
+//! The supervisor's side: it starts commands, reaps them, and leaves none behind.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{self, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use anyhow::Result;
+use rustix::process::{Pid, Signal, WaitOptions, getpid, setsid, test_kill_process_group, wait};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+
+use super::family::Family;
+use super::wire::{Ending, Launch, News, Order, SUPERVISE, receive, send};
+
+/// Between asking a process to end and killing it: enough for git to remove its lock files.
+const GRACE: Duration = Duration::from_millis(150);
+
+/// If this process was started as a supervisor, serves until tiller is gone and then exits. To be
+/// called first in `main`, before there is a second thread.
+pub fn serve_if_supervisor() {
+    let mut arguments = env::args_os().skip(1);
+    if arguments.next().is_none_or(|first| first != SUPERVISE) {
+        return;
+    }
+    if let Err(error) = serve() {
+        eprintln!("{error:#}");
+        process::exit(1);
+    }
+    process::exit(0);
+}
+
+fn serve() -> Result<()> {
+    // Without a terminal, no command can prompt on one or be reached by its signals.
+    _ = setsid();
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(getpid()))?;
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut supervisor = Supervisor { socket, leaders: Vec::new(), groups: Vec::new() };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(supervisor.obey());
+    supervisor.end_all();
+    outcome
+}
+
+struct Supervisor {
+    socket: UnixStream,
+    /// The shells that are still running.
+    leaders: Vec<Pid>,
+    /// The process groups that still have a member.
+    groups: Vec<Pid>,
+}
+
+impl Supervisor {
+    async fn obey(&mut self) -> Result<()> {
+        let (mut child_ended, mut terminated) =
+            (signal(SignalKind::child())?, signal(SignalKind::terminate())?);
+        let (sender, mut orders) = mpsc::unbounded_channel();
+        let socket = self.socket.try_clone()?;
+        thread::spawn(move || while receive(&socket).is_ok_and(|order| sender.send(order).is_ok()) {});
+        send(&self.socket, &News::Ready, None)?;
+        loop {
+            tokio::select! {
+                _ = child_ended.recv() => {
+                    self.reap();
+                }
+                _ = terminated.recv() => return Ok(()),
+                order = orders.recv() => match order {
+                    Some((Order::Start(launch), Some(pipe))) => {
+                        let pid = self.start(launch, &pipe).map_err(|error| error.to_string());
+                        send(&self.socket, &News::Started(pid), None)?;
+                    }
+                    Some((Order::End { pid }, _)) => self.end(pid),
+                    Some((Order::Start(_), None)) | None => return Ok(()),
+                },
+            }
+        }
+    }
+
+    fn start(&mut self, launch: Launch, pipe: &OwnedFd) -> io::Result<u32> {
+        let spawn = |shell: &str| {
+            let mut command = Command::new(shell);
+            command.args(["-c", "--", &launch.command]).current_dir(&launch.cwd).process_group(0);
+            command.env_clear().envs(launch.env.iter().cloned());
+            command.stdin(Stdio::null()).stdout(pipe.try_clone()?).stderr(pipe.try_clone()?).spawn()
+        };
+        let child = match spawn("bash") {
+            Err(error) if error.kind() == ErrorKind::NotFound => spawn("/bin/sh"),
+            child => child,
+        }?;
+        self.leaders.push(Pid::from_child(&child));
+        self.groups.push(Pid::from_child(&child));
+        Ok(child.id())
+    }
+
+    fn end(&self, pid: u32) {
+        let Some(&group) = self.groups.iter().find(|group| number(**group) == pid) else { return };
+        let family = Family::of(group, vec![group]);
+        family.signal(Signal::TERM);
+        tokio::spawn(async move {
+            tokio::time::sleep(GRACE).await;
+            family.signal(Signal::KILL);
+        });
+    }
+
+    /// Collects the children that have ended, and tells whether any is left.
+    fn reap(&mut self) -> bool {
+        let any_left = loop {
+            let (pid, status) = match wait(WaitOptions::NOHANG) {
+                Ok(Some(ended)) => ended,
+                outcome => break outcome.is_ok(),
+            };
+            if self.leaders.extract_if(.., |leader| *leader == pid).count() > 0 {
+                let signal = || Ending::Signal(status.terminating_signal().unwrap_or_default());
+                let ending = status.exit_status().map_or_else(signal, Ending::Exit);
+                _ = send(&self.socket, &News::Ended { pid: number(pid), ending }, None);
+            }
+        };
+        // The number of an empty group may come to mean another.
+        self.groups.retain(|group| test_kill_process_group(*group).is_ok());
+        any_left
+    }
+
+    fn end_all(&mut self) {
+        let started = Instant::now();
+        let mut asked = false;
+        while (self.reap() || !self.groups.is_empty()) && started.elapsed() < GRACE * 10 {
+            let late = started.elapsed() > GRACE;
+            if late || !asked {
+                Family::of(getpid(), self.groups.clone()).signal(if late {
+                    Signal::KILL
+                } else {
+                    Signal::TERM
+                });
+                asked = true;
+            }
+            thread::sleep(Duration::from_millis(2));
+        }
+    }
+}
+
+fn number(pid: Pid) -> u32 {
+    pid.as_raw_nonzero().get().unsigned_abs()
+}

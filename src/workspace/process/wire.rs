@@ -1,0 +1,90 @@
+//! What tiller and a supervisor say to each other.
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Read, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+
+use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
+    SendFlags, recvmsg, sendmsg,
+};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// The first argument of a supervisor.
+pub const SUPERVISE: &str = "--supervise";
+const MESSAGE_LIMIT: u32 = 64 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub command: String,
+    pub cwd: OsString,
+    /// The whole environment.
+    pub env: Vec<(OsString, OsString)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    /// Comes with the pipe that the command prints to.
+    Start(Launch),
+    /// Ends a command and all that it started.
+    End { pid: u32 },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum News {
+    /// First, once the sandbox stands.
+    Ready,
+    Started(Result<u32, String>),
+    Ended {
+        pid: u32,
+        ending: Ending,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Exit(i32),
+    Signal(i32),
+    /// The supervisor is gone.
+    Lost,
+}
+
+pub fn send(mut socket: &UnixStream, message: &impl Serialize, pipe: Option<BorrowedFd>) -> io::Result<()> {
+    let json = serde_json::to_vec(message)?;
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    if pipe.is_some() {
+        control.push(SendAncillaryMessage::ScmRights(pipe.as_slice()));
+    }
+    let length = (json.len() as u32).to_le_bytes();
+    let sent = retry_on_intr(|| sendmsg(socket, &[IoSlice::new(&length)], &mut control, SendFlags::empty()))?;
+    socket.write_all(&[&length[sent..], &json].concat())
+}
+
+pub fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Result<(T, Option<OwnedFd>)> {
+    let mut length = [0; 4];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let got = retry_on_intr(|| {
+        recvmsg(socket, &mut [IoSliceMut::new(&mut length)], &mut control, RecvFlags::empty())
+    })?;
+    socket.read_exact(&mut length[got.bytes..])?;
+    let pipe = control.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut pipes) => pipes.next(),
+        _ => None,
+    });
+    if let Some(pipe) = &pipe {
+        fcntl_setfd(pipe, FdFlags::CLOEXEC)?;
+    }
+    let length = u32::from_le_bytes(length);
+    if length > MESSAGE_LIMIT {
+        return Err(ErrorKind::InvalidData.into());
+    }
+    let mut json = vec![0; length as usize];
+    socket.read_exact(&mut json)?;
+    Ok((serde_json::from_slice(&json)?, pipe))
+}
