@@ -48,6 +48,12 @@ impl Secrets {
         Self { variables, values }
     }
 
+    /// Also hides a key that may not be stored yet.
+    pub fn with(mut self, key: Option<Key>) -> Self {
+        self.values.splice(..0, key.map(|key| key.value).filter(|value| value.len() >= SHORTEST_KEY));
+        self
+    }
+
     /// The names to remove from a command's environment.
     pub fn variables(&self) -> &[String] {
         &self.variables

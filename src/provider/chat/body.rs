@@ -1,0 +1,234 @@
+//! A chat completions request.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::reader::REASONING_FIELDS;
+use crate::message::{Effort, Image, Part, ToolCall, ToolSpec};
+use crate::provider::events::Lenient;
+use crate::provider::request::{CacheControl, Request};
+use crate::provider::turns::{Answer, Encoded, Turn, cache_points, call_arguments, call_name, plain_id};
+use crate::settings::Vendor;
+
+const LONGEST_ID: usize = 40;
+
+#[derive(Serialize)]
+pub struct Body<'a> {
+    model: &'a str,
+    stream: bool,
+    #[serde(flatten)]
+    options: Map<String, Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+    messages: Vec<Message<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Tool<'a> {
+    function: &'a ToolSpec,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum Message<'a> {
+    System {
+        content: Content<'a>,
+    },
+    User {
+        content: Content<'a>,
+    },
+    Assistant {
+        content: Cow<'a, str>,
+        #[serde(flatten)]
+        reasoning: Option<Reasoning<'a>>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<Call<'a>>,
+    },
+    Tool {
+        tool_call_id: Cow<'a, str>,
+        content: Content<'a>,
+    },
+}
+
+#[derive(Serialize)]
+enum Reasoning<'a> {
+    #[serde(rename = "reasoning_content")]
+    Content(&'a str),
+    #[serde(rename = "reasoning")]
+    Short(&'a str),
+    #[serde(rename = "reasoning_text")]
+    Text(&'a str),
+    #[serde(rename = "reasoning_details")]
+    Details(&'a Value),
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Content<'a> {
+    Text(Cow<'a, str>),
+    Pieces(Vec<Piece<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Piece<'a> {
+    Text {
+        text: Cow<'a, str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cache_control: Option<CacheControl>,
+    },
+    ImageUrl {
+        image_url: Url<'a>,
+    },
+}
+
+#[derive(Serialize)]
+struct Url<'a> {
+    url: Encoded<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Call<'a> {
+    id: Cow<'a, str>,
+    function: Function<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<Cow<'a, Value>>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: Cow<'a, str>,
+    arguments: &'a str,
+}
+
+impl<'a> Body<'a> {
+    pub fn new(request: &Request<'a>) -> Self {
+        let prompt = request.prompt;
+        let is_claude = request.vendor == Vendor::Openrouter && prompt.model.name.contains("anthropic/");
+        let writer = Writer { vendor: request.vendor, is_claude, thinks: request.effort() != Effort::Off };
+        let mut messages = Vec::new();
+        if !prompt.system.is_empty() {
+            messages
+                .push(Message::System { content: writer.content(prompt.system.as_str().into(), &[], true) });
+        }
+        let turns = request.turns();
+        let points = cache_points(&turns);
+        for (at, turn) in turns.into_iter().enumerate() {
+            let marked = points.contains(&Some(at));
+            match turn {
+                Turn::User(input) => {
+                    messages
+                        .push(Message::User { content: writer.content(input.text, &input.images, marked) });
+                }
+                Turn::Assistant(parts) => messages.push(writer.assistant(&parts)),
+                Turn::Results(answers) => writer.results(answers, marked, &mut messages),
+            }
+        }
+        let tools = prompt.tools.iter().map(|function| Tool { function }).collect();
+        Self { model: &prompt.model.name, stream: true, options: options(request), tools, messages }
+    }
+}
+
+fn options(request: &Request<'_>) -> Map<String, Value> {
+    let cap_name = if request.vendor == Vendor::Openai { "max_completion_tokens" } else { "max_tokens" };
+    let effort = request.effort_word().map(|effort| match request.vendor {
+        Vendor::Openrouter => ("reasoning", json!({"effort": effort})),
+        Vendor::Deepseek if effort == "none" => ("thinking", json!({"type": "disabled"})),
+        _ => ("reasoning_effort", effort.into()),
+    });
+    let options = [
+        Some(("stream_options", json!({"include_usage": true}))),
+        request.max_output_tokens.map(|cap| (cap_name, cap.into())),
+        effort,
+        request.routing_key(Vendor::Openai).map(|key| ("prompt_cache_key", key.into())),
+        request.routing_key(Vendor::Openrouter).map(|key| ("session_id", key.into())),
+    ];
+    options.into_iter().flatten().map(|(name, value)| (name.to_owned(), value)).collect()
+}
+
+struct Writer {
+    vendor: Vendor,
+    /// Behind OpenRouter, where it still caches only when asked and takes only plain ids.
+    is_claude: bool,
+    thinks: bool,
+}
+
+impl Writer {
+    fn content<'a>(&self, text: Cow<'a, str>, images: &[&'a Image], marked: bool) -> Content<'a> {
+        // With markers, all content is in pieces, so that moving one changes nothing else.
+        if images.is_empty() && !self.is_claude {
+            return Content::Text(text);
+        }
+        let text = Piece::Text { text, cache_control: CacheControl::when(marked && self.is_claude) };
+        let images =
+            images.iter().map(|image| Piece::ImageUrl { image_url: Url { url: Encoded::DataUrl(image) } });
+        Content::Pieces(images.chain([text]).collect())
+    }
+
+    /// A tool message cannot hold images, so a user message follows with them.
+    fn results<'a>(&self, answers: Vec<Answer<'a>>, marked: bool, messages: &mut Vec<Message<'a>>) {
+        let images: Vec<_> = answers.iter().flat_map(|answer| answer.input.images.clone()).collect();
+        let count = answers.len();
+        for (at, answer) in answers.into_iter().enumerate() {
+            let content =
+                self.content(answer.input.text, &[], marked && images.is_empty() && at + 1 == count);
+            messages.push(Message::Tool { tool_call_id: self.id(answer.call_id), content });
+        }
+        if !images.is_empty() {
+            let content =
+                self.content("These are the images from the results above.".into(), &images, marked);
+            messages.push(Message::User { content });
+        }
+    }
+
+    fn assistant<'a>(&self, parts: &[&'a Part]) -> Message<'a> {
+        let mut content = Cow::Borrowed("");
+        let mut thought = None;
+        let mut tool_calls = Vec::new();
+        for part in parts {
+            match part {
+                Part::Text { text, .. } if content.is_empty() => content = text.into(),
+                Part::Text { text, .. } => content.to_mut().extend(["\n\n", text]),
+                Part::Reasoning { text, echo, .. } => {
+                    thought = thought.or_else(|| reasoning(text, echo.as_ref()?))
+                }
+                Part::Call(call) => tool_calls.push(self.call(call, tool_calls.is_empty())),
+            }
+        }
+        // DeepSeek refuses a history in which any reply lacks this field.
+        let blank = (self.vendor == Vendor::Deepseek && self.thinks).then_some(Reasoning::Content(""));
+        Message::Assistant { content, reasoning: thought.or(blank), tool_calls }
+    }
+
+    fn call<'a>(&self, call: &'a ToolCall, is_first: bool) -> Call<'a> {
+        let own = call.echo.as_ref().and_then(|echo| echo.get("extra_content")).map(Cow::Borrowed);
+        // Gemini wants a signature on the first call of a step, even if another model made it.
+        let stand_in =
+            || Cow::Owned(json!({"google": {"thought_signature": "skip_thought_signature_validator"}}));
+        Call {
+            id: self.id(&call.id),
+            function: Function { name: call_name(call), arguments: call_arguments(call) },
+            extra_content: own.or_else(|| (self.vendor == Vendor::Gemini && is_first).then(stand_in)),
+        }
+    }
+
+    /// Some open models read meaning into ids such as `functions.read:0`, so those stay where they can.
+    fn id<'a>(&self, id: &'a str) -> Cow<'a, str> {
+        let fits = (1..=LONGEST_ID).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_graphic());
+        if fits && !self.is_claude { id.into() } else { plain_id(id, LONGEST_ID) }
+    }
+}
+
+/// Reasoning goes back in the form in which it came.
+fn reasoning<'a>(text: &'a str, echo: &'a Value) -> Option<Reasoning<'a>> {
+    if let Some(details) = echo.get("details") {
+        return Some(Reasoning::Details(details));
+    }
+    let forms = [Reasoning::Content, Reasoning::Short, Reasoning::Text];
+    let at = REASONING_FIELDS.iter().position(|field| *field == echo["field"].text())?;
+    Some(forms[at](text))
+}

@@ -1,0 +1,7 @@
+//! Chat completions, which most servers speak.
+
+mod body;
+mod reader;
+
+pub(super) use body::Body;
+pub(super) use reader::Reader;

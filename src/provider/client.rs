@@ -1,0 +1,185 @@
+//! One model at one provider.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::bill::Tariff;
+use super::endpoint::{Endpoint, root_cause, silence};
+use super::models::{QUICK, Served, served};
+use super::request::Request;
+use super::{Assembler, Attempt, Delta, Failure, FailureKind};
+use crate::message::{ModelRef, Prompt};
+use crate::session::{Bill, Stop};
+use crate::settings::{self, CatalogModel, ModelSettings, Places, Settings, Vendor};
+
+/// A server that is down or has not loaded the model is asked about it again, but not for ever.
+const MOST_ASKS: u32 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ModelInfo {
+    pub context_window: Option<u64>,
+    pub takes_images: bool,
+    pub has_price: bool,
+}
+
+#[derive(Clone)]
+pub struct Client(Arc<Shared>);
+
+struct Shared {
+    model: ModelRef,
+    session_id: String,
+    endpoint: Endpoint,
+    settings: Settings,
+    own: ModelSettings,
+    listed: Option<CatalogModel>,
+    served: OnceLock<Served>,
+    asks: AtomicU32,
+    /// The server refused an image, so that every request with one would fail.
+    refuses_images: AtomicBool,
+}
+
+impl Client {
+    /// Touches no network. An error is one of configuration.
+    pub fn new(model: &ModelRef, settings: &Settings, places: &Places, session_id: &str) -> Result<Self> {
+        Ok(Self(Arc::new(Shared {
+            model: model.clone(),
+            session_id: session_id.to_owned(),
+            endpoint: Endpoint::new(&model.provider, settings, places)?,
+            settings: settings.clone(),
+            own: settings.models.get(model).cloned().unwrap_or_default(),
+            listed: CatalogModel::find(model, settings),
+            served: OnceLock::new(),
+            asks: AtomicU32::new(0),
+            refuses_images: AtomicBool::new(false),
+        })))
+    }
+
+    /// From the settings, else the server, else the catalog. Call it before each request: Ollama and
+    /// LM Studio know a window only once the first has loaded the model.
+    pub async fn info(&self) -> ModelInfo {
+        let this = &*self.0;
+        // The catalog is as good as a cloud provider's own list, and costs no round trip.
+        let is_known =
+            this.own.context_window.is_some() || (this.listed.is_some() && this.endpoint.is_https());
+        if !is_known
+            && this.served.get().is_none()
+            && this.asks.fetch_add(1, Ordering::Relaxed) < MOST_ASKS
+            && let Ok(Some(facts)) = timeout(QUICK, served(&this.endpoint, &this.model.name)).await
+        {
+            this.served.get_or_init(|| facts);
+        }
+        ModelInfo {
+            context_window: self.context_window(),
+            takes_images: self.takes_images(),
+            has_price: this.endpoint.provider.vendor == Vendor::Openrouter
+                || settings::rates(&this.model, &this.settings, 0).is_some(),
+        }
+    }
+
+    fn context_window(&self) -> Option<u64> {
+        let Shared { own, served, listed, .. } = &*self.0;
+        (own.context_window.map(u64::from))
+            .or_else(|| served.get()?.window)
+            .or_else(|| Some(listed.as_ref()?.window))
+    }
+
+    fn takes_images(&self) -> bool {
+        let Shared { own, served, listed, refuses_images, .. } = &*self.0;
+        let known = own.images.or_else(|| served.get()?.images).or_else(|| Some(listed.as_ref()?.images));
+        known.unwrap_or(true) && !refuses_images.load(Ordering::Relaxed)
+    }
+
+    /// Encode afresh for each attempt: a failure may have taught the client to leave images out.
+    pub fn encode(&self, prompt: &Prompt) -> String {
+        let this = &*self.0;
+        let most =
+            this.served.get().and_then(|served| served.output).or(this.listed.as_ref().map(|m| m.output));
+        // Some servers refuse a request whose cap does not fit beside its prompt.
+        let room = self.context_window().map_or(u64::MAX, |window| (window / 4).max(1));
+        let request = Request {
+            prompt,
+            vendor: this.endpoint.provider.vendor,
+            session_id: &this.session_id,
+            listed: this.listed.as_ref(),
+            takes_images: self.takes_images(),
+            max_output_tokens: this.own.max_output_tokens.map(|cap| cap.get().into()),
+            usual_output_tokens: most.unwrap_or(16_384).min(64_000).min(room),
+        };
+        request.encode(this.endpoint.provider.api)
+    }
+
+    /// One attempt. On `cancel` it returns at once with the text so far.
+    pub async fn send(
+        self,
+        body: String,
+        deltas: UnboundedSender<Delta>,
+        cancel: CancellationToken,
+    ) -> Attempt {
+        let has_images =
+            [r#"{"type":"image"#, r#"{"type":"input_image""#].iter().any(|start| body.contains(start));
+        let mut assembler = Assembler::new(self.0.endpoint.provider.api);
+        let mut attempt = match cancel.run_until_cancelled(self.stream(body, &mut assembler, &deltas)).await {
+            Some(streamed) => assembler.finish(streamed.err()),
+            None => assembler.conclude(Ok(Stop::Interrupted)),
+        };
+        attempt.end = attempt.end.map_err(|failure| {
+            let failure = if has_images { self.without_images(failure) } else { failure };
+            self.0.endpoint.present(failure)
+        });
+        attempt
+    }
+
+    async fn stream(
+        &self,
+        body: String,
+        assembler: &mut Assembler,
+        deltas: &UnboundedSender<Delta>,
+    ) -> Result<(), Failure> {
+        let endpoint = &self.0.endpoint;
+        let mut response = endpoint.post(body).await?;
+        while !assembler.has_ended() {
+            let chunk =
+                timeout(endpoint.patience, response.chunk()).await.map_err(|_| silence(endpoint.patience))?;
+            let broke = |error| Failure::transient(format!("the stream broke off: {}", root_cause(&error)));
+            let Some(chunk) = chunk.map_err(broke)? else { return Ok(()) };
+            for delta in assembler.feed(&chunk) {
+                // Nobody need be watching.
+                let _ = deltas.send(delta);
+            }
+        }
+        // A connection serves the next request only if this response is read to its end.
+        tokio::spawn(timeout(Duration::from_secs(1), async move {
+            while let Ok(Some(_)) = response.chunk().await {}
+        }));
+        Ok(())
+    }
+
+    /// Turns the refusal of an image into a reason to try again without any.
+    fn without_images(&self, failure: Failure) -> Failure {
+        let said = failure.message.to_lowercase();
+        let blames_image = ["image", "vision", "multimodal"].iter().any(|word| {
+            // As a word of its own, not inside the name of a model.
+            said.split([' ', '.', '`', '\'', '"', ':']).any(|token| token.starts_with(word))
+        });
+        if !blames_image || !matches!(failure.kind, FailureKind::Fatal) {
+            return failure;
+        }
+        self.0.refuses_images.store(true, Ordering::Relaxed);
+        let message = format!("{}; images are left out from here on", failure.message);
+        Failure { message, kind: FailureKind::Transient { wait: Some(Duration::ZERO) } }
+    }
+
+    /// `None` if the request was refused outright. What the provider did not report is estimated and marked.
+    pub fn bill(&self, attempt: &Attempt, estimated_prompt_tokens: u64) -> Option<Bill> {
+        let Shared { model, endpoint, settings, .. } = &*self.0;
+        let tariff = Tariff { model, vendor: endpoint.provider.vendor, settings, time: Timestamp::now() };
+        tariff.bill(attempt, estimated_prompt_tokens)
+    }
+}

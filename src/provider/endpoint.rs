@@ -1,0 +1,266 @@
+//! One provider's HTTP side: its address, its headers and its key.
+
+use std::error::Error;
+use std::net::IpAddr;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use std::{env, iter};
+
+use anyhow::{Context, Result, anyhow, bail};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::redirect::Policy;
+use reqwest::{Response, Url};
+use serde_json::Value;
+
+use super::Failure;
+use crate::settings::{Api, Key, Places, Provider, Secrets, Settings};
+use crate::text::duration;
+
+const MAX_ERROR_BYTES: usize = 64 << 10;
+const MAX_LISTING_BYTES: usize = 32 << 20;
+
+/// A client for requests to `url`. It honours proxy variables except on loopback, and never follows
+/// a redirect to another origin, since credentials would go along.
+pub fn http_client(url: &Url) -> Result<reqwest::Client> {
+    // This fails only if it has been done already.
+    #[allow(deprecated, reason = "the other provider is a large C build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let origin = url.origin();
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("tiller/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(Duration::from_secs(15))
+        .redirect(Policy::custom(move |hop| {
+            if hop.url().origin() == origin && hop.previous().len() < 5 { hop.follow() } else { hop.stop() }
+        }));
+    if is_loopback(url) {
+        builder = builder.no_proxy();
+    }
+    // Reading the system's certificates costs more than all the rest of a short run.
+    let mut proxies = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].into_iter().flat_map(env::var);
+    if url.scheme() != "https" && !proxies.any(|proxy| proxy.starts_with("https:")) {
+        builder = builder.tls_certs_only([]);
+    }
+    builder.build().map_err(|error| anyhow!("cannot set up HTTPS: {}", root_cause(&error)))
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified())
+}
+
+pub(super) struct Endpoint {
+    pub provider: Provider,
+    /// How long the server may say nothing.
+    pub patience: Duration,
+    base: Url,
+    fallback: Option<Url>,
+    on_fallback: AtomicBool,
+    headers: HeaderMap,
+    key_advice: String,
+    secrets: Secrets,
+    /// Built on first use, to keep certificates out of start-up.
+    http: OnceLock<reqwest::Client>,
+}
+
+impl Endpoint {
+    pub fn new(name: &str, settings: &Settings, places: &Places) -> Result<Self> {
+        let provider = Provider::named(name, settings)?;
+        let key = provider.key(places)?;
+        Self::with_key(provider, key, settings, places)
+    }
+
+    pub fn with_key(
+        provider: Provider,
+        key: Option<Key>,
+        settings: &Settings,
+        places: &Places,
+    ) -> Result<Self> {
+        let name = &provider.name;
+        let base = Url::parse(&provider.base_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let base = base.with_context(|| {
+            format!("the `base_url` of {name} is no HTTP address; write it like \"http://127.0.0.1:8080/v1\"")
+        })?;
+        let key_advice = key_advice(&provider, key.as_ref(), places);
+        let has_own_header = provider
+            .headers
+            .keys()
+            .any(|name| ["authorization", "x-api-key", "api-key"].contains(&name.to_lowercase().as_str()));
+        if key.is_none() && provider.needs_key && !has_own_header {
+            bail!("there is no key for {name}; {key_advice}");
+        }
+        // A server on this machine may read a long prompt for many minutes before its first byte.
+        let usual_patience = if provider.local || is_loopback(&base) { 1800 } else { 300 };
+        let patience = settings.providers.get(name).and_then(|own| own.silence_timeout_s);
+        Ok(Self {
+            patience: Duration::from_secs(patience.map_or(usual_patience, |seconds| seconds.get().into())),
+            fallback: provider.fallback_url.as_ref().and_then(|url| url.parse().ok()),
+            on_fallback: AtomicBool::new(false),
+            headers: headers(&provider, key.as_ref(), &key_advice)?,
+            secrets: Secrets::gather(&Settings { pass_env: Vec::new(), ..settings.clone() }, places)
+                .with(key),
+            http: OnceLock::new(),
+            base,
+            key_advice,
+            provider,
+        })
+    }
+
+    pub fn is_https(&self) -> bool {
+        self.base.scheme() == "https"
+    }
+
+    pub async fn post(&self, body: String) -> Result<Response, Failure> {
+        let route = match self.provider.api {
+            Api::OpenaiChat => "chat/completions",
+            Api::OpenaiResponses => "responses",
+            Api::Anthropic => "messages",
+        };
+        self.request(route, Some(body), self.patience).await
+    }
+
+    /// A `route` that starts with `../` is beside the base URL's last segment.
+    pub async fn get(&self, route: &str, patience: Duration) -> Result<Value, Failure> {
+        let body = read_body(self.request(route, None, patience).await?, MAX_LISTING_BYTES, patience).await;
+        serde_json::from_slice(&body)
+            .map_err(|_| Failure::fatal(format!("its answer at `{route}` is not JSON; check `base_url`")))
+    }
+
+    async fn request(
+        &self,
+        route: &str,
+        body: Option<String>,
+        patience: Duration,
+    ) -> Result<Response, Failure> {
+        let http = self.http()?;
+        let send = async |base: &Url, body: Option<String>| {
+            let request = match body {
+                Some(body) => {
+                    http.post(join(base, route)).header(CONTENT_TYPE, "application/json").body(body)
+                }
+                None => http.get(join(base, route)),
+            };
+            tokio::time::timeout(patience, request.headers(self.headers.clone()).send()).await
+        };
+        let sent = match &self.fallback {
+            None => send(&self.base, body).await,
+            Some(fallback) if self.on_fallback.load(Ordering::Relaxed) => send(fallback, body).await,
+            Some(fallback) => match send(&self.base, body.clone()).await {
+                Ok(Err(error)) if error.is_connect() => {
+                    let sent = send(fallback, body).await;
+                    self.on_fallback.store(matches!(sent, Ok(Ok(_))), Ordering::Relaxed);
+                    sent
+                }
+                sent => sent,
+            },
+        };
+        let response = sent.map_err(|_| silence(patience))?.map_err(|error| self.unreachable(&error))?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let (status, headers) = (response.status(), response.headers().clone());
+        let body = read_body(response, MAX_ERROR_BYTES, Duration::from_secs(10)).await;
+        // Redacted before it is shortened, which could leave half of a key.
+        let body = String::from_utf8_lossy(&body);
+        Err(Failure::of_response(status, &headers, &self.secrets.redact(&body), &self.key_advice))
+    }
+
+    fn http(&self) -> Result<&reqwest::Client, Failure> {
+        if let Some(http) = self.http.get() {
+            return Ok(http);
+        }
+        let http = http_client(&self.base).map_err(|error| Failure::fatal(error.to_string()))?;
+        Ok(self.http.get_or_init(|| http))
+    }
+
+    fn unreachable(&self, error: &reqwest::Error) -> Failure {
+        let (cause, place) = (root_cause(error), self.base.origin().ascii_serialization());
+        if cause.contains("certificate") {
+            let advice = "add its authority to the system's certificates, or name a file in SSL_CERT_FILE";
+            return Failure::fatal(format!("cannot trust {place}: {cause}; {advice}"));
+        }
+        let advice = match is_loopback(&self.base) {
+            true => "check that the server is running",
+            false => "check the network and `base_url`",
+        };
+        Failure::transient(format!("cannot reach {place}: {cause}; {advice}"))
+    }
+
+    /// A failure as the user may see it: with the provider's name, and without any key.
+    pub fn present(&self, failure: Failure) -> Failure {
+        let message = format!("{}: {}", self.provider.name, self.secrets.redact(&failure.message));
+        Failure { message, ..failure }
+    }
+}
+
+fn key_advice(provider: &Provider, key: Option<&Key>, places: &Places) -> String {
+    let (name, file) = (&provider.name, places.keys_file());
+    match (key.map(|key| &key.variable), provider.key_variables.first()) {
+        (Some(Some(variable)), _) => format!("check the key in {variable}"),
+        (Some(None), _) => format!("check the key, which tiller keeps in {}", file.display()),
+        (None, Some(variable)) => format!("set {variable}"),
+        (None, None) => format!("name the variable with its key in `api_key_env` under [providers.{name}]"),
+    }
+}
+
+fn headers(provider: &Provider, key: Option<&Key>, key_advice: &str) -> Result<HeaderMap> {
+    let secret = |text: &str| {
+        let mut value = HeaderValue::from_str(text).ok().filter(|_| text.is_ascii())?;
+        value.set_sensitive(true);
+        Some(value)
+    };
+    let mut headers = HeaderMap::new();
+    if provider.api == Api::Anthropic {
+        headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+    }
+    if let Some(Key { value, variable }) = key {
+        let is_token = variable.as_ref().is_some_and(|variable| variable.ends_with("_AUTH_TOKEN"));
+        let (name, value) = match provider.api {
+            Api::Anthropic if !is_token => ("x-api-key", secret(value)),
+            _ => ("authorization", secret(&format!("Bearer {value}"))),
+        };
+        let problem =
+            || format!("the key for {} has characters that no key has; {key_advice}", provider.name);
+        headers.insert(name, value.with_context(problem)?);
+    }
+    for (name, value) in &provider.headers {
+        let problem =
+            || format!("the header {name:?} of {} has to be plain ASCII on one line", provider.name);
+        let name = HeaderName::try_from(name).ok().with_context(problem)?;
+        headers.insert(name, secret(value.trim()).with_context(problem)?);
+    }
+    Ok(headers)
+}
+
+/// Keeps the base's query, which some gateways need.
+fn join(base: &Url, route: &str) -> Url {
+    let (path, query) = route.split_once('?').map_or((route, None), |(path, query)| (path, Some(query)));
+    let mut url = base.clone();
+    url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
+    url.set_query(base.query().or(query));
+    url
+}
+
+/// As much of the body as comes in time and fits.
+async fn read_body(mut response: Response, limit: usize, patience: Duration) -> Vec<u8> {
+    let mut body = Vec::new();
+    let read = async {
+        while body.len() < limit
+            && let Ok(Some(chunk)) = response.chunk().await
+        {
+            body.extend_from_slice(&chunk);
+        }
+    };
+    let _ = tokio::time::timeout(patience, read).await;
+    body
+}
+
+pub(super) fn silence(patience: Duration) -> Failure {
+    Failure::transient(format!("the server said nothing for {}", duration(patience)))
+}
+
+/// The outer errors only repeat the URL, which may hold a key.
+pub(super) fn root_cause(error: &reqwest::Error) -> String {
+    let cause = iter::successors(error.source(), |cause| (*cause).source()).last();
+    cause.map_or_else(|| "the request failed".to_owned(), ToString::to_string)
+}

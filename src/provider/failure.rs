@@ -1,0 +1,315 @@
+//! Why an attempt failed, and whether another is worth making.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use reqwest::StatusCode;
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use super::bill::count;
+use super::events::Lenient;
+use crate::text::{duration, one_line};
+
+const RETRIES: u32 = 5;
+const LONGEST_WAIT: Duration = Duration::from_mins(1);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub message: String,
+    pub kind: FailureKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// With the wait that the provider asked for.
+    Transient {
+        wait: Option<Duration>,
+    },
+    /// The prompt does not fit.
+    Overflow {
+        window: Option<u64>,
+    },
+    /// The provider refused reasoning in the history.
+    StaleReasoning,
+    Fatal,
+}
+
+impl Failure {
+    pub(super) fn fatal(message: impl Into<String>) -> Self {
+        Self { message: message.into(), kind: FailureKind::Fatal }
+    }
+
+    pub(super) fn transient(message: impl Into<String>) -> Self {
+        Self { message: message.into(), kind: FailureKind::Transient { wait: None } }
+    }
+
+    /// How long to wait after the failure of attempt number `attempt`, counted from 1. `None` means give up.
+    pub fn retry_wait(&self, attempt: u32) -> Option<Duration> {
+        let FailureKind::Transient { wait } = self.kind else { return None };
+        let backoff = Duration::from_millis(500 << attempt.saturating_sub(1).min(4));
+        (attempt <= RETRIES).then(|| wait.unwrap_or(backoff.mul_f64(1.0 - fastrand::f64() / 4.0)))
+    }
+
+    /// `key_advice` says how to replace this provider's key.
+    pub(super) fn of_response(status: StatusCode, headers: &HeaderMap, body: &str, key_advice: &str) -> Self {
+        let json = serde_json::from_str(body).unwrap_or_else(|_| Value::from(without_tags(body)));
+        let complaint = Complaint::new(&json, Some(status.as_u16()));
+        let reason = status.canonical_reason().unwrap_or("no reason given");
+        let said = if complaint.message.is_empty() { reason } else { &complaint.message };
+        let said = format!("{} (HTTP {})", said.trim_end_matches('.'), status.as_u16());
+        complaint.judge(said, headers, key_advice)
+    }
+
+    /// An error inside a response whose status was 200.
+    pub(super) fn in_stream(event: &Value) -> Self {
+        let complaint = Complaint::new(event, None);
+        let said = Some(complaint.message.trim_end_matches('.')).filter(|said| !said.is_empty());
+        let said = said.unwrap_or("the server reported an error without a reason").to_owned();
+        complaint.judge(said, &HeaderMap::new(), "check the key")
+    }
+}
+
+struct Complaint<'a> {
+    error: &'a Value,
+    message: String,
+    status: u16,
+    /// The message and all codes, in lower case.
+    words: String,
+}
+
+const NO_MONEY: &[&str] = &[
+    "insufficient_quota",
+    "spend_limit_reached",
+    "billing_error",
+    "credit balance is too low",
+    "insufficient balance",
+];
+const BAD_KEY: &[&str] = &["authentication_error", "invalid_api_key", "api key not valid", "valid api key"];
+const RATE_LIMIT: &[&str] = &["rate limit", "rate_limit", "too many requests", "throttl"];
+const OVERFLOW: &[&str] = &[
+    "prompt is too long",
+    "prompt too long",
+    "request_too_large",
+    "exceeds the context window",
+    "context_length_exceeded",
+    "maximum context length",
+    "maximum prompt length",
+    "exceeds the maximum number of tokens",
+    "input token count",
+    "exceed context limit",
+    "exceed_context_size",
+    "available context size",
+    "context size has been exceeded",
+    "greater than the context length",
+    "reduce the length of the messages",
+];
+const STALE_REASONING: &[&str] = &[
+    "bound to a different conversation",
+    "invalid `signature`",
+    "invalid signature",
+    "blocks in the latest assistant message",
+    "invalid_encrypted_content",
+    "item with id 'rs_",
+    "of type 'reasoning' was provided without",
+    "required 'reasoning' item",
+    "corrupted thought signature",
+];
+/// Mistakes that llama.cpp reports as its own fault.
+const PERMANENT: &[&str] =
+    &["failed to parse tool call arguments", "--jinja", "image input is not supported", "jinja exception"];
+
+impl<'a> Complaint<'a> {
+    fn new(body: &'a Value, status: Option<u16>) -> Self {
+        // Gemini wraps the body in an array.
+        let body = body.get(0).unwrap_or(body);
+        let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
+        let texts = [error, &error["message"], &body["message"], &body["detail"]].map(Lenient::text);
+        let said = texts.into_iter().find(|text| !text.is_empty());
+        let said = said
+            .map_or_else(|| Some(error).filter(|e| e.is_object()).map(Value::to_string), |s| Some(s.into()));
+        // OpenRouter's own message says only that its upstream failed.
+        let message =
+            one_line(&format!("{} {}", said.unwrap_or_default(), error["metadata"]["raw"].text()), 600);
+        let codes = [&error["type"], &error["code"], &error["details"]["error_code"]].map(Lenient::text);
+        let words = format!("{message} {}", codes.join(" ")).to_lowercase();
+        let numbered = error["code"].as_u64().or_else(|| error["code"].text().parse().ok());
+        let numbered =
+            numbered.and_then(|code| u16::try_from(code).ok()).filter(|code| (400..600).contains(code));
+        let by_name =
+            match codes[..2].iter().find(|code| code.starts_with("invalid_") || code.ends_with("_error")) {
+                Some(&"permission_error") => 403,
+                Some(&"not_found_error") => 404,
+                Some(code) if code.starts_with("invalid_") => 400,
+                _ => 500,
+            };
+        Self { error, message, status: status.or(numbered).unwrap_or(by_name), words }
+    }
+
+    fn mentions(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.words.contains(phrase))
+    }
+
+    fn judge(&self, said: String, headers: &HeaderMap, key_advice: &str) -> Failure {
+        let fatal = |advice: &str| Failure::fatal(format!("{said}; {advice}"));
+        let is_rate_limit = self.status == 429 || self.mentions(RATE_LIMIT);
+        let should_retry = match header(headers, "x-should-retry") {
+            Some(verdict) => verdict == "true",
+            None => is_rate_limit || matches!(self.status, 408 | 409 | 500..) && !self.mentions(PERMANENT),
+        };
+        let kind = match self.status {
+            _ if self.status == 402 || self.mentions(NO_MONEY) => {
+                return fatal("add credit to the account or raise its limit, or choose another model");
+            }
+            _ if self.status == 401 || self.mentions(BAD_KEY) => return fatal(key_advice),
+            _ if !is_rate_limit && (self.status == 413 || self.mentions(OVERFLOW)) => {
+                FailureKind::Overflow { window: self.window() }
+            }
+            400 if self.mentions(STALE_REASONING) => FailureKind::StaleReasoning,
+            _ if should_retry => match self.wait(headers) {
+                Some(wait) if wait > LONGEST_WAIT => {
+                    let wait = duration(wait);
+                    return fatal(&format!(
+                        "it asks for a wait of {wait}, so try again then, or choose another model"
+                    ));
+                }
+                wait => FailureKind::Transient { wait },
+            },
+            300..400 => {
+                let place = one_line(header(headers, "location").unwrap_or("another place"), 200);
+                return fatal(&format!("it points to {place}, so correct `base_url`"));
+            }
+            403 => return fatal(&format!("the key may lack access to this model; {key_advice}")),
+            404 | 405 => {
+                return fatal("check the model's name with `tiller models`, and `base_url` and `api`");
+            }
+            _ => FailureKind::Fatal,
+        };
+        Failure { message: said, kind }
+    }
+
+    fn window(&self) -> Option<u64> {
+        let leads =
+            ["context length is ", "context size (", "tokens > ", "tokens allowed (", "prompt length is "];
+        let stated = leads.iter().find_map(|lead| {
+            let rest = self.words.split_once(lead)?.1;
+            rest.split(|c: char| !c.is_ascii_digit() && c != ',').next()?.replace(',', "").parse().ok()
+        });
+        count(&self.error["n_ctx"]).or(stated).filter(|window| *window > 0)
+    }
+
+    fn wait(&self, headers: &HeaderMap) -> Option<Duration> {
+        let number = |text: &str| text.trim().parse::<f64>().ok().filter(|number| !number.is_nan());
+        let until = |time: Timestamp| time.duration_since(Timestamp::now()).as_secs_f64();
+        let retry_after =
+            |text| number(text).or_else(|| DateTimeParser::new().parse_timestamp(text).ok().map(until));
+        // OpenRouter gives a time in milliseconds, and Gemini a delay such as "34s".
+        let reset = &self.error["metadata"]["headers"]["X-RateLimit-Reset"];
+        let reset = reset.as_i64().or_else(|| reset.text().parse().ok());
+        let mut delays = self.error["details"].items().iter().map(|detail| detail["retryDelay"].text());
+        let seconds = (header(headers, "retry-after-ms").and_then(number).map(|ms| ms / 1e3))
+            .or_else(|| header(headers, "retry-after").and_then(retry_after))
+            .or_else(|| Timestamp::from_millisecond(reset?).ok().map(until))
+            .or_else(|| delays.find_map(|delay| number(delay.strip_suffix('s')?)))
+            // The usual backoff would be spent before llama.cpp has loaded a large model.
+            .or(self.mentions(&["loading model"]).then_some(5.0))?;
+        Some(Duration::from_secs_f64(seconds.clamp(0.0, 1e9)))
+    }
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// The words of a gateway's error page.
+fn without_tags(body: &str) -> String {
+    if !body.trim_start().starts_with('<') {
+        return body.to_owned();
+    }
+    let page = body.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>"));
+    let words =
+        || body.split('<').filter_map(|piece| Some(piece.split_once('>')?.1)).collect::<Vec<_>>().join(" ");
+    page.map_or_else(words, |(title, _)| title.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::FailureKind::*;
+    use super::*;
+
+    fn judge(status: u16, headers: &[(&'static str, &str)], body: &str) -> Failure {
+        let headers =
+            headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+        Failure::of_response(StatusCode::from_u16(status).unwrap(), &headers, body, "check KEY")
+    }
+
+    fn saying(status: u16, message: &str) -> FailureKind {
+        judge(status, &[], &json!({"error": {"message": message}}).to_string()).kind
+    }
+
+    #[test]
+    fn an_overflow_is_known_by_its_words_whatever_the_status() {
+        for (status, message, window) in [
+            (400, "prompt is too long: 213462 tokens > 200000 maximum", Some(200_000)),
+            (400, "This model's maximum context length is 131,072 tokens.", Some(131_072)),
+            (500, "request (9041 tokens) exceeds the available context size (8192 tokens)", Some(8192)),
+            (400, "The input token count (9) exceeds the maximum number of tokens allowed (8).", Some(8)),
+            (400, "Your input exceeds the context window of this model", None),
+            (413, "", None),
+        ] {
+            assert_eq!(saying(status, message), Overflow { window }, "{message}");
+        }
+        assert_eq!(
+            saying(400, "Rate limit reached: prompt too long for this minute"),
+            Transient { wait: None }
+        );
+    }
+
+    #[test]
+    fn only_passing_trouble_is_retried() {
+        for status in [408, 409, 429, 500, 529] {
+            assert_eq!(saying(status, "later"), Transient { wait: None });
+        }
+        for status in [400, 401, 402, 403, 404, 422] {
+            assert_eq!(saying(status, "no"), Fatal);
+        }
+        assert_eq!(saying(500, "Failed to parse tool call arguments as JSON"), Fatal);
+        assert_eq!(saying(400, "The block is bound to a different conversation"), StaleReasoning);
+        assert_eq!(judge(503, &[("x-should-retry", "false")], "").kind, Fatal);
+        assert_eq!(judge(400, &[("x-should-retry", "true")], "").kind, Transient { wait: None });
+        let spent = json!({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}});
+        assert_eq!(judge(429, &[], &spent.to_string()).kind, Fatal);
+    }
+
+    #[test]
+    fn a_wait_is_read_in_every_form() {
+        let wait = |seconds: f64| Transient { wait: Some(Duration::from_secs_f64(seconds)) };
+        assert_eq!(judge(429, &[("retry-after-ms", "250"), ("retry-after", "9")], "").kind, wait(0.25));
+        assert_eq!(judge(429, &[("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT")], "").kind, wait(0.0));
+        assert_eq!(judge(429, &[], r#"[{"error": {"details": [{"retryDelay": "34s"}]}}]"#).kind, wait(34.0));
+        assert_eq!(judge(429, &[("retry-after", "nan")], "").kind, Transient { wait: None });
+        assert_eq!(judge(429, &[("retry-after", "1e999")], "").kind, Fatal);
+        let reset = (Timestamp::now().as_millisecond() + 7_230_000).to_string();
+        let body = json!({"error": {"metadata": {"headers": {"X-RateLimit-Reset": reset}}}});
+        assert!(judge(429, &[], &body.to_string()).message.contains("a wait of 2h00m"));
+    }
+
+    #[test]
+    fn a_message_has_the_providers_words_and_what_to_do() {
+        let gemini = judge(400, &[], r#"[{"error": {"code": 400, "message": "API key not valid."}}]"#);
+        assert_eq!(gemini.message, "API key not valid (HTTP 400); check KEY");
+        assert_eq!(judge(502, &[], "<html><h1>Bad\ngateway</h1></html>").message, "Bad gateway (HTTP 502)");
+        assert_eq!(judge(503, &[], "").message, "Service Unavailable (HTTP 503)");
+    }
+
+    #[test]
+    fn backoff_doubles_and_ends() {
+        let waits: Vec<_> = (1..).map_while(|attempt| Failure::transient("").retry_wait(attempt)).collect();
+        assert_eq!(waits.len(), 5);
+        assert!(waits.is_sorted() && waits[0].as_millis() <= 500 && (6..=8).contains(&waits[4].as_secs()));
+    }
+}

@@ -1,0 +1,211 @@
+//! A Messages request.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::message::{Effort, Part, ToolSpec};
+use crate::provider::events::Lenient;
+use crate::provider::request::{CacheControl, Request};
+use crate::provider::turns::{Answer, Encoded, Input, Turn, cache_points, call_name, never_blank, plain_id};
+use crate::settings::Vendor;
+
+const LONGEST_ID: usize = 64;
+const SMALLEST_BUDGET: u64 = 1024;
+
+#[derive(Serialize)]
+pub struct Body<'a> {
+    model: &'a str,
+    stream: bool,
+    max_tokens: u64,
+    #[serde(flatten)]
+    thinking: Option<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    system: Option<[Marked<'a>; 1]>,
+    messages: Vec<Message<'a>>,
+}
+
+#[derive(Serialize)]
+struct Tool<'a> {
+    name: &'a str,
+    description: &'a str,
+    input_schema: Cow<'a, Value>,
+    /// Without it, a large write looks like a stall.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    eager_input_streaming: bool,
+}
+
+#[derive(Serialize)]
+struct Message<'a> {
+    role: &'static str,
+    content: Vec<Marked<'a>>,
+}
+
+#[derive(Serialize)]
+struct Marked<'a> {
+    #[serde(flatten)]
+    block: Block<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_control: Option<CacheControl>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block<'a> {
+    Text {
+        text: Cow<'a, str>,
+    },
+    Image {
+        source: Source<'a>,
+    },
+    Thinking {
+        thinking: &'a str,
+        signature: &'a str,
+    },
+    RedactedThinking {
+        data: &'a str,
+    },
+    ToolUse {
+        id: Cow<'a, str>,
+        name: Cow<'a, str>,
+        input: Map<String, Value>,
+    },
+    ToolResult {
+        tool_use_id: Cow<'a, str>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        is_error: bool,
+        content: Output<'a>,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Output<'a> {
+    Text(Cow<'a, str>),
+    Blocks(Vec<Block<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "base64")]
+struct Source<'a> {
+    media_type: &'a str,
+    data: Encoded<'a>,
+}
+
+impl<'a> Body<'a> {
+    pub fn new(request: &Request<'a>) -> Self {
+        let prompt = request.prompt;
+        let turns = request.turns();
+        let points = cache_points(&turns);
+        let messages = turns.into_iter().enumerate().filter_map(|(at, turn)| {
+            let (role, blocks) = match turn {
+                Turn::User(input) => ("user", blocks(input)),
+                Turn::Assistant(parts) => (
+                    "assistant",
+                    parts.into_iter().filter_map(|part| reply_block(part, request.vendor)).collect(),
+                ),
+                Turn::Results(answers) => ("user", answers.into_iter().map(result_block).collect()),
+            };
+            let mut content: Vec<_> =
+                blocks.into_iter().map(|block| Marked { block, cache_control: None }).collect();
+            content.last_mut()?.cache_control = CacheControl::when(points.contains(&Some(at)));
+            Some(Message { role, content })
+        });
+        let system = Block::Text { text: prompt.system.as_str().into() };
+        let system = Marked { block: system, cache_control: Some(CacheControl::Ephemeral) };
+        let max_tokens = request.max_output_tokens.unwrap_or(request.usual_output_tokens);
+        Self {
+            model: &prompt.model.name,
+            stream: true,
+            max_tokens,
+            thinking: thinking(request, max_tokens),
+            tools: prompt.tools.iter().map(|spec| tool(spec, request.vendor)).collect(),
+            system: (!prompt.system.trim().is_empty()).then_some([system]),
+            messages: messages.collect(),
+        }
+    }
+}
+
+fn thinking(request: &Request<'_>, max_tokens: u64) -> Option<Value> {
+    let adaptive = json!({"type": "adaptive", "display": "summarized"});
+    let takes_budget =
+        request.listed.map_or(!request.prompt.model.name.contains("claude"), |listed| listed.thinking_budget);
+    let budget = match request.effort() {
+        Effort::Default => {
+            // A model that always thinks shows none of it unless asked.
+            let always = request.listed?.efforts.first().is_some_and(|least| *least != Effort::Off);
+            return (always && !takes_budget).then(|| json!({"thinking": adaptive}));
+        }
+        Effort::Off => return Some(json!({"thinking": {"type": "disabled"}})),
+        _ if !takes_budget => {
+            return Some(json!({"thinking": adaptive, "output_config": {"effort": request.effort_word()}}));
+        }
+        Effort::Low => 2048,
+        Effort::Medium => 8192,
+        Effort::High | Effort::Max => 24_576,
+    };
+    let budget = (max_tokens - max_tokens / 4).min(budget);
+    (budget >= SMALLEST_BUDGET).then(|| json!({"thinking": {"type": "enabled", "budget_tokens": budget}}))
+}
+
+fn tool(spec: &ToolSpec, vendor: Vendor) -> Tool<'_> {
+    // One MCP tool with such a schema would make every request fail.
+    const REFUSED_AT_ROOT: [&str; 3] = ["anyOf", "oneOf", "allOf"];
+    let schema = &spec.parameters;
+    let input_schema =
+        if schema["type"] == "object" && REFUSED_AT_ROOT.iter().all(|key| schema.get(key).is_none()) {
+            Cow::Borrowed(schema)
+        } else {
+            Cow::Owned(flattened(schema, &REFUSED_AT_ROOT))
+        };
+    let eager_input_streaming = vendor == Vendor::Anthropic;
+    Tool { name: &spec.name, description: &spec.description, input_schema, eager_input_streaming }
+}
+
+/// An object schema with the properties of all the alternatives under `keys`.
+fn flattened(schema: &Value, keys: &[&str]) -> Value {
+    let mut root = schema.as_object().cloned().unwrap_or_default();
+    let alternatives: Vec<Value> = keys.iter().filter_map(|key| root.shift_remove(*key)).collect();
+    let sources = alternatives.iter().flat_map(Lenient::items).chain([schema]);
+    let properties = sources.filter_map(|source| source["properties"].as_object()).flatten();
+    root.insert("type".into(), "object".into());
+    root.insert("properties".into(), properties.map(|(name, value)| (name.clone(), value.clone())).collect());
+    root.into()
+}
+
+fn blocks(input: Input<'_>) -> Vec<Block<'_>> {
+    let images = input.images.into_iter().map(|image| Block::Image {
+        source: Source { media_type: &image.media_type, data: Encoded::Base64(image) },
+    });
+    images.chain([Block::Text { text: input.text }]).collect()
+}
+
+fn result_block(Answer { call_id, is_error, input }: Answer<'_>) -> Block<'_> {
+    let content =
+        if input.images.is_empty() { Output::Text(input.text) } else { Output::Blocks(blocks(input)) };
+    Block::ToolResult { tool_use_id: plain_id(call_id, LONGEST_ID), is_error, content }
+}
+
+fn reply_block(part: &Part, vendor: Vendor) -> Option<Block<'_>> {
+    match part {
+        Part::Text { text, .. } => Some(Block::Text { text: never_blank(text).into() }),
+        Part::Call(call) => Some(Block::ToolUse {
+            id: plain_id(&call.id, LONGEST_ID),
+            name: call_name(call),
+            input: call.input(),
+        }),
+        Part::Reasoning { text, echo, .. } => {
+            let echo = echo.as_ref()?;
+            if let Some(data) = echo["redacted"].as_str() {
+                return Some(Block::RedactedThinking { data });
+            }
+            // Look-alikes sign with an empty string, and take that back.
+            let signature =
+                echo["signature"].as_str().filter(|own| !own.is_empty() || vendor != Vendor::Anthropic)?;
+            Some(Block::Thinking { thinking: text, signature })
+        }
+    }
+}

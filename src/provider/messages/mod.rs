@@ -1,0 +1,7 @@
+//! Anthropic Messages.
+
+mod body;
+mod reader;
+
+pub(super) use body::Body;
+pub(super) use reader::Reader;

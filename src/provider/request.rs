@@ -1,0 +1,80 @@
+//! What the three encoders share: the facts about the model that shape a request.
+
+use serde::Serialize;
+
+use super::turns::{Turn, turns};
+use super::{chat, messages, responses};
+use crate::message::{Effort, Prompt};
+use crate::settings::{Api, CatalogModel, Vendor};
+
+pub(super) struct Request<'a> {
+    pub prompt: &'a Prompt,
+    pub vendor: Vendor,
+    pub session_id: &'a str,
+    pub listed: Option<&'a CatalogModel>,
+    pub takes_images: bool,
+    /// The user's cap on a reply.
+    pub max_output_tokens: Option<u64>,
+    /// The cap to send where the protocol demands one.
+    pub usual_output_tokens: u64,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum CacheControl {
+    Ephemeral,
+}
+
+impl CacheControl {
+    pub fn when(marked: bool) -> Option<Self> {
+        marked.then_some(Self::Ephemeral)
+    }
+}
+
+impl<'a> Request<'a> {
+    /// Every body ends with its history, so that it extends the one before.
+    pub fn encode(&self, api: Api) -> String {
+        let body = match api {
+            Api::OpenaiChat => serde_json::to_string(&chat::Body::new(self)),
+            Api::OpenaiResponses => serde_json::to_string(&responses::Body::new(self)),
+            Api::Anthropic => serde_json::to_string(&messages::Body::new(self)),
+        };
+        body.expect("a body has only strings for keys")
+    }
+
+    pub fn turns(&self) -> Vec<Turn<'a>> {
+        turns(&self.prompt.history, self.takes_images)
+    }
+
+    /// The effort asked for or, if the model lacks it, the next higher one, or else its highest.
+    pub fn effort(&self) -> Effort {
+        match (self.prompt.effort, self.listed) {
+            (Effort::Default, _) => Effort::Default,
+            (wanted, Some(CatalogModel { efforts, .. })) => {
+                let enough = efforts.iter().find(|effort| **effort as u8 >= wanted as u8);
+                enough.or(efforts.last()).copied().unwrap_or_default()
+            }
+            (Effort::Max, None) if !matches!(self.vendor, Vendor::Anthropic | Vendor::Deepseek) => {
+                Effort::High
+            }
+            (wanted, None) => wanted,
+        }
+    }
+
+    pub fn effort_word(&self) -> Option<&'static str> {
+        match self.effort() {
+            Effort::Default => None,
+            Effort::Off => Some("none"),
+            Effort::Low => Some("low"),
+            Effort::Medium => Some("medium"),
+            Effort::High => Some("high"),
+            Effort::Max => Some("max"),
+        }
+    }
+
+    /// Keeps a session's requests on the machine that has its cache.
+    pub fn routing_key(&self, vendor: Vendor) -> Option<&'a str> {
+        let id = self.session_id;
+        (self.vendor == vendor && !id.is_empty()).then(|| &id[..id.floor_char_boundary(64)])
+    }
+}

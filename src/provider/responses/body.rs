@@ -1,0 +1,187 @@
+//! A Responses request.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::message::{Echo, Effort, Part, ToolSpec};
+use crate::provider::events::Lenient;
+use crate::provider::request::Request;
+use crate::provider::turns::{Encoded, Input, Turn, call_arguments, call_name, plain_id};
+use crate::settings::Vendor;
+
+const LONGEST_ID: usize = 64;
+const SMALLEST_CAP: u64 = 16;
+
+#[derive(Serialize)]
+pub struct Body<'a> {
+    model: &'a str,
+    stream: bool,
+    store: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    include: Option<[&'static str; 1]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_output_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompt_cache_key: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    instructions: &'a str,
+    input: Vec<Item<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Tool<'a> {
+    #[serde(flatten)]
+    spec: &'a ToolSpec,
+    /// Left out, it would make every optional parameter required.
+    strict: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Item<'a> {
+    Message {
+        role: &'static str,
+        #[serde(flatten)]
+        marks: Marks<'a>,
+        content: Vec<Piece<'a>>,
+    },
+    FunctionCall {
+        #[serde(flatten)]
+        marks: Marks<'a>,
+        call_id: Cow<'a, str>,
+        name: Cow<'a, str>,
+        arguments: &'a str,
+    },
+    FunctionCallOutput {
+        call_id: Cow<'a, str>,
+        output: Output<'a>,
+    },
+    #[serde(untagged)]
+    Reasoning(&'a Value),
+}
+
+/// What the server put on an item of its own.
+#[derive(Default, Serialize)]
+struct Marks<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    phase: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Output<'a> {
+    Text(Cow<'a, str>),
+    Pieces(Vec<Piece<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Piece<'a> {
+    InputText { text: Cow<'a, str> },
+    InputImage { detail: &'static str, image_url: Encoded<'a> },
+    OutputText { text: &'a str, annotations: [(); 0] },
+}
+
+impl<'a> Body<'a> {
+    pub fn new(request: &Request<'a>) -> Self {
+        let prompt = request.prompt;
+        let mut input = Vec::new();
+        for turn in request.turns() {
+            match turn {
+                Turn::User(said) => {
+                    input.push(Item::Message {
+                        role: "user",
+                        marks: Marks::default(),
+                        content: pieces(said),
+                    });
+                }
+                Turn::Assistant(parts) => push_reply(&parts, request.vendor, &mut input),
+                Turn::Results(answers) => input.extend(answers.into_iter().map(|answer| {
+                    let said = answer.input;
+                    let output = if said.images.is_empty() {
+                        Output::Text(said.text)
+                    } else {
+                        Output::Pieces(pieces(said))
+                    };
+                    Item::FunctionCallOutput { call_id: plain_id(answer.call_id, LONGEST_ID), output }
+                })),
+            }
+        }
+        let reasons = request.listed.map(|listed| !listed.efforts.is_empty());
+        // Without a summary, nothing of the reasoning would reach the screen.
+        let reasoning = match request.effort_word() {
+            Some(effort) if request.effort() == Effort::Off => Some(json!({"effort": effort})),
+            Some(effort) => Some(json!({"effort": effort, "summary": "auto"})),
+            None => (reasons == Some(true)).then(|| json!({"summary": "auto"})),
+        };
+        Self {
+            model: &prompt.model.name,
+            stream: true,
+            store: false,
+            include: reasoning.is_some().then_some(["reasoning.encrypted_content"]),
+            max_output_tokens: request.max_output_tokens.map(|cap| cap.max(SMALLEST_CAP)),
+            reasoning,
+            prompt_cache_key: request.routing_key(Vendor::Openai),
+            tools: prompt.tools.iter().map(|spec| Tool { spec, strict: false }).collect(),
+            instructions: &prompt.system,
+            input,
+        }
+    }
+}
+
+fn pieces(said: Input<'_>) -> Vec<Piece<'_>> {
+    let image = |image| Piece::InputImage { detail: "auto", image_url: Encoded::DataUrl(image) };
+    said.images.into_iter().map(image).chain([Piece::InputText { text: said.text }]).collect()
+}
+
+fn push_reply<'a>(parts: &[&'a Part], vendor: Vendor, input: &mut Vec<Item<'a>>) {
+    // An item's id ties it to the reasoning before it, and is refused where that has been dropped.
+    let mut keeps_ids = false;
+    for part in parts {
+        match part {
+            Part::Reasoning { echo, .. } => {
+                let item = echo.as_ref().filter(|item| can_go_back(item, vendor));
+                keeps_ids = item.is_some();
+                input.extend(item.map(Item::Reasoning));
+            }
+            Part::Text { text, echo } => input.push(Item::Message {
+                role: "assistant",
+                marks: Marks::of(echo, keeps_ids.then_some("msg")),
+                content: vec![Piece::OutputText { text, annotations: [] }],
+            }),
+            Part::Call(call) => input.push(Item::FunctionCall {
+                marks: Marks::of(&call.echo, keeps_ids.then_some("fc")),
+                call_id: plain_id(&call.id, LONGEST_ID),
+                name: call_name(call),
+                arguments: call_arguments(call),
+            }),
+        }
+    }
+}
+
+/// The server stores nothing, so an item has to carry its reasoning: sealed, or for look-alikes as text.
+fn can_go_back(item: &Value, vendor: Vendor) -> bool {
+    let has_text = vendor != Vendor::Openai && !item["content"].items().is_empty();
+    item["type"] == "reasoning" && (has_text || !item["encrypted_content"].text().is_empty())
+}
+
+impl<'a> Marks<'a> {
+    /// The id is kept only if it has `id_prefix`.
+    fn of(echo: &'a Echo, id_prefix: Option<&str>) -> Self {
+        let field = |name: &str| echo.as_ref()?[name].as_str();
+        let is_valid =
+            |id: &&str| id_prefix.is_some_and(|prefix| id.starts_with(prefix)) && id.len() <= LONGEST_ID;
+        Self { id: field("id").filter(is_valid), status: field("status"), phase: field("phase") }
+    }
+}

@@ -1,0 +1,155 @@
+//! From the bytes of a response to a reply. Pure, so that it can be fed in any pieces.
+
+use std::mem;
+
+use serde_json::Value;
+
+use super::bill::Reported;
+use super::draft::Draft;
+use super::events::{Event, JsonReader, Lenient, Splitter};
+use super::{Delta, Failure, chat, messages, responses};
+use crate::message::Part;
+use crate::session::Stop;
+use crate::settings::Api;
+use crate::text::{estimate_tokens, one_line};
+
+const MAX_STREAM_BYTES: usize = 512 << 20;
+const MAX_REPLY_BYTES: usize = 16 << 20;
+const MAX_PARTS: usize = 4096;
+
+/// One try at a request.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attempt {
+    /// Empty after a failure.
+    pub parts: Vec<Part>,
+    pub end: Result<Stop, Failure>,
+    pub(super) reported: Reported,
+    /// An estimate of all that arrived, kept or not.
+    pub(super) output_tokens: u64,
+}
+
+/// The reading side of a wire protocol.
+pub(super) trait Protocol: Send {
+    /// Returns the reason to stop if this event ends the stream.
+    fn event(&mut self, kind: &str, event: &Value, draft: &mut Draft) -> Result<Option<Stop>, Failure>;
+
+    /// The reason to stop, if the reply is whole although no event ended it. `in_order` is false if
+    /// the connection broke.
+    fn end_of_stream(&mut self, _in_order: bool, _draft: &mut Draft) -> Option<Result<Stop, Failure>> {
+        None
+    }
+}
+
+pub struct Assembler {
+    protocol: Box<dyn Protocol>,
+    splitter: Splitter,
+    json: JsonReader,
+    draft: Draft,
+    bytes: usize,
+    saw_event: bool,
+    end: Option<Result<Stop, Failure>>,
+}
+
+impl Assembler {
+    pub fn new(api: Api) -> Self {
+        let protocol: Box<dyn Protocol> = match api {
+            Api::OpenaiChat => Box::<chat::Reader>::default(),
+            Api::OpenaiResponses => Box::<responses::Reader>::default(),
+            Api::Anthropic => Box::<messages::Reader>::default(),
+        };
+        let (splitter, json, draft) = Default::default();
+        Self { protocol, splitter, json, draft, bytes: 0, saw_event: false, end: None }
+    }
+
+    /// Returns what these bytes add to the reply.
+    pub fn feed(&mut self, mut bytes: &[u8]) -> Vec<Delta> {
+        self.bytes += bytes.len();
+        while self.end.is_none() && !bytes.is_empty() {
+            self.end = match self.splitter.next(&mut bytes) {
+                Ok(event) => event.and_then(|event| self.take(&event)),
+                Err(failure) => Some(Err(failure)),
+            };
+            if self.draft.bytes > MAX_REPLY_BYTES
+                || self.draft.parts.len() > MAX_PARTS
+                || self.bytes > MAX_STREAM_BYTES
+            {
+                self.end = Some(Err(Failure::fatal(
+                    "the reply is over a limit: 16 MiB of text, 4,096 blocks or 512 MiB of stream",
+                )));
+            }
+        }
+        mem::take(&mut self.draft.deltas)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.end.is_some()
+    }
+
+    fn take(&mut self, event: &Event) -> Option<Result<Stop, Failure>> {
+        self.saw_event = true;
+        let data = event.data.trim();
+        if data == "[DONE]" {
+            return Some(
+                self.protocol.end_of_stream(true, &mut self.draft).unwrap_or_else(|| Err(cut_short())),
+            );
+        }
+        let Some(json) = self.json.read(data) else {
+            return match (event.name.as_str(), data.starts_with('{')) {
+                ("error", _) => Some(Err(Failure::in_stream(&data.into()))),
+                // Going on would silently lose a piece of the reply.
+                (_, true) => Some(Err(Failure::transient("the server sent a stream event that is not JSON"))),
+                (_, false) => None,
+            };
+        };
+        let kind = Some(json["type"].text()).filter(|kind| !kind.is_empty()).unwrap_or(&event.name);
+        let end = self.protocol.event(kind, &json, &mut self.draft).transpose();
+        let has_error =
+            [&json["error"], &json[0]["error"]].iter().any(|e| e.is_object() || !e.text().is_empty());
+        if has_error || kind == "error" || event.name == "error" {
+            return Some(Err(Failure::in_stream(&json)));
+        }
+        end
+    }
+
+    /// No more bytes will come. `broken` says why, if the connection did not end in order.
+    pub fn finish(mut self, broken: Option<Failure>) -> Attempt {
+        let end = self.end.take().or_else(|| {
+            let last = self.splitter.finish().filter(|_| broken.is_none());
+            let end = last.and_then(|event| self.take(&event));
+            end.or_else(|| self.protocol.end_of_stream(broken.is_none(), &mut self.draft))
+        });
+        let end = end.unwrap_or_else(|| Err(broken.unwrap_or_else(|| self.why_unfinished())));
+        self.conclude(end)
+    }
+
+    pub(super) fn conclude(self, end: Result<Stop, Failure>) -> Attempt {
+        let output_tokens = self.draft.parts.iter().map(|part| estimate_tokens(part.text())).sum();
+        let reported = self.draft.reported.clone();
+        let parts = end.as_ref().map(|stop| self.draft.into_parts(stop)).unwrap_or_default();
+        Attempt { parts, end, reported, output_tokens }
+    }
+
+    fn why_unfinished(&mut self) -> Failure {
+        let stray = self.splitter.stray.trim();
+        match self.json.read(stray) {
+            Some(body) if !(body["error"].is_null() && body[0]["error"].is_null()) => {
+                Failure::in_stream(&body)
+            }
+            _ if self.saw_event
+                || stray.is_empty()
+                || "data".starts_with(stray)
+                || "event".starts_with(stray) =>
+            {
+                cut_short()
+            }
+            _ => Failure::fatal(format!(
+                "the server answered with something other than an event stream: {}; check `base_url` and `api`",
+                one_line(stray, 200)
+            )),
+        }
+    }
+}
+
+pub(super) fn cut_short() -> Failure {
+    Failure::transient("the stream ended before the reply was complete")
+}
