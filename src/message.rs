@@ -74,6 +74,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// The part of the prompt that did not come from the cache.
+    pub fn fresh_tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.cache_creation_input_tokens)
+    }
+
     /// The whole prompt, cached or not.
     pub fn prompt_tokens(&self) -> u64 {
         self.input_tokens

@@ -8,7 +8,7 @@ mod verdicts;
 
 pub use findings::{Finding, Subject};
 pub use ledger::{
-    Billed, BlockId, CacheBreak, Carried, Ledger, MeasureUse, SMALLEST_MISS, Spending, Stripped,
+    Billed, BlockId, CacheBreak, Carried, Ledger, MeasureUse, SMALLEST_MISS, Spending, Stripped, apportion,
 };
 pub use quote::{Cache, Pricing, Quote};
 pub use verdicts::{Evidence, Verdict, Verdicts};

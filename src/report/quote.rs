@@ -4,7 +4,7 @@
 //! D tokens go, S cached tokens follow the edit, and w and r are the prices of a write and a read.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use super::Ledger;
 use super::ledger::USUAL_RATES;
 use crate::context::Context;
 use crate::message::{ModelRef, Rates};
-use crate::session::{Change, EntryId, Setup, Tag};
+use crate::session::{Change, EntryId, Origin, Setup, Tag};
 use crate::settings::{self, Settings};
 use crate::text::{compact_count, counted, dollars};
 
@@ -72,7 +72,7 @@ impl<'a> Pricing<'a> {
         };
         let cache = match ledger.requests().last() {
             None => Cache::Empty,
-            Some(last) if now > last.cold_at() => Cache::Cold,
+            Some(_) if ledger.is_cold(now) => Cache::Cold,
             Some(last) if !last.bill.cache_reported && !last.bill.estimated => Cache::Unreported,
             Some(_) => Cache::Warm,
         };
@@ -118,6 +118,15 @@ impl<'a> Pricing<'a> {
         let rates = self.rates(&self.context, all).unwrap_or(USUAL_RATES);
         let input = cached as f64 * self.carry(rates) + (all - cached) as f64 * rates.input;
         Quote { summary_usd: Some((input + SUMMARY_TOKENS as f64 * rates.output) / 1e6), ..quote }
+    }
+
+    /// The estimated tokens of the next request.
+    pub fn origins(&self) -> BTreeMap<Origin, u64> {
+        let mut origins = BTreeMap::new();
+        for tag in &self.tags {
+            *origins.entry(tag.origin.clone()).or_default() += self.ledger.tokens_of(tag);
+        }
+        origins
     }
 
     fn cached_prefix(&self, context: &Context, tags: &[Tag]) -> usize {

@@ -67,9 +67,13 @@ impl Verdicts {
         )
     }
 
+    pub fn latest(&self, key: &str, model: Option<&ModelRef>) -> Option<&Evidence> {
+        self.0.iter().rfind(|found| found.key == key && Some(&found.model) == model)
+    }
+
     /// The latest verdict on a setting for this model, or else the command that would get one.
     pub fn describe(&self, key: &str, model: Option<&ModelRef>) -> String {
-        let Some(found) = self.0.iter().rfind(|found| found.key == key && Some(&found.model) == model) else {
+        let Some(found) = self.latest(key, model) else {
             return format!("not measured: {}", command(key));
         };
         let Evidence { verdict, treatment, control, scenario, pairs, time, .. } = found;

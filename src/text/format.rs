@@ -41,6 +41,16 @@ pub fn dollars(amount: impl Into<Option<f64>>) -> String {
     }
 }
 
+/// `21%`. Only nothing reads as 0%, and only the whole as 100%.
+pub fn percent(part: f64, whole: f64) -> String {
+    match 100.0 * part / whole {
+        share if !share.is_finite() || share <= 0.0 => "0%".to_owned(),
+        ..1.0 => "<1%".to_owned(),
+        99.0..100.0 => "99%".to_owned(),
+        share => format!("{share:.0}%"),
+    }
+}
+
 /// `40ms`, `1.5s`, `4m12s`, `3h05m`, `2d`
 pub fn duration(span: Duration) -> String {
     match span.as_secs() {

@@ -9,7 +9,7 @@ mod tokens;
 
 pub use diff::unified_diff;
 pub use escapes::{strip_escapes, visible};
-pub use format::{compact_count, count, counted, dollars, duration, nearest, one_line};
+pub use format::{compact_count, count, counted, dollars, duration, nearest, one_line, percent};
 pub use front_matter::front_matter;
 pub use saved::SavedText;
 pub use tokens::{estimate_tokens, head_and_tail};

@@ -3,6 +3,7 @@
 pub mod effect;
 pub mod help;
 pub mod keys;
+pub mod meter;
 pub mod overlay;
 pub mod pane;
 pub mod session_view;

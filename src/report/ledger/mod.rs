@@ -18,12 +18,13 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use breaks::{CacheBreak, SMALLEST_MISS};
 pub use index::Stripped;
+pub use sizes::apportion;
 pub use spending::{Carried, MeasureUse, Spending};
 
 use crate::message::{Effort, ModelRef, Rates, Usage};
 use crate::session::{Bill, Body, Delta, Entry, EntryId, Origin, Purpose, Reply, Request, Run, Tag};
 use index::Index;
-use sizes::{Calibration, apportion};
+use sizes::Calibration;
 use stack::{Stack, Top};
 
 /// The proportions in which most prices stand.
@@ -89,6 +90,8 @@ struct Sum {
     usage: Usage,
     usd: f64,
     unpriced: bool,
+    estimated: bool,
+    cache_reported: bool,
 }
 
 impl Sum {
@@ -96,6 +99,8 @@ impl Sum {
         self.usage += bill.usage;
         self.usd += bill.cost_usd.unwrap_or_default();
         self.unpriced |= bill.cost_usd.is_none();
+        self.estimated |= bill.estimated;
+        self.cache_reported |= bill.cache_reported;
     }
 
     fn cost_usd(&self) -> Option<f64> {
@@ -201,6 +206,20 @@ impl Ledger {
 
     pub fn turn_cost_usd(&self) -> Option<f64> {
         self.turn.cost_usd()
+    }
+
+    /// Some of the usage is tiller's estimate, since the provider gave none.
+    pub fn has_estimates(&self) -> bool {
+        self.total.estimated
+    }
+
+    pub fn reports_cache(&self) -> bool {
+        self.total.cache_reported
+    }
+
+    /// The provider has forgotten the last prompt by now.
+    pub fn is_cold(&self, now: Timestamp) -> bool {
+        self.requests.last().is_some_and(|last| now > last.cold_at())
     }
 
     /// Reported over estimated tokens, in the last request for which the provider reported them.

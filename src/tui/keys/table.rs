@@ -78,6 +78,27 @@ actions! {
         UndoEdit "undo_edit" ["ctrl+_", "ctrl+7", "ctrl+-", "ctrl+/", "alt+u"] "Undo";
         RedoEdit "redo_edit" ["alt+_", "alt+shift+u"] "Redo";
     }
+    Settings "Settings screen" {
+        Flip "flip" ["space"] "Step to the setting's next value";
+        SaveForUser "save_for_user" ["s"] "Save the value to your own settings file";
+        SaveForProject "save_for_project" ["p"] "Save the value to the project's settings file";
+        ShowSetting "show_setting" ["v"] "Read all about the setting, with its exact text";
+        ShowStripped "show_stripped" ["tab"] "List every stripped warning";
+    }
+    Inspector "Inspector" {
+        EarlierRequest "earlier_request" ["left", "h"] "Step to the request before";
+        LaterRequest "later_request" ["right", "l"] "Step to the request after";
+        MuchEarlier "much_earlier" ["shift+left", "H"] "Go back a tenth of the session";
+        MuchLater "much_later" ["shift+right", "L"] "Go on a tenth of the session";
+        EarlierBreak "earlier_break" ["["] "Go to the cache break before";
+        LaterBreak "later_break" ["]"] "Go to the next cache break";
+        Costliest "costliest" ["tab"] "Switch between the request and what cost the session most";
+        Sort "sort" ["s"] "Sort by origin, tokens and share, carrying cost, or as sent";
+        Drop "drop" ["d"] "Drop a tool result from the context, or restore it";
+        ShowBody "show_body" ["b"] "Show the request's body, indented";
+        ShowRawBody "show_raw_body" ["B"] "Show the request's body byte for byte";
+        ShowChanges "show_changes" ["c"] "Show what changed since the request before";
+    }
     List "Lists and overlays" {
         Up "up" ["up", "ctrl+p", "k"] "Go up";
         Down "down" ["down", "ctrl+n", "j"] "Go down";

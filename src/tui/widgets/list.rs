@@ -11,6 +11,8 @@ use crate::tui::ui::Ui;
 #[derive(Clone, Debug, Default)]
 pub struct List {
     pub selected: usize,
+    /// Another list has the keys, so no row is marked.
+    pub unfocused: bool,
     top: usize,
     page: usize,
 }
@@ -51,14 +53,15 @@ impl List {
         let end = len.min(self.top + self.page);
         for index in self.top..end {
             let mut line = row(index, usize::from(area.width).saturating_sub(2));
+            let chosen = index == self.selected && !self.unfocused;
             let mark = match index {
-                _ if index == self.selected => Span::styled("› ", ui.theme.accent),
+                _ if chosen => Span::styled("› ", ui.theme.accent),
                 _ if index == self.top && index > 0 => Span::styled("↑ ", ui.theme.muted),
                 _ if index + 1 == end && end < len => Span::styled("↓ ", ui.theme.muted),
                 _ => Span::raw("  "),
             };
             line.spans.insert(0, mark);
-            if index == self.selected {
+            if chosen {
                 line.style = line.style.patch(ui.theme.selected);
             }
             put(buf, area, index - self.top, line);

@@ -1,13 +1,17 @@
 //! Pieces that several panes draw with. All of them cope with an area of any size.
 
+mod charts;
 mod frame;
 mod input;
 mod list;
 mod rows;
+mod table;
 mod text_buffer;
 
+pub use charts::{by_word, column_cell, figure, fitting, origin_bar, origin_word};
 pub use frame::{Hint, centered, frame, hint_line};
 pub use input::Input;
 pub use list::List;
 pub use rows::{clip, put, spread, wrap_words};
+pub use table::{Column, heading, put_prose, table_row};
 pub use text_buffer::TextBuffer;
