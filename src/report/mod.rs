@@ -4,6 +4,7 @@ mod findings;
 mod ledger;
 mod masking;
 mod quote;
+mod transcript;
 mod verdicts;
 
 pub use findings::{Finding, Subject};
@@ -11,4 +12,5 @@ pub use ledger::{
     Billed, BlockId, CacheBreak, Carried, Ledger, MeasureUse, SMALLEST_MISS, Spending, Stripped, apportion,
 };
 pub use quote::{Cache, Pricing, Quote};
+pub use transcript::{Altered, Call, CallState, Item, Said, Transcript};
 pub use verdicts::{Evidence, Verdict, Verdicts};

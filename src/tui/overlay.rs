@@ -1,6 +1,8 @@
 //! What can lie over the main screen. The top overlay takes the keys; drawing goes from the bottom up.
 
+use super::calls::{CallList, CallPage};
 use super::help::Help;
+use super::pager::Pager;
 use super::pane::Pane;
 
 macro_rules! overlays {
@@ -27,4 +29,7 @@ macro_rules! overlays {
 
 overlays! {
     Help(Help),
+    Pager(Pager),
+    CallList(CallList),
+    CallPage(CallPage),
 }

@@ -1,5 +1,6 @@
 //! The folds over the agent's events that several panes share.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use jiff::Timestamp;
 
 use crate::agent::{Activity, Event, State};
 use crate::context::Context;
-use crate::report::{Ledger, Pricing};
+use crate::report::{Altered, Ledger, Pricing, Transcript};
 use crate::session::{Entry, Header, Setup};
 use crate::settings::Settings;
 use crate::tools::Job;
@@ -20,6 +21,11 @@ pub struct SessionView {
     pub entries: Vec<Arc<Entry>>,
     pub context: Context,
     pub ledger: Ledger,
+    pub transcript: Transcript,
+    /// What the latest entry did to the transcript.
+    pub altered: Altered,
+    /// The last lines of each running command, by the id of its call.
+    pub outputs: HashMap<String, String>,
     pub state: Arc<State>,
     pub activity: Activity,
     pub jobs: Vec<Job>,
@@ -33,6 +39,9 @@ impl SessionView {
             entries: Vec::new(),
             context: Context::default(),
             ledger: Ledger::default(),
+            transcript: Transcript::new(entries.to_vec()),
+            altered: Altered::Everything,
+            outputs: HashMap::new(),
             state,
             activity: Activity::Idle,
             jobs: Vec::new(),
@@ -43,7 +52,12 @@ impl SessionView {
 
     pub fn on_event(&mut self, event: &Event) {
         match event {
-            Event::Logged(entry) => self.apply(entry),
+            Event::Logged(entry) => {
+                self.apply(entry);
+                self.altered = self.transcript.apply(entry);
+                self.outputs.retain(|id, _| self.transcript.open_call(id).is_some());
+            }
+            Event::Output { call_id, tail } => drop(self.outputs.insert(call_id.clone(), tail.clone())),
             Event::State(state) => self.state = state.clone(),
             Event::Activity(activity) => self.activity = activity.clone(),
             Event::Jobs(jobs) => self.jobs.clone_from(jobs),

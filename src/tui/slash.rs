@@ -34,6 +34,8 @@ commands! {
     Undo ["undo"] "" "Take back the last turn's changes to files";
     Redo ["redo"] "" "Bring back what /undo took";
     Diff ["diff"] "" "Show all that this session changed";
+    Copy ["copy"] "[code|N]" "Copy the last answer, or one of its code blocks";
+    Export ["export"] "[FILE]" "Write the transcript as Markdown";
     Jobs ["jobs", "ps"] "" "List or end background commands";
     Set ["set"] "KEY=VALUE" "Change a setting for this session";
     Theme ["theme"] "[NAME]" "Choose the colours";

@@ -9,6 +9,7 @@ use ratatui::layout::Position;
 use tokio::sync::Notify;
 
 use super::keys::Keymap;
+use super::page::Highlighter;
 use super::theme::Theme;
 
 #[derive(Default)]
@@ -19,6 +20,7 @@ pub struct Ui {
     pub now: Timestamp,
     /// Work on another thread calls `notify_one` on a clone of this to get a frame drawn.
     pub wake: Arc<Notify>,
+    pub highlighter: Highlighter,
     /// Where the frame that is being drawn leaves the cursor. Each overlay starts with it hidden.
     pub cursor: Cell<Option<Position>>,
     next_frame: Cell<Option<Duration>>,

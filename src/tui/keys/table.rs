@@ -60,6 +60,34 @@ actions! {
         PickModel "pick_model" ["alt+m"] "Choose a model";
         SidePanes "side_panes" ["alt+p"] "Show or hide the side panes";
     }
+    Transcript "Reading" {
+        ScrollPageUp "scroll_page_up" ["pageup"] "Scroll a page up";
+        ScrollPageDown "scroll_page_down" ["pagedown"] "Scroll a page down";
+        ScrollUp "scroll_up" ["shift+up", "ctrl+up"] "Scroll a row up";
+        ScrollDown "scroll_down" ["shift+down", "ctrl+down"] "Scroll a row down";
+        ScrollTop "scroll_top" ["ctrl+home", "alt+<"] "Go to the start of the session";
+        ScrollBottom "scroll_bottom" ["ctrl+end", "alt+>"] "Go to the latest, and follow it";
+        Unfold "unfold" ["ctrl+o"] "Unfold or fold reasoning, outputs and long diffs";
+        ToolCalls "tool_calls" ["ctrl+t"] "Choose a tool call, and open its input and output";
+        SearchTranscript "search_transcript" ["ctrl+s", "alt+/"] "Search the transcript";
+        SelectTranscript "select_transcript" ["ctrl+x"] "Select lines to copy";
+        CopyAnswer "copy_answer" ["alt+c"] "Copy the last answer";
+    }
+    Pager "Searching and selecting" {
+        Find "find" ["/"] "Search this text";
+        NextMatch "next_match" ["n"] "Go to the next match";
+        PreviousMatch "previous_match" ["N"] "Go to the match before";
+        Select "select" ["v"] "Select lines";
+        SetMark "set_mark" ["space"] "Set or lift the other end of the selection";
+        SelectBlock "select_block" ["b"] "Select the whole code block or message";
+        Copy "copy" ["y", "c"] "Copy the selection, or else the whole text";
+    }
+    Approval "Approvals" {
+        AllowOnce "allow_once" ["y"] "Allow it this once";
+        AllowAlways "allow_always" ["a"] "Allow it, and save the rule that is shown";
+        Refuse "refuse" ["n"] "Refuse";
+        RefuseWithReason "refuse_with_reason" ["r"] "Refuse, and tell the model why";
+    }
     Edit "Editing text" {
         CharLeft "char_left" ["left", "ctrl+b"] "Go a character left";
         CharRight "char_right" ["right", "ctrl+f"] "Go a character right";

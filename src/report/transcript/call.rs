@@ -1,0 +1,110 @@
+//! One tool call, from the model's asking to its result.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use super::Said;
+use crate::message::{Image, Part, ToolCall};
+use crate::session::{Body, Entry, ScriptCall, ToolResult};
+use crate::text::{estimate_tokens, one_line};
+
+/// No terminal shows more of a call on one line.
+const SUMMARY_COLUMNS: usize = 300;
+
+pub struct Call {
+    /// Its place among the transcript's items.
+    pub item: usize,
+    pub state: CallState,
+    asked: Said,
+    result: Option<Arc<Entry>>,
+    script_calls: Vec<Arc<Entry>>,
+    // Most calls of a resumed session are never drawn.
+    summary: OnceCell<String>,
+    tokens: OnceCell<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallState {
+    Waiting,
+    Running,
+    Done,
+    Failed,
+    /// The session went on without its result.
+    Unanswered,
+}
+
+impl Call {
+    pub(super) fn new(asked: Said, item: usize) -> Self {
+        let (summary, tokens) = Default::default();
+        Self {
+            item,
+            state: CallState::Waiting,
+            asked,
+            result: None,
+            script_calls: Vec::new(),
+            summary,
+            tokens,
+        }
+    }
+
+    pub(super) fn apply(&mut self, entry: &Arc<Entry>) {
+        match &entry.body {
+            Body::ToolStarted { .. } => self.state = CallState::Running,
+            Body::ScriptCall(_) => self.script_calls.push(entry.clone()),
+            Body::ToolResult(result) => {
+                self.state = if result.is_error { CallState::Failed } else { CallState::Done };
+                self.result = Some(entry.clone());
+            }
+            _ => self.state = CallState::Unanswered,
+        }
+    }
+
+    pub fn asked(&self) -> &ToolCall {
+        match &self.asked.entry.body {
+            Body::Reply(reply) if let Part::Call(call) = &reply.parts[self.asked.part] => call,
+            _ => unreachable!("a call is made from a call part"),
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.asked().id
+    }
+
+    pub fn name(&self) -> &str {
+        &self.asked().name
+    }
+
+    /// What tells this call from others of its tool, on one line that is safe to print.
+    pub fn summary(&self) -> &str {
+        self.summary.get_or_init(|| one_line(&self.asked().subject(), SUMMARY_COLUMNS))
+    }
+
+    pub fn result(&self) -> Option<&ToolResult> {
+        match &self.result.as_ref()?.body {
+            Body::ToolResult(result) => Some(result),
+            _ => None,
+        }
+    }
+
+    /// An estimate of what the result adds to the context.
+    pub fn tokens(&self) -> Option<u64> {
+        let ToolResult { text, images, .. } = self.result()?;
+        Some(
+            *self
+                .tokens
+                .get_or_init(|| estimate_tokens(text) + images.len() as u64 * Image::ESTIMATED_TOKENS),
+        )
+    }
+
+    /// How many tools the command called through `tiller call`.
+    pub fn script_call_count(&self) -> usize {
+        self.script_calls.len()
+    }
+
+    pub fn script_call(&self, index: usize) -> Option<&ScriptCall> {
+        match &self.script_calls.get(index)?.body {
+            Body::ScriptCall(call) => Some(call),
+            _ => None,
+        }
+    }
+}

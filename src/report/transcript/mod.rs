@@ -1,0 +1,175 @@
+//! What a person reads of a session: a fold over its entries, the same live and resumed.
+
+mod call;
+mod export;
+mod notes;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub use call::{Call, CallState};
+
+use crate::message::Part;
+use crate::session::{
+    Aside, AsideKind, Body, Change, Entry, Level, Purpose, Reply, Rewrite, Setup, Stop, UserMessage, branch,
+};
+
+#[derive(Default)]
+pub struct Transcript {
+    /// Abandoned branches too, since a rewind may return to one.
+    entries: Vec<Arc<Entry>>,
+    items: Vec<Item>,
+    calls: Vec<Call>,
+    /// The calls without a result, by id.
+    open: HashMap<String, usize>,
+    setup: Option<Arc<Setup>>,
+}
+
+pub enum Item {
+    User(Said),
+    Answer(Said),
+    Reasoning(Said),
+    /// A `!command` and its output.
+    Shell(Said),
+    /// What a compaction left of the history.
+    Summary(Said),
+    /// An index into [`Transcript::calls`].
+    Call(usize),
+    Note(Level, String),
+}
+
+/// Text that stays in its entry, so that the transcript holds no second copy of the log.
+pub struct Said {
+    entry: Arc<Entry>,
+    part: usize,
+}
+
+/// What an entry did to the items that were there before it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Altered {
+    Items(Vec<usize>),
+    Everything,
+}
+
+impl Said {
+    pub fn text(&self) -> &str {
+        match &self.entry.body {
+            Body::User(UserMessage { text, .. })
+            | Body::Aside(Aside { text, .. })
+            | Body::Rewrite(Rewrite { change: Change::Compact { summary: text, .. }, .. }) => text,
+            Body::Reply(reply) => reply.parts.get(self.part).map_or("", Part::text),
+            _ => "",
+        }
+    }
+
+    /// The paths of what was attached to a user's message.
+    pub fn attachments(&self) -> Vec<&str> {
+        use crate::session::Attachment::{File, Image};
+        let Body::User(message) = &self.entry.body else { return Vec::new() };
+        message.attachments.iter().map(|(File { path, .. } | Image { path, .. })| path.as_str()).collect()
+    }
+}
+
+impl Transcript {
+    pub fn new(entries: Vec<Arc<Entry>>) -> Self {
+        let branch = branch(&entries, entries.last().map(|last| last.id));
+        let mut transcript = Self { entries, ..Self::default() };
+        for entry in branch {
+            transcript.fold(&entry);
+        }
+        // A rewind keeps the setup, though it may have been logged on the branch that was left.
+        transcript.setup = transcript.entries.iter().rev().find_map(|entry| match &entry.body {
+            Body::Rewrite(Rewrite { change: Change::Setup(setup), .. }) => Some(setup.clone()),
+            _ => None,
+        });
+        transcript
+    }
+
+    pub fn apply(&mut self, entry: &Arc<Entry>) -> Altered {
+        self.entries.push(entry.clone());
+        if let Body::Rewrite(Rewrite { change: Change::Rewind(_), .. }) = entry.body {
+            *self = Self::new(std::mem::take(&mut self.entries));
+            return Altered::Everything;
+        }
+        Altered::Items(self.fold(entry).into_iter().map(|call| self.calls[call].item).collect())
+    }
+
+    pub fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    pub fn calls(&self) -> &[Call] {
+        &self.calls
+    }
+
+    /// The call with this id, while it has no result.
+    pub fn open_call(&self, id: &str) -> Option<&Call> {
+        self.open.get(id).map(|at| &self.calls[*at])
+    }
+
+    /// Newest first.
+    pub fn answers(&self) -> impl Iterator<Item = &str> {
+        self.items.iter().rev().filter_map(|item| match item {
+            Item::Answer(said) => Some(said.text()),
+            _ => None,
+        })
+    }
+
+    /// Returns the calls that the entry changed.
+    fn fold(&mut self, entry: &Arc<Entry>) -> Vec<usize> {
+        let said = || Said { entry: entry.clone(), part: 0 };
+        let mut changed = match &entry.body {
+            Body::User(_) | Body::Request(_) | Body::TurnEnded { .. } => self.abandon_calls(),
+            _ => Vec::new(),
+        };
+        match &entry.body {
+            Body::User(_) => self.items.push(Item::User(said())),
+            Body::Aside(Aside { kind: AsideKind::Shell, .. }) => self.items.push(Item::Shell(said())),
+            Body::Reply(reply) => self.push_reply(entry, reply),
+            Body::Rewrite(Rewrite { change: Change::Compact { .. }, .. }) => {
+                self.items.push(Item::Summary(said()));
+            }
+            Body::ToolStarted { call_id } => changed.extend(self.open.get(call_id)),
+            Body::ScriptCall(call) => changed.extend(self.script(&call.script)),
+            Body::ToolResult(result) => changed.extend(self.open.remove(&result.call_id)),
+            _ => {}
+        }
+        for call in &changed {
+            self.calls[*call].apply(entry);
+        }
+        self.items.extend(self.note(entry).map(|(level, text)| Item::Note(level, text)));
+        if let Body::Rewrite(Rewrite { change: Change::Setup(setup), .. }) = &entry.body {
+            self.setup = Some(setup.clone());
+        }
+        changed
+    }
+
+    fn push_reply(&mut self, entry: &Arc<Entry>, reply: &Reply) {
+        if reply.purpose == Purpose::Compaction || matches!(reply.stop, Stop::Failed(_)) {
+            return;
+        }
+        for (index, part) in reply.parts.iter().enumerate() {
+            let said = Said { entry: entry.clone(), part: index };
+            let item = match part {
+                Part::Call(call) => {
+                    self.open.insert(call.id.clone(), self.calls.len());
+                    self.calls.push(Call::new(said, self.items.len()));
+                    Item::Call(self.calls.len() - 1)
+                }
+                _ if part.text().trim().is_empty() => continue,
+                Part::Text { .. } => Item::Answer(said),
+                Part::Reasoning { .. } => Item::Reasoning(said),
+            };
+            self.items.push(item);
+        }
+    }
+
+    /// A script in the background goes on calling after its own call has ended.
+    fn script(&self, id: &str) -> Option<usize> {
+        self.calls.iter().rposition(|call| call.id() == id)
+    }
+
+    fn abandon_calls(&mut self) -> Vec<usize> {
+        self.open.drain().map(|(_, call)| call).collect()
+    }
+}

@@ -1,0 +1,100 @@
+//! The one-line notes for all that happens beside the conversation.
+
+use super::Transcript;
+use crate::session::{
+    Aside, AsideKind, Body, Change, Entry, EntryId, Level, Notice, Outcome, Purpose, Reply, Rewrite, Setup,
+    Stop,
+};
+use crate::steering::{BUDGET_WARNINGS, CLOSING_KEY};
+use crate::text::{count, counted, estimate_tokens, one_line};
+
+const NOTICE_COLUMNS: usize = 72;
+
+impl Transcript {
+    pub(super) fn note(&self, entry: &Entry) -> Option<(Level, String)> {
+        let info = |text| Some((Level::Info, text));
+        match &entry.body {
+            Body::Remark { level, text } => Some((*level, text.clone())),
+            Body::Aside(Aside { kind: AsideKind::Undo, text }) => {
+                info(text.trim_matches(['[', ']']).to_owned())
+            }
+            Body::Notice(notice) => info(notice_note(notice)),
+            Body::Rewrite(rewrite) => info(self.rewrite_note(rewrite)?),
+            Body::Reply(reply) => Some((Level::Warning, reply_note(reply)?)),
+            Body::TurnEnded { outcome } => match outcome {
+                Outcome::Done => None,
+                Outcome::Interrupted => info(outcome.to_string()),
+                Outcome::MaxIterations | Outcome::MaxCost => Some((Level::Warning, outcome.to_string())),
+                Outcome::Failed(reason) => Some((Level::Error, reason.clone())),
+            },
+            _ => None,
+        }
+    }
+
+    fn rewrite_note(&self, Rewrite { cause, change }: &Rewrite) -> Option<String> {
+        Some(match change {
+            Change::Setup(setup) => setup_note(cause, self.setup.as_deref()?, setup),
+            Change::Strip(notices) => self.strip_note(cause, notices),
+            Change::Stub(results) if cause == Rewrite::DROP => {
+                format!("dropped {} from the context", counted(results.len(), "tool result"))
+            }
+            Change::Stub(results) => format!("masked {}", counted(results.len(), "old tool result")),
+            Change::Restore(results) => format!("restored {}", counted(results.len(), "tool result")),
+            Change::Shrink { bytes, .. } => {
+                format!("cut a tool result to {} bytes to fit the window", count(*bytes as u64))
+            }
+            Change::Rewind(_) => "rewound to here; what followed stays in the log".to_owned(),
+            Change::Reasoning => "dropped earlier reasoning, which the provider refused".to_owned(),
+            Change::Compact { .. } => return None,
+        })
+    }
+
+    fn strip_note(&self, cause: &str, notices: &[EntryId]) -> String {
+        let tokens = notices.iter().filter_map(|id| {
+            let at = self.entries.binary_search_by_key(id, |entry| entry.id).ok()?;
+            Some(estimate_tokens(&self.entries[at].block_text(0)?))
+        });
+        let noun =
+            if cause.ends_with(BUDGET_WARNINGS.key) { "budget warning".to_owned() } else { name(cause) };
+        format!(
+            "stripped {} ({})",
+            counted(notices.len(), &noun),
+            counted(tokens.sum::<u64>() as usize, "token")
+        )
+    }
+}
+
+fn name(measure: &str) -> String {
+    match measure {
+        CLOSING_KEY => "closing instruction".to_owned(),
+        _ => format!("{} notice", measure.replace('_', " ")),
+    }
+}
+
+fn notice_note(Notice { measure, text, .. }: &Notice) -> String {
+    if measure == CLOSING_KEY {
+        return "the steps are spent; asked where things stand".to_owned();
+    }
+    format!("{}: {}", measure.replace('_', " "), one_line(text.trim_matches(['[', ']']), NOTICE_COLUMNS))
+}
+
+fn setup_note(cause: &str, before: &Setup, after: &Setup) -> String {
+    let injects = |setup: &Setup| setup.system.iter().any(|section| section.origin.name() == cause);
+    match (injects(before), injects(after)) {
+        _ if before.model != after.model => format!("switched to {}", after.model),
+        _ if cause == Rewrite::RELOAD => "reloaded the instructions".to_owned(),
+        (false, true) => format!("added {cause} to the system prompt"),
+        (true, false) => format!("took {cause} out of the system prompt"),
+        _ => format!("{cause} changed what is sent"),
+    }
+}
+
+fn reply_note(reply: &Reply) -> Option<String> {
+    match &reply.stop {
+        Stop::Failed(reason) => Some(format!("request failed: {reason}")),
+        _ if reply.purpose == Purpose::Compaction => None,
+        Stop::OutputLimit => Some("the reply was cut by the model's output limit".to_owned()),
+        Stop::Refusal => Some("the model refused to answer".to_owned()),
+        Stop::Finished | Stop::Interrupted => None,
+    }
+}

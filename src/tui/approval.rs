@@ -1,0 +1,259 @@
+//! Asks whether a call may run. It lies over the transcript and leaves the editor in view, since
+//! the user may be in the middle of a sentence.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crossterm::event::{KeyEvent, MouseEvent, MouseEventKind};
+use jiff::Timestamp;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+use unicode_width::UnicodeWidthChar;
+
+use super::effect::Effect;
+use super::keys::{Action, Key, Scope};
+use super::page::{self, Line, Mark, Names, Role, Shape, View, plain};
+use super::pane::{Ctx, Pane};
+use super::widgets::{Input, frame, hint_line, put};
+use crate::agent::{Activity, Command, Event};
+use crate::session::Body;
+use crate::text::{count, one_line};
+use crate::tools::{Answer, Question, Subject};
+
+/// Nobody reads a question and answers it sooner than this.
+const READING_TIME: Duration = Duration::from_millis(300);
+/// Until the user has stopped typing for this long, keys go on into the draft.
+const TYPING_PAUSE: Duration = Duration::from_millis(800);
+/// Rows below the view are counted this far.
+const COUNTED_ROWS: usize = 999;
+const PINNED_RULE_BYTES: usize = 100;
+
+#[derive(Default)]
+pub struct Approvals {
+    /// The first is shown.
+    open: VecDeque<Approval>,
+    last_typed: Option<Timestamp>,
+}
+
+struct Approval {
+    id: u64,
+    call_id: String,
+    title: String,
+    lines: Vec<Line>,
+    /// What "always" would save.
+    rules: Vec<Line>,
+    view: View,
+    first_drawn: Option<Timestamp>,
+    /// For the model, while the user types one.
+    reason: Option<Input>,
+}
+
+impl Approvals {
+    pub fn is_open(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    /// Whether a paste is for the question rather than the editor.
+    pub fn takes_text(&self) -> bool {
+        self.open.front().is_some_and(|approval| approval.reason.is_some())
+    }
+
+    /// Whether a key is for the question rather than the editor. It has to see every key of the
+    /// main screen, to know when the user is typing.
+    pub fn takes(&mut self, key: KeyEvent, ctx: &Ctx) -> bool {
+        let is_ready = self.wait(ctx).is_zero();
+        let takes = self.open.front().is_some_and(|approval| match action(key, ctx) {
+            _ if approval.reason.is_some() => true,
+            Some(Action::AllowAlways) if approval.rules.is_empty() => false,
+            Some(Action::Accept | Action::Close) | None => false,
+            Some(_) => is_ready,
+        });
+        if ctx.keys.action(&[Scope::Main], key) == Some(Action::Send) {
+            self.last_typed = None;
+        } else if !takes
+            && (Key::from(key).typed().is_some() || ctx.keys.action(&[Scope::Edit], key).is_some())
+        {
+            self.last_typed = Some(ctx.now);
+        }
+        takes
+    }
+
+    /// How long until a key can be an answer.
+    fn wait(&self, ctx: &Ctx) -> Duration {
+        let shown = self.open.front().and_then(|approval| approval.first_drawn).unwrap_or(ctx.now);
+        let typing = self.last_typed.map(|typed| TYPING_PAUSE.saturating_sub(ctx.since(typed)));
+        READING_TIME.saturating_sub(ctx.since(shown)).max(typing.unwrap_or_default())
+    }
+
+    fn answer(&mut self, answer: Answer) -> Vec<Effect> {
+        Vec::from_iter(
+            self.open.pop_front().map(|Approval { id, .. }| Effect::Agent(Command::Answer { id, answer })),
+        )
+    }
+}
+
+fn action(key: KeyEvent, ctx: &Ctx) -> Option<Action> {
+    ctx.keys.action(&[Scope::Approval], key).or_else(|| ctx.keys.action_while_typing(&[Scope::List], key))
+}
+
+impl Approval {
+    fn new(id: u64, question: &Question, ctx: &Ctx) -> Self {
+        let (title, subject) = match &question.subject {
+            Subject::Command(command) => {
+                ("Run this command?".to_owned(), page::code(&spelled_out(command), "bash"))
+            }
+            Subject::Change { path, diff } => {
+                let mut lines = plain(&spelled_out(path), Shape::Verbatim, Role::Text.bold());
+                lines.extend(page::diff(diff, Names::Hidden, usize::MAX).0);
+                ("Make this change?".to_owned(), lines)
+            }
+            Subject::Text(text) => {
+                let title = format!("Allow {}?", one_line(&question.tool, 200));
+                (title, plain(&spelled_out(text), Shape::Verbatim, Role::Text))
+            }
+        };
+        let mut lines = plain(&question.reason, Shape::Prose, Role::Dim);
+        lines.push(Line::default());
+        lines.extend(subject);
+        let mut rules = Vec::new();
+        if !question.rules.is_empty() {
+            let label = format!("{} saves ", ctx.keys.label(Action::AllowAlways));
+            let rule = Line::default().with(&spelled_out(&question.rules.join(", ")), Role::InlineCode);
+            rule.behind(Mark::gutter(label, Role::Dim)).add_to(&mut rules);
+        }
+        // Rules that may not fit below the subject scroll with it.
+        if question.rules.concat().len() > PINNED_RULE_BYTES {
+            lines.push(Line::default());
+            lines.append(&mut rules);
+            rules.push(Line::default().with("the rules that \"always\" saves are at the end", Role::Dim));
+        }
+        let call_id = question.call_id.clone();
+        Self { id, call_id, title, lines, rules, view: View::from_start(), first_drawn: None, reason: None }
+    }
+
+    fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx, title: &str, is_ready: bool) {
+        let (width, most) = (area.width.saturating_sub(4), usize::from(area.height));
+        let rule_rows = View::rows_needed(&mut self.rules, width, most / 3);
+        let foot = 2 + rule_rows as u16;
+        let wanted = (View::rows_needed(&mut self.lines, width, most) as u16).saturating_add(foot + 2);
+        let height = wanted.min(area.height);
+        let inner = frame(Rect { y: area.bottom() - height, height, ..area }, buf, ctx, title, &[]);
+        let body = Rect { height: inner.height.saturating_sub(foot).max(1).min(inner.height), ..inner };
+        let foot = Rect { y: body.bottom(), height: inner.height - body.height, ..inner };
+        self.view.draw(body, buf, ctx, &mut self.lines);
+        put(buf, foot, 0, Span::styled(self.out_of_view(ctx), ctx.theme.warning));
+        let rules = Rect { y: foot.y + 1, height: foot.height.saturating_sub(2), ..foot };
+        View::from_start().draw(rules, buf, ctx, &mut self.rules);
+        if let Some(last) = foot.rows().skip(1).last() {
+            self.draw_choices(last, buf, ctx, is_ready);
+        }
+    }
+
+    fn out_of_view(&mut self, ctx: &Ctx) -> String {
+        let key = ctx.keys.label(Action::PageDown);
+        match self.view.rows_below(&mut self.lines, COUNTED_ROWS) {
+            0 if self.view.is_at_start() => String::new(),
+            0 => "↑ more above".to_owned(),
+            1 => format!("↓ 1 more row ({key})"),
+            COUNTED_ROWS => format!("↓ {COUNTED_ROWS}+ more rows ({key})"),
+            rows => format!("↓ {} more rows ({key})", count(rows as u64)),
+        }
+    }
+
+    fn draw_choices(&self, row: Rect, buf: &mut Buffer, ctx: &Ctx, is_ready: bool) {
+        if let Some(reason) = &self.reason {
+            put(buf, row, 0, Span::styled("No:", ctx.theme.title));
+            let field = Rect { x: row.x + 4, width: row.width.saturating_sub(4), ..row };
+            return reason.draw(field, buf, ctx, "tell the model why, or what to do instead");
+        }
+        if !is_ready {
+            return put(buf, row, 0, Span::styled("keys go to your draft until you pause", ctx.theme.muted));
+        }
+        let mut hints = vec![(Action::AllowOnce, "once")];
+        hints.extend((!self.rules.is_empty()).then_some((Action::AllowAlways, "always")));
+        hints.extend([
+            (Action::Refuse, "no"),
+            (Action::RefuseWithReason, "no, with a reason"),
+            (Action::Interrupt, "stop"),
+        ]);
+        put(buf, row, 0, hint_line(&hints, ctx));
+        ctx.cursor.set(None);
+    }
+}
+
+/// Writes out each character that would take no room, or would pass for a space.
+fn spelled_out(text: &str) -> String {
+    let hides = |c: char| !c.is_ascii() && (c.width().unwrap_or(0) == 0 || c.is_whitespace());
+    let spell = |c: char| match c {
+        '\r' => "␍".to_owned(),
+        _ if hides(c) => c.escape_unicode().to_string(),
+        _ => c.to_string(),
+    };
+    text.chars().map(spell).collect()
+}
+
+impl Pane for Approvals {
+    fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        let (wait, others) = (self.wait(ctx), self.open.len().saturating_sub(1));
+        let Some(approval) = self.open.front_mut() else { return };
+        approval.first_drawn.get_or_insert(ctx.now);
+        if !wait.is_zero() {
+            ctx.redraw_in(wait);
+        }
+        let title =
+            if others == 0 { approval.title.clone() } else { format!("{} ({others} more)", approval.title) };
+        approval.draw(area, buf, ctx, &title, wait.is_zero());
+    }
+
+    fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
+        let Some(approval) = self.open.front_mut() else { return Vec::new() };
+        let action = match &mut approval.reason {
+            Some(reason) => match reason.on_key(key, ctx) {
+                true => None,
+                false => ctx.keys.action(&[Scope::List, Scope::Global], key),
+            },
+            None => action(key, ctx),
+        };
+        match action {
+            Some(Action::AllowOnce) => return self.answer(Answer::Once),
+            Some(Action::AllowAlways) => return self.answer(Answer::Always),
+            Some(Action::Refuse | Action::Accept) => {
+                let reason = approval.reason.as_ref().map_or("", Input::text).trim().to_owned();
+                return self.answer(Answer::No(reason));
+            }
+            Some(Action::RefuseWithReason) => approval.reason = Some(Input::default()),
+            Some(Action::Close | Action::Cancel) => approval.reason = None,
+            Some(action) => drop(approval.view.on_action(action, &mut approval.lines)),
+            None => {}
+        }
+        Vec::new()
+    }
+
+    fn on_event(&mut self, event: &Event, ctx: &Ctx) -> Vec<Effect> {
+        match event {
+            Event::Question { id, question } => self.open.push_back(Approval::new(*id, question, ctx)),
+            Event::Activity(Activity::Idle) => self.open.clear(),
+            Event::Logged(entry) if let Body::ToolResult(result) = &entry.body => {
+                self.open.retain(|approval| approval.call_id != result.call_id);
+            }
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    fn on_paste(&mut self, text: &str, _: &Ctx) {
+        if let Some(reason) = self.open.front_mut().and_then(|approval| approval.reason.as_mut()) {
+            reason.paste(text);
+        }
+    }
+
+    fn on_mouse(&mut self, mouse: MouseEvent, _: &Ctx) -> Vec<Effect> {
+        match (mouse.kind, self.open.front_mut()) {
+            (MouseEventKind::ScrollUp, Some(approval)) => approval.view.scroll(&mut approval.lines, -3),
+            (MouseEventKind::ScrollDown, Some(approval)) => approval.view.scroll(&mut approval.lines, 3),
+            _ => {}
+        }
+        Vec::new()
+    }
+}

@@ -1,0 +1,100 @@
+//! The tool calls: the pane beside the transcript, the same list over the whole screen, and the
+//! page of one call.
+
+mod list;
+mod page;
+mod pane;
+
+use std::time::Duration;
+
+use ratatui::text::{Line, Span};
+
+pub use list::CallList;
+pub use page::CallPage;
+pub use pane::ToolPane;
+
+use super::effect::Effect;
+use super::page::Role;
+use super::pane::Ctx;
+use super::widgets::spread;
+use crate::report::CallState;
+use crate::text::{compact_count, duration, one_line};
+
+/// From this width on, a row has room for the call's time.
+const TIMED_FROM: usize = 56;
+
+/// A call, or one that its script made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Row {
+    call: usize,
+    script_call: Option<usize>,
+}
+
+pub fn state_mark(state: CallState) -> (&'static str, Role) {
+    match state {
+        CallState::Waiting => ("○", Role::Dim),
+        CallState::Running => ("●", Role::Accent),
+        CallState::Done => ("✓", Role::Success),
+        CallState::Failed => ("✗", Role::Error),
+        CallState::Unanswered => ("–", Role::Dim),
+    }
+}
+
+/// Blank lines do not count.
+pub fn last_lines(text: &str, count: usize) -> impl Iterator<Item = &str> {
+    let lines = text.lines().rev().filter(|line| !line.trim().is_empty()).take(count);
+    Vec::from_iter(lines).into_iter().rev()
+}
+
+impl Row {
+    fn line<'a>(self, width: usize, ctx: &Ctx) -> Line<'a> {
+        let Some(call) = ctx.session.transcript.calls().get(self.call) else { return Line::default() };
+        let (indent, state, name, summary, time, tokens) =
+            match self.script_call.and_then(|at| call.script_call(at)) {
+                Some(made) => {
+                    let state = if made.is_error { CallState::Failed } else { CallState::Done };
+                    let name = made.name.trim_start_matches("mcp__");
+                    // In brackets, since they never entered the context.
+                    let tokens = format!("({})", compact_count(made.tokens));
+                    ("  ", state, name, &*made.arguments, Some(made.duration_ms), tokens)
+                }
+                None => {
+                    let time = call.result().map(|result| result.duration_ms);
+                    (
+                        "",
+                        call.state,
+                        call.name(),
+                        call.summary(),
+                        time,
+                        call.tokens().map(compact_count).unwrap_or_default(),
+                    )
+                }
+            };
+        let (mark, role) = state_mark(state);
+        let left = vec![
+            Span::raw(indent),
+            Span::styled(
+                if state == CallState::Running { ctx.spinner() } else { mark },
+                role.style(&ctx.theme),
+            ),
+            Span::raw(format!(" {} ", one_line(name, width))),
+            Span::styled(one_line(summary, width), ctx.theme.muted),
+        ];
+        let right = match time.filter(|_| width >= TIMED_FROM) {
+            Some(ms) => vec![
+                Span::styled(duration(Duration::from_millis(ms)), ctx.theme.muted),
+                Span::raw(format!("{tokens:>8}")),
+            ],
+            None => vec![Span::raw(tokens)],
+        };
+        spread(left, right, width)
+    }
+
+    fn open(self, ctx: &Ctx) -> Option<Effect> {
+        let call = ctx.session.transcript.calls().get(self.call)?;
+        Some(match self.script_call {
+            Some(at) => Effect::open(page::of_script_call(call.script_call(at)?)),
+            None => Effect::open(CallPage::new(self.call, ctx)),
+        })
+    }
+}

@@ -1,0 +1,202 @@
+//! A unified diff as lines with numbers, and the changed words marked.
+
+use std::time::Duration;
+
+use similar::{DiffTag, TextDiff};
+
+use super::line::{Line, Mark, Role, Shape};
+
+/// Marking words costs far more than showing lines, so it stops after this much text.
+const MAX_MARKED_BYTES: usize = 32 << 10;
+const MARKING_TIMEOUT: Duration = Duration::from_millis(20);
+
+/// Whether each file's name heads its hunks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Names {
+    Shown,
+    Hidden,
+}
+
+enum Piece<'a> {
+    File(&'a str),
+    Hunk,
+    Kept(usize, &'a str),
+    Removed(usize, &'a str),
+    Added(usize, &'a str),
+    /// Anything else, such as a word on a binary file.
+    Remark(&'a str),
+}
+
+/// How many lines the diff adds and removes.
+pub fn diff_size(unified: &str) -> (usize, usize) {
+    parse(unified).iter().fold((0, 0), |(added, removed), piece| match piece {
+        Piece::Added(..) => (added + 1, removed),
+        Piece::Removed(..) => (added, removed + 1),
+        _ => (added, removed),
+    })
+}
+
+/// The first `limit` lines, and how many more there are.
+pub fn diff(unified: &str, names: Names, limit: usize) -> (Vec<Line>, usize) {
+    let mut pieces = parse(unified);
+    let mut after_line = false;
+    pieces.retain(|piece| {
+        let follows_line = std::mem::replace(&mut after_line, !matches!(piece, Piece::File(_)));
+        match piece {
+            Piece::File(_) => names == Names::Shown,
+            Piece::Hunk => follows_line,
+            _ => true,
+        }
+    });
+    let digits = pieces.iter().filter_map(Piece::number).max().unwrap_or_default().to_string().len();
+    let (mut lines, mut marked_bytes) = (Vec::new(), 0);
+    for (at, (piece, other)) in pieces.iter().zip(counterparts(&pieces)).take(limit).enumerate() {
+        let other = other.filter(|other| {
+            marked_bytes += other.len() + piece.text().len();
+            marked_bytes <= MAX_MARKED_BYTES
+        });
+        if at > 0 && matches!(piece, Piece::File(_)) {
+            lines.push(Line::default());
+        }
+        piece.line(other, digits).add_to(&mut lines);
+    }
+    (lines, pieces.len().saturating_sub(limit))
+}
+
+/// A hunk's header counts its lines, which tells a removed `-- comment` from a file's name.
+fn parse(unified: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    let (mut old, mut new) = (0..0, 0..0);
+    let mut old_name = "";
+    for line in unified.lines() {
+        let (sign, text) = line.split_at_checked(1).unwrap_or(("", line));
+        pieces.push(match sign {
+            "-" if let Some(number) = old.next() => Piece::Removed(number, text),
+            "+" if let Some(number) = new.next() => Piece::Added(number, text),
+            " " | "" if let (Some(_), Some(number)) = (old.next(), new.next()) => Piece::Kept(number, text),
+            _ if let Some(spans) = hunk_header(line) => {
+                [old, new] = spans;
+                Piece::Hunk
+            }
+            _ if let Some(name) = line.strip_prefix("--- ") => {
+                old_name = name.strip_prefix("a/").unwrap_or(name);
+                continue;
+            }
+            _ if line == "+++ /dev/null" => Piece::File(old_name),
+            _ if let Some(name) = line.strip_prefix("+++ ") => {
+                Piece::File(name.strip_prefix("b/").unwrap_or(name))
+            }
+            _ => Piece::Remark(line.strip_prefix("\\ ").unwrap_or(line)),
+        });
+    }
+    pieces
+}
+
+fn hunk_header(line: &str) -> Option<[std::ops::Range<usize>; 2]> {
+    let span = |text: &str| {
+        let (start, length) = text.split_once(',').unwrap_or((text, "1"));
+        let start: usize = start.parse().ok()?;
+        Some(start..start.checked_add(length.parse().ok()?)?)
+    };
+    let (old, rest) = line.strip_prefix("@@ -")?.split_once(" +")?;
+    Some([span(old)?, span(rest.split_once(" @@")?.0)?])
+}
+
+/// For each removed line the added one that took its place, and the other way round.
+fn counterparts<'a>(pieces: &[Piece<'a>]) -> Vec<Option<&'a str>> {
+    let mut others = vec![None; pieces.len()];
+    let mut removed = std::collections::VecDeque::new();
+    for (at, piece) in pieces.iter().enumerate() {
+        match piece {
+            Piece::Removed(..) => removed.push_back(at),
+            Piece::Added(_, text) if let Some(old) = removed.pop_front() => {
+                (others[old], others[at]) = (Some(*text), Some(pieces[old].text()));
+            }
+            Piece::Remark(_) => {}
+            _ => removed.clear(),
+        }
+    }
+    others
+}
+
+impl<'a> Piece<'a> {
+    fn number(&self) -> Option<usize> {
+        match self {
+            Self::Kept(number, _) | Self::Removed(number, _) | Self::Added(number, _) => Some(*number),
+            _ => None,
+        }
+    }
+
+    fn text(&self) -> &'a str {
+        match self {
+            Self::Kept(_, text) | Self::Removed(_, text) | Self::Added(_, text) => text,
+            Self::File(text) | Self::Remark(text) => text,
+            Self::Hunk => "",
+        }
+    }
+
+    fn line(&self, other: Option<&str>, digits: usize) -> Line {
+        let gutter = |label: &str| Mark::gutter(format!("{label:>digits$} "), Role::Dim);
+        let (number, sign, role, word) = match self {
+            Self::File(name) => return Line::new(Shape::Verbatim).with(name, Role::Accent.bold()),
+            Self::Hunk => return Line::default().behind(gutter("⋮")),
+            Self::Remark(text) => return Line::default().with(text, Role::Dim).behind(gutter("")),
+            Self::Kept(number, _) => (number, "  ", Role::Text, Role::Text),
+            Self::Removed(number, _) => (number, "- ", Role::Removed, Role::RemovedWord),
+            Self::Added(number, _) => (number, "+ ", Role::Added, Role::AddedWord),
+        };
+        let mut line = Line::new(Shape::Verbatim);
+        match other.and_then(|other| changed_words(self.text(), other)) {
+            Some(parts) => {
+                parts.iter().for_each(|(text, changed)| line.push(text, if *changed { word } else { role }))
+            }
+            None => line.push(self.text(), role),
+        }
+        line.behind(Mark::bullet(sign, role)).behind(gutter(&number.to_string()))
+    }
+}
+
+/// `text` in parts, each with whether `other` lacks it. Nothing if the two have little in common.
+fn changed_words(text: &str, other: &str) -> Option<Vec<(String, bool)>> {
+    let (ours, theirs) = (words(text), words(other));
+    let changes = TextDiff::configure().timeout(MARKING_TIMEOUT).diff_slices(&ours, &theirs);
+    let mut parts: Vec<_> =
+        changes.ops().iter().map(|op| (ours[op.old_range()].concat(), op.tag() != DiffTag::Equal)).collect();
+    // A lone space between two changes reads as part of them.
+    for at in 1..parts.len().saturating_sub(1) {
+        parts[at].1 |= parts[at].0 == " " && !parts[at - 1].0.is_empty() && !parts[at + 1].0.is_empty();
+    }
+    let common: usize = parts.iter().filter(|(_, changed)| !changed).map(|(text, _)| text.trim().len()).sum();
+    (common * 3 >= text.trim().len().max(other.trim().len())).then_some(parts)
+}
+
+fn words(text: &str) -> Vec<&str> {
+    unicode_segmentation::UnicodeSegmentation::split_word_bounds(text)
+        .flat_map(|word| word.split_inclusive(['.', ':']))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_changed_word_is_marked() {
+        let (lines, _) = diff("@@ -1 +1 @@\n-let a = old(1);\n+let a = new(1);\n", Names::Hidden, 9);
+        let marked = |line: &Line, role| -> String {
+            line.text().char_indices().filter(|(at, _)| line.ink_at(*at).0 == role).map(|(_, c)| c).collect()
+        };
+        assert_eq!(
+            [marked(&lines[0], Role::RemovedWord), marked(&lines[1], Role::AddedWord)],
+            ["old", "new"]
+        );
+    }
+
+    #[test]
+    fn content_that_looks_like_a_header_is_shown() {
+        let unified = "--- a/q.sql\n+++ b/q.sql\n@@ -7,2 +7,2 @@\n keep\n--- gone\n+++ come\n";
+        let (lines, _) = diff(unified, Names::Shown, 9);
+        assert_eq!(Vec::from_iter(lines.iter().map(Line::text)), ["q.sql", "keep", "-- gone", "++ come"]);
+        assert_eq!(diff_size(unified), (1, 1));
+    }
+}

@@ -1,0 +1,198 @@
+//! Styled lines that know nothing of the screen's width or the theme, so that a place in them
+//! outlasts a resize.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use ratatui::style::Modifier;
+
+use super::highlight::Code;
+use super::table::Table;
+use crate::text::visible;
+
+/// Longer lines are kept in pieces, so that wrapping one never costs more than a screenful.
+const MAX_LINE_BYTES: usize = 8192;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Text,
+    Dim,
+    Border,
+    Accent,
+    Success,
+    Warning,
+    Error,
+    User,
+    Reasoning,
+    Heading,
+    Link,
+    Quote,
+    InlineCode,
+    Added,
+    Removed,
+    AddedWord,
+    RemovedWord,
+    Keyword,
+    String,
+    Comment,
+    Constant,
+    Function,
+    Type,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ink(pub Role, pub Modifier);
+
+impl From<Role> for Ink {
+    fn from(role: Role) -> Self {
+        Self(role, Modifier::empty())
+    }
+}
+
+impl Role {
+    pub fn bold(self) -> Ink {
+        Ink(self, Modifier::BOLD)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Line {
+    pub(super) margin: Vec<Mark>,
+    /// Safe to print: the only control character in it is the tab.
+    text: String,
+    /// Each ink holds from its byte on.
+    inks: Vec<(usize, Ink)>,
+    pub(super) shape: Shape,
+    /// A piece of an overlong line, which goes on from the one before.
+    pub(super) continues: bool,
+}
+
+#[derive(Clone, Default)]
+pub enum Shape {
+    /// Wraps between words.
+    #[default]
+    Prose,
+    /// Wraps at the edge.
+    Verbatim,
+    /// Verbatim, and this line of a block to highlight.
+    Code(Rc<Code>, usize),
+    /// One row, cut with an ellipsis.
+    Clipped,
+    Rule,
+    /// A table's row, with tabs between its cells.
+    Cells(Rc<Table>),
+    /// The rule under a table's head.
+    Underline(Rc<Table>),
+}
+
+/// What stands to the left of a line's text.
+#[derive(Clone)]
+pub struct Mark {
+    pub(super) text: Cow<'static, str>,
+    pub(super) role: Role,
+    pub(super) kind: MarkKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MarkKind {
+    /// On every row.
+    Bar,
+    /// On the first row.
+    Gutter,
+    /// On the first row, and copied with the text.
+    Bullet,
+}
+
+impl Mark {
+    pub fn bar(text: impl Into<Cow<'static, str>>, role: Role) -> Self {
+        Self { text: text.into(), role, kind: MarkKind::Bar }
+    }
+
+    pub fn gutter(text: impl Into<Cow<'static, str>>, role: Role) -> Self {
+        Self { kind: MarkKind::Gutter, ..Self::bar(text, role) }
+    }
+
+    pub fn bullet(text: impl Into<Cow<'static, str>>, role: Role) -> Self {
+        Self { kind: MarkKind::Bullet, ..Self::bar(text, role) }
+    }
+}
+
+impl Line {
+    pub fn new(shape: Shape) -> Self {
+        Self { shape, ..Self::default() }
+    }
+
+    pub fn with(mut self, text: &str, ink: impl Into<Ink>) -> Self {
+        self.push(text, ink);
+        self
+    }
+
+    /// Puts `mark` to the left of the margin so far.
+    pub fn behind(mut self, mark: Mark) -> Self {
+        self.margin.insert(0, mark);
+        self
+    }
+
+    pub fn push(&mut self, text: &str, ink: impl Into<Ink>) {
+        let ink = ink.into();
+        if self.inks.last().map(|(_, last)| *last).unwrap_or_default() != ink {
+            self.inks.push((self.text.len(), ink));
+        }
+        self.text.extend(visible(text).chars().map(|c| if c == '\n' { ' ' } else { c }));
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(super) fn ink_at(&self, byte: usize) -> Ink {
+        ink_at(&self.inks, byte)
+    }
+
+    /// Appends the line to `lines`, in pieces if it is overlong.
+    pub fn add_to(self, lines: &mut Vec<Line>) {
+        if self.text.len() <= MAX_LINE_BYTES {
+            return lines.push(self);
+        }
+        let mut start = 0;
+        while start < self.text.len() {
+            let rest = &self.text[start..];
+            let most = &rest[..rest.floor_char_boundary(MAX_LINE_BYTES)];
+            let space = most.rfind(' ').filter(|at| most.len() < rest.len() && *at > MAX_LINE_BYTES / 2);
+            let end = start + space.map_or(most.len(), |at| at + 1);
+            let within = self.inks.iter().skip(self.inks.partition_point(|(at, _)| *at <= start));
+            let within = within.take_while(|(at, _)| *at < end).map(|(at, ink)| (at - start, *ink));
+            lines.push(Self {
+                margin: self.margin.clone(),
+                text: self.text[start..end].to_owned(),
+                inks: [(0, self.ink_at(start))].into_iter().chain(within).collect(),
+                shape: if matches!(self.shape, Shape::Prose) { Shape::Prose } else { Shape::Verbatim },
+                continues: start > 0,
+            });
+            start = end;
+        }
+    }
+}
+
+pub(super) fn ink_at(inks: &[(usize, Ink)], byte: usize) -> Ink {
+    inks[..inks.partition_point(|(at, _)| *at <= byte)].last().map(|(_, ink)| *ink).unwrap_or_default()
+}
+
+/// Each line of `text`, in one shape and ink.
+pub fn plain(text: &str, shape: Shape, ink: impl Into<Ink>) -> Vec<Line> {
+    let (ink, mut lines) = (ink.into(), Vec::new());
+    text.lines().for_each(|line| Line::new(shape.clone()).with(line, ink).add_to(&mut lines));
+    lines
+}
+
+/// `language` is a name or a file's extension.
+pub fn code(text: &str, language: &str) -> Vec<Line> {
+    let (block, mut lines) = (Code::new(language), Vec::new());
+    for (index, source) in text.lines().enumerate() {
+        let line = Line::new(Shape::Code(block.clone(), index)).with(source, Role::Text);
+        block.complete(index, line.text());
+        line.add_to(&mut lines);
+    }
+    lines
+}

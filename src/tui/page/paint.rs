@@ -1,0 +1,171 @@
+//! Draws the rows in view, in the theme's styles.
+
+use std::ops::Range;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use regex::Regex;
+
+use super::line::{Ink, Line, MarkKind, Role, Shape, ink_at};
+use super::view::{Source, Spot, View};
+use super::wrap::{Row, columns, glyphs};
+use crate::tui::theme::Theme;
+use crate::tui::ui::Ui;
+
+/// What is marked on top of the text's own styles.
+#[derive(Default)]
+pub(super) struct Marked<'a> {
+    pub selection: Range<Spot>,
+    pub matches: Option<&'a Regex>,
+}
+
+impl View {
+    pub fn draw(&mut self, area: Rect, buf: &mut Buffer, ui: &Ui, source: &mut dyn Source) {
+        self.draw_marked(area, buf, ui, source, &Marked::default());
+    }
+
+    pub(super) fn draw_marked(
+        &mut self,
+        area: Rect,
+        buf: &mut Buffer,
+        ui: &Ui,
+        source: &mut dyn Source,
+        marked: &Marked,
+    ) {
+        self.area = area;
+        if area.is_empty() {
+            return;
+        }
+        for ((spot, row), area) in self.rows(source).into_iter().zip(area.rows()) {
+            if let Some(line) = spot.line(source) {
+                let mut brush = Brush { buf, area, ui };
+                brush.margin(line, &row);
+                brush.body(line, &row, spot, marked);
+            }
+        }
+    }
+}
+
+/// Draws in one row.
+struct Brush<'a> {
+    buf: &'a mut Buffer,
+    area: Rect,
+    ui: &'a Ui,
+}
+
+impl Brush<'_> {
+    fn width(&self) -> usize {
+        self.area.width.into()
+    }
+
+    fn margin(&mut self, line: &Line, row: &Row) {
+        let mut column = 0;
+        for mark in line.margin_at(self.width()).0 {
+            let style = style(mark.role.into(), &self.ui.theme);
+            if matches!(mark.role, Role::Added | Role::Removed) {
+                self.fill(" ", column..self.width(), Style { bg: style.bg, ..Style::new() });
+            }
+            if mark.kind == MarkKind::Bar || (row.key == 0 && !line.continues) {
+                self.write(column, &mark.text, |_| style);
+            }
+            column += columns(&mark.text);
+        }
+    }
+
+    fn body(&mut self, line: &Line, row: &Row, spot: Spot, marked: &Marked) {
+        let (theme, (_, indent)) = (&self.ui.theme, line.margin_at(self.width()));
+        let mut colours = Vec::new();
+        match &line.shape {
+            Shape::Rule => self.fill("─", indent..self.width(), theme.border),
+            Shape::Underline(table) => {
+                for (start, width) in table.fit(self.width() - indent).unwrap_or_default() {
+                    self.fill("─", indent + start..indent + start + width, theme.border);
+                }
+            }
+            Shape::Code(code, index) => colours = self.ui.highlighter.inks(code, *index, &self.ui.wake),
+            _ => {}
+        }
+        let matches = marked.matches.iter().flat_map(|pattern| pattern.find_iter(line.text()));
+        let matches = Vec::from_iter(matches.map(|found| found.range()));
+        let style_at = |byte| {
+            let ink = if colours.is_empty() { line.ink_at(byte) } else { ink_at(&colours, byte) };
+            match byte {
+                _ if marked.selection.contains(&spot.at(byte)) => theme.selection,
+                _ if matches.iter().any(|found| found.contains(&byte)) => theme.found,
+                _ => style(ink, theme),
+            }
+        };
+        if line.text().is_empty() && marked.selection.contains(&spot) {
+            self.write(indent, " ", style_at);
+        }
+        for (column, bytes) in &row.pieces {
+            let cut = self.write(*column, &line.text()[bytes.clone()], |at| style_at(bytes.start + at));
+            if let (Some(column), Shape::Clipped) = (cut, &line.shape) {
+                self.ellipsis(column);
+            }
+        }
+    }
+
+    /// If the text does not fit, returns the column of the last glyph that does.
+    fn write(&mut self, mut column: usize, text: &str, style_at: impl Fn(usize) -> Style) -> Option<usize> {
+        let mut last = column;
+        for (at, glyph, width) in glyphs(text).filter(|(.., width)| *width > 0) {
+            if column + width > self.width() {
+                return Some(last);
+            }
+            match glyph {
+                "\t" => self.fill(" ", column..column + width, style_at(at)),
+                _ => self.fill(glyph, column..column + 1, style_at(at)),
+            }
+            (last, column) = (column, column + width);
+        }
+        None
+    }
+
+    fn ellipsis(&mut self, column: usize) {
+        self.fill("…", column..column + 1, Style::new());
+    }
+
+    fn fill(&mut self, symbol: &str, columns: Range<usize>, style: Style) {
+        for column in columns.start..columns.end.min(self.width()) {
+            if let Some(cell) = self.buf.cell_mut((self.area.x + column as u16, self.area.y)) {
+                cell.set_symbol(symbol).set_style(style);
+            }
+        }
+    }
+}
+
+impl Role {
+    pub fn style(self, theme: &Theme) -> Style {
+        match self {
+            Self::Text => Style::new(),
+            Self::Dim => theme.muted,
+            Self::Border => theme.border,
+            Self::Accent => theme.accent,
+            Self::Success => theme.success,
+            Self::Warning => theme.warning,
+            Self::Error => theme.error,
+            Self::User => theme.user,
+            Self::Reasoning => theme.reasoning,
+            Self::Heading => theme.heading,
+            Self::Link => theme.link,
+            Self::Quote => theme.quote,
+            Self::InlineCode => theme.code,
+            Self::Added => theme.diff_added,
+            Self::Removed => theme.diff_removed,
+            Self::AddedWord => theme.diff_added_word,
+            Self::RemovedWord => theme.diff_removed_word,
+            Self::Keyword => theme.code_keyword,
+            Self::String => theme.code_string,
+            Self::Comment => theme.code_comment,
+            Self::Constant => theme.code_constant,
+            Self::Function => theme.code_function,
+            Self::Type => theme.code_type,
+        }
+    }
+}
+
+fn style(Ink(role, modifier): Ink, theme: &Theme) -> Style {
+    role.style(theme).add_modifier(modifier)
+}

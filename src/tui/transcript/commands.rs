@@ -1,0 +1,55 @@
+//! `/copy` and `/export`.
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+
+use crate::session::Level;
+use crate::text::counted;
+use crate::tui::effect::Effect;
+use crate::tui::page::code_blocks;
+use crate::tui::pane::Ctx;
+
+/// The last answer as Markdown; with `code` the last code block, and with a number that block of
+/// the last answer that has any.
+pub fn copy(what: &str, ctx: &Ctx) -> Effect {
+    let mut answers = ctx.session.transcript.answers();
+    let number = what.parse::<usize>();
+    let found = if what.is_empty() {
+        answers
+            .next()
+            .map(|answer| answer.trim().to_owned())
+            .ok_or("there is no answer to copy yet".to_owned())
+    } else if what == "code" || number.is_ok() {
+        let blocks = answers.map(code_blocks).find(|blocks| !blocks.is_empty()).unwrap_or_default();
+        let block = number.unwrap_or(blocks.len()).checked_sub(1).and_then(|at| blocks.get(at));
+        block.map(|block| block.trim_end_matches('\n').to_owned()).ok_or_else(|| match blocks.len() {
+            0 => "no answer has a code block".to_owned(),
+            count => format!("the last answer with code has {}", counted(count, "block")),
+        })
+    } else {
+        Err("write /copy for the last answer, /copy code for its last code block, or /copy 1 for its first"
+            .to_owned())
+    };
+    found.map_or_else(|problem| Effect::Say(Level::Warning, problem), Effect::Copy)
+}
+
+/// Writes the transcript to a file that does not exist yet.
+pub fn export(name: &str, ctx: &Ctx) -> Effect {
+    let id = &ctx.session.header.id;
+    let name = match name.trim_matches(['"', '\'']) {
+        "" => format!("tiller-{id}-{}.md", ctx.session.entries.len()),
+        name => name.to_owned(),
+    };
+    let path = match (name.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => name.clone().into(),
+    };
+    let markdown = ctx.session.transcript.markdown(id);
+    match File::create_new(path).and_then(|mut file| file.write_all(markdown.as_bytes())) {
+        Ok(()) => Effect::Say(Level::Info, format!("wrote {name}")),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            Effect::Say(Level::Warning, format!("{name} exists already; give /export another name"))
+        }
+        Err(error) => Effect::Say(Level::Error, format!("cannot write {name}: {error}")),
+    }
+}

@@ -1,0 +1,133 @@
+//! The transcript pane: the conversation so far, and the reply that is streaming.
+
+mod commands;
+mod items;
+mod sections;
+
+use crossterm::event::{KeyEvent, MouseEvent};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+use ratatui::widgets::{Clear, Widget};
+
+pub use commands::{copy, export};
+
+use super::calls::CallPage;
+use super::effect::Effect;
+use super::keys::{Action, Scope};
+use super::page::{Click, Reader, View};
+use super::pager::Pager;
+use super::pane::{Ctx, Pane};
+use super::widgets::{hint_line, put};
+use crate::agent::{Activity, Event};
+use crate::report::{Altered, Item};
+use crate::session::{Body, Level};
+use sections::Sections;
+
+pub struct TranscriptPane {
+    reader: Reader,
+    sections: Sections,
+}
+
+impl TranscriptPane {
+    pub fn new(ctx: &Ctx) -> Self {
+        Self { reader: Reader::new(View::following()), sections: Sections::new(ctx) }
+    }
+
+    /// Whether it wants every key, for a search or a selection.
+    pub fn has_focus(&self) -> bool {
+        self.reader.is_busy()
+    }
+
+    /// A running command's last lines belong here while the tool pane is out of view.
+    pub fn show_running_output(&mut self, shown: bool, ctx: &Ctx) {
+        self.sections.show_running_output(shown, ctx);
+    }
+
+    fn on_logged(&mut self, body: &Body, ctx: &Ctx) {
+        let Altered::Items(altered) = &ctx.session.altered else { return *self = Self::new(ctx) };
+        altered.iter().for_each(|item| self.sections.forget(*item));
+        let (known, is_read) = (self.sections.items(), !self.reader.view.is_following());
+        self.sections.grow(ctx);
+        match body {
+            Body::Reply(_) => self.sections.settle(known, is_read, ctx),
+            Body::User(_) | Body::Aside(_) if !self.sections.is_streaming() && !is_mid_turn(body) => {
+                self.reader.view.on_action(Action::Bottom, &mut self.sections.with(ctx));
+            }
+            _ => (known..self.sections.items()).for_each(|section| self.reader.view.make_room(section)),
+        }
+    }
+
+    fn draw_way_back(&self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        let mut line = hint_line(&[(Action::ScrollBottom, "latest")], ctx);
+        line.spans.insert(0, Span::styled("  ↓ ", ctx.theme.accent));
+        let width = u16::try_from(line.width()).unwrap_or(u16::MAX).min(area.width);
+        let corner = Rect::new(area.right() - width, area.bottom() - 1, width, 1);
+        Clear.render(corner, buf);
+        put(buf, corner, 0, line);
+    }
+}
+
+/// A message that waited for its step arrives whenever it may, so it must not move the view.
+fn is_mid_turn(body: &Body) -> bool {
+    matches!(body, Body::User(message) if message.mid_turn)
+}
+
+impl Pane for TranscriptPane {
+    fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        let source = &mut self.sections.with(ctx);
+        self.reader.draw(area, buf, ctx, source);
+        if !area.is_empty() && !self.reader.is_busy() && self.reader.view.rows_below(source, 1) > 0 {
+            self.draw_way_back(area, buf, ctx);
+        }
+    }
+
+    fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
+        if self.reader.is_busy() {
+            return self.reader.on_key(key, ctx, &mut self.sections.with(ctx));
+        }
+        match ctx.keys.action(&[Scope::Transcript], key) {
+            Some(Action::Unfold) => self.sections.unfold_all(),
+            Some(Action::CopyAnswer) => return vec![copy("", ctx)],
+            Some(action) => drop(self.reader.on_action(action, &mut self.sections.with(ctx))),
+            None => {}
+        }
+        Vec::new()
+    }
+
+    fn on_event(&mut self, event: &Event, ctx: &Ctx) -> Vec<Effect> {
+        match event {
+            Event::Logged(entry) => self.on_logged(&entry.body, ctx),
+            Event::Delta(delta) => self.sections.stream(delta, !self.reader.view.is_following(), ctx),
+            Event::Activity(Activity::Idle) => self.sections.settle(self.sections.items(), false, ctx),
+            Event::Output { call_id, .. } if let Some(call) = ctx.session.transcript.open_call(call_id) => {
+                self.sections.forget(call.item);
+            }
+            Event::Diff(diff) if diff.trim().is_empty() => {
+                return vec![Effect::Say(Level::Info, "this session has changed no files".to_owned())];
+            }
+            Event::Diff(diff) => return vec![Effect::open(Pager::diff("Changes in this session", diff))],
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    fn on_paste(&mut self, text: &str, ctx: &Ctx) {
+        self.reader.on_paste(text, &mut self.sections.with(ctx));
+    }
+
+    fn on_mouse(&mut self, mouse: MouseEvent, ctx: &Ctx) -> Vec<Effect> {
+        match self.reader.on_mouse(mouse, &mut self.sections.with(ctx)) {
+            Some(Click::Copied(text)) => return vec![Effect::Copy(text)],
+            Some(Click::OnSection(section)) => match ctx.session.transcript.items().get(section) {
+                Some(Item::Call(call)) => return vec![Effect::open(CallPage::new(*call, ctx))],
+                Some(Item::Reasoning(_) | Item::Summary(_) | Item::Shell(_) | Item::User(_)) => {
+                    self.sections.flip(section)
+                }
+                _ => {}
+            },
+            None => {}
+        }
+        Vec::new()
+    }
+}
