@@ -26,3 +26,7 @@ pub mod tools;
 pub mod agent;
 
 pub mod tui;
+
+pub mod headless;
+
+pub mod cli;

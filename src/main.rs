@@ -1,3 +1,4 @@
-fn main() {
+fn main() -> std::process::ExitCode {
     tiller::workspace::serve_if_supervisor();
+    tiller::cli::main()
 }

@@ -1,5 +1,192 @@
 //! The agent: one task that takes commands, runs turns and writes the log.
 
+mod basis;
+mod calls;
+mod commands;
+mod compaction;
+mod model;
+mod open;
 mod protocol;
+mod request;
+mod turn;
 
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::pin::pin;
+use std::sync::Arc;
+
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+pub use open::{Handle, Launch, OpenError, open};
 pub use protocol::{Activity, Command, Delta, Event, State};
+
+use crate::context::{Basis, Context, Sent};
+use crate::report::Ledger;
+use crate::session::{Body, Entry, Level, Outcome, Rewrite, UserMessage, Writer};
+use crate::settings::{Layers, Settings};
+use crate::steering::Turn;
+use crate::tools::{Report, Toolbox};
+
+/// The early end of a turn travels as an error.
+type Flow<T> = Result<T, Outcome>;
+
+impl From<anyhow::Error> for Outcome {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Failed(format!("{error:#}"))
+    }
+}
+
+struct Agent {
+    writer: Writer,
+    past: Past,
+    layers: Layers,
+    /// The settings in force, for calls that are already running.
+    live_settings: watch::Sender<Arc<Settings>>,
+    basis: Basis,
+    model: model::Model,
+    toolbox: Toolbox,
+    yolo: bool,
+    sandbox: String,
+
+    commands: UnboundedReceiver<Command>,
+    events: UnboundedSender<Event>,
+    reports: UnboundedReceiver<Report>,
+    /// The front end has gone.
+    closing: bool,
+
+    /// Ends the present piece of work.
+    cancel: CancellationToken,
+    /// Why the work was cancelled, if not by the user.
+    fault: Option<Outcome>,
+    waiting: Vec<UserMessage>,
+    /// Commands that wait for the agent to be idle.
+    deferred: VecDeque<Command>,
+    /// Rewrites that wait for the request in flight, whose reasoning is bound to the history as sent.
+    pending_rewrites: Vec<Rewrite>,
+    questions: HashMap<u64, calls::OpenQuestion>,
+    questions_asked: u64,
+}
+
+/// What the agent derives from the log.
+#[derive(Default)]
+struct Past {
+    context: Context,
+    sent: Sent,
+    ledger: Ledger,
+    turn: Turn,
+    call_ids: HashSet<String>,
+}
+
+impl Past {
+    fn apply(&mut self, entry: &Arc<Entry>) {
+        self.context.apply(entry);
+        self.sent.apply(entry);
+        self.ledger.apply(entry);
+        self.turn.apply(&entry.body);
+        if let Body::Reply(reply) = &entry.body {
+            self.call_ids.extend(reply.calls().map(|call| call.id.clone()));
+        }
+    }
+}
+
+impl Agent {
+    async fn run(mut self, interactive: bool) {
+        if interactive {
+            self.look_around().await;
+        }
+        while !self.closing {
+            (self.cancel, self.fault) = (CancellationToken::new(), None);
+            if let Some(command) = self.deferred.pop_front() {
+                self.perform(command).await;
+            } else if !self.waiting.is_empty() {
+                self.run_turn().await;
+            } else {
+                self.idle().await;
+            }
+        }
+        self.toolbox.shut_down();
+    }
+
+    async fn idle(&mut self) {
+        if let Err(outcome) = self.apply_pending_rewrites() {
+            self.say(Level::Error, outcome.to_string());
+        }
+        tokio::select! {
+            command = self.commands.recv() => match command {
+                Some(Command::Prompt(message)) => self.waiting.push(message),
+                command => self.on_command(command),
+            },
+            Some(report) = self.reports.recv() => self.on_report(report),
+        }
+    }
+
+    /// Waits for `work` while it serves commands and the tools' reports. The work watches `cancel` itself.
+    async fn attend<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        let done = loop {
+            tokio::select! {
+                biased;
+                command = self.commands.recv(), if !self.closing => self.on_command(command),
+                Some(report) = self.reports.recv() => self.on_report(report),
+                done = &mut work => break done,
+            }
+        };
+        while let Ok(report) = self.reports.try_recv() {
+            self.on_report(report);
+        }
+        done
+    }
+
+    /// Like [`Self::attend`], for work that can simply be dropped.
+    async fn attend_or_drop<T>(&mut self, work: impl Future<Output = T>) -> Flow<T> {
+        let cancel = self.cancel.clone();
+        let done = self.attend(cancel.run_until_cancelled(work)).await;
+        self.go_on()?;
+        done.ok_or(Outcome::Interrupted)
+    }
+
+    fn go_on(&self) -> Flow<()> {
+        match self.cancel.is_cancelled() {
+            true => Err(self.fault.clone().unwrap_or(Outcome::Interrupted)),
+            false => Ok(()),
+        }
+    }
+
+    fn log(&mut self, body: Body) -> Flow<Arc<Entry>> {
+        let entry = self.writer.append(body)?;
+        self.past.apply(&entry);
+        self.emit(Event::Logged(entry.clone()));
+        Ok(entry)
+    }
+
+    fn remark(&mut self, level: Level, text: impl Into<String>) -> Flow<()> {
+        self.log(Body::Remark { level, text: text.into() }).map(drop)
+    }
+
+    fn say(&self, level: Level, text: impl Into<String>) {
+        self.emit(Event::Say(level, text.into()));
+    }
+
+    fn emit(&self, event: Event) {
+        // A front end that has gone is noticed through its commands.
+        let _ = self.events.send(event);
+    }
+
+    fn settings(&self) -> &Arc<Settings> {
+        self.layers.settings()
+    }
+
+    fn publish_state(&self) {
+        self.live_settings.send_replace(self.settings().clone());
+        let window = self.model.window();
+        self.emit(Event::State(Arc::new(State {
+            layers: self.layers.clone(),
+            basis: self.basis.clone(),
+            yolo: self.yolo,
+            sandbox: self.sandbox.clone(),
+            context_window: window,
+            compact_at: window.map(crate::context::compact_at),
+        })));
+    }
+}

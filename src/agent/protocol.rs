@@ -45,6 +45,8 @@ pub enum Command {
     /// Asks for [`Event::Diff`].
     Diff,
     EndJob(u32),
+    /// Interrupts, and ends the agent.
+    Close,
 }
 
 #[derive(Clone, Debug)]

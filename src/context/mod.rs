@@ -1,8 +1,10 @@
 //! From the log to a request. Pure: the same entries always give the same blocks.
 
 mod block;
+mod compaction;
 mod history;
 mod retrace;
+mod sent;
 mod setup;
 
 use std::sync::Arc;
@@ -10,7 +12,9 @@ use std::sync::Arc;
 pub use block::Block;
 pub use history::OUTCOME_UNKNOWN;
 pub use retrace::retrace;
-pub use setup::{Basis, instructions_section};
+pub use compaction::compact_at;
+pub use sent::Sent;
+pub use setup::{Basis, Skill, instructions_section, skills_section};
 
 use crate::message::{Prompt, ToolCall};
 use crate::session::{Body, Change, Entry, EntryId, Notice, Rewrite, Setup, Tag, branch};

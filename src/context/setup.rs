@@ -32,6 +32,10 @@ impl Basis {
         Self { sections, tools }
     }
 
+    pub fn is_for(&self, folder: &str) -> bool {
+        self.sections.iter().any(|section| section.text.starts_with(&format!("Folder: {folder}\n")))
+    }
+
     /// The basis that a logged setup was made from, as far as the setup shows it.
     pub fn of(setup: &Setup) -> Self {
         let sections = setup.system.iter().filter(|section| !matches!(section.origin, Origin::Measure(_)));
@@ -57,6 +61,19 @@ impl Basis {
 pub fn instructions_section(path: &str, text: &str) -> Section {
     let text = format!("# Instructions from {path}\n{}", text.trim());
     Section { origin: Origin::Instructions, name: path.to_owned(), text: text.into() }
+}
+
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    pub path: String,
+}
+
+/// Lists skills by name and description alone; the model reads the one that it needs.
+pub fn skills_section<'a>(skills: impl Iterator<Item = &'a Skill>) -> Option<Section> {
+    let list: String = skills.map(|skill| format!("\n- {} ({}): {}", skill.name, skill.path, skill.description)).collect();
+    let text = format!("# Skills\nWhen a task fits one of these, first read its file and follow it.{list}");
+    (!list.is_empty()).then(|| Section { origin: Origin::Skills, name: "skills".to_owned(), text: text.into() })
 }
 
 impl Setup {

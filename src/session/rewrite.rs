@@ -21,6 +21,7 @@ impl Rewrite {
     pub const COMPACTION: &str = "compaction";
     pub const DROP: &str = "drop";
     pub const RELOAD: &str = "reload";
+    pub const REASONING: &str = "reasoning";
     pub const REWIND: &str = "rewind";
 
     pub fn new(cause: &str, change: Change) -> Self {

@@ -63,6 +63,10 @@ impl Store {
         paths
     }
 
+    pub fn unused_since(&self, cutoff: SystemTime) -> Vec<PathBuf> {
+        self.paths().into_iter().filter(|path| modified(path) < cutoff).collect()
+    }
+
     pub fn newest_in(&self, cwd: &Path) -> Option<PathBuf> {
         let cwd = cwd.to_string_lossy();
         self.paths().into_iter().find(|path| folder_of(path).is_some_and(|folder| folder == cwd))

@@ -12,7 +12,7 @@ use super::trust::{Trust, itemise};
 use super::{Assignment, Claim, Places, Settings};
 
 /// Weakest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Layer {
     Default,
     User,

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use toml::{Table, Value};
 
 use super::{Row, Settings};
+use crate::message::ModelRef;
 use crate::text::{nearest, one_line};
 
 /// `KEY=VALUE`, known to be valid.
@@ -34,6 +35,10 @@ impl Assignment {
             }
             _ => Ok(assignment),
         }
+    }
+
+    pub fn model(model: &ModelRef) -> Self {
+        Self { path: vec!["model".to_owned()], value: model.to_string().into() }
     }
 
     pub fn key(&self) -> String {

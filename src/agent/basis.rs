@@ -1,0 +1,78 @@
+//! Reads what the system prompt takes from the machine: the date, instruction files and skills.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Result, ensure};
+
+use crate::context::{Basis, Skill, instructions_section, skills_section};
+use crate::message::ToolSpec;
+use crate::settings::{Layers, Places, Secrets};
+use crate::text::{front_matter, one_line};
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_DESCRIPTION: usize = 1024;
+
+pub(super) fn read(layers: &Layers, tools: Vec<ToolSpec>, warn: &mut impl FnMut(String)) -> Basis {
+    let places = layers.places();
+    let secrets = Secrets::gather(layers.settings(), places);
+    let mut read = |path: &Path| match read_text(path) {
+        Ok(text) => Some(secrets.redact(&text).into_owned()),
+        Err(error) => {
+            warn(format!("skipped {}: {error}", path.display()));
+            None
+        }
+    };
+    let skills: BTreeMap<String, Skill> = (skill_files(places).iter())
+        .filter_map(|path| skill(path, &read(path)?, label(path, places)))
+        .map(|skill| (skill.name.clone(), skill))
+        .collect();
+    let mut sections = Vec::from_iter(skills_section(skills.values()));
+    for path in instruction_files(places) {
+        let text = read(&path).filter(|text| !text.trim().is_empty());
+        sections.extend(text.map(|text| instructions_section(&label(&path, places), &text)));
+    }
+    Basis::new(&places.cwd.to_string_lossy(), &jiff::Zoned::now().date().to_string(), sections, tools)
+}
+
+/// The most general first.
+fn instruction_files(places: &Places) -> Vec<PathBuf> {
+    let own = Some(places.config.as_path()).filter(|folder| !places.root_to_cwd().contains(folder));
+    let in_folder = |folder: &Path| ["AGENTS.md", "CLAUDE.md"].map(|name| folder.join(name)).into_iter().find(|path| path.is_file());
+    own.into_iter().chain(places.root_to_cwd()).filter_map(in_folder).collect()
+}
+
+/// The weakest first: of two skills with one name, the later counts.
+fn skill_files(places: &Places) -> Vec<PathBuf> {
+    let shared = |root: &Path| [root.join(".claude"), root.join(".agents")];
+    let own = env::home_dir().into_iter().flat_map(|home| shared(&home)).chain([places.config.clone()]);
+    let folders = own.chain(shared(&places.project)).chain([places.project_config()]);
+    let in_folder = |folder: PathBuf| {
+        let skills = fs::read_dir(folder.join("skills")).into_iter().flatten().flatten();
+        let mut files: Vec<_> = skills.map(|skill| skill.path().join("SKILL.md")).filter(|path| path.is_file()).collect();
+        files.sort();
+        files
+    };
+    folders.flat_map(in_folder).collect()
+}
+
+fn skill(path: &Path, text: &str, label: String) -> Option<Skill> {
+    let (mut fields, body) = front_matter(text);
+    let folder = path.parent()?.file_name()?.to_string_lossy().into_owned();
+    let description = fields.remove("description").or_else(|| body.trim().lines().next().map(str::to_owned))?;
+    Some(Skill {
+        name: one_line(&fields.remove("name").unwrap_or(folder), 64),
+        description: one_line(&description, MAX_DESCRIPTION),
+        path: label,
+    })
+}
+
+fn label(path: &Path, places: &Places) -> String {
+    path.strip_prefix(&places.cwd).unwrap_or(path).to_string_lossy().into_owned()
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    ensure!(path.metadata()?.len() <= MAX_FILE_BYTES, "it is over the limit of 1 MiB");
+    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.replace("\r\n", "\n"))
+}

@@ -1,0 +1,114 @@
+//! What the agent does on each command.
+
+use super::model::Model;
+use super::{Activity, Agent, Command, Event, Flow, basis};
+use crate::session::{Aside, AsideKind, Body, Change, Level, Outcome, Rewrite};
+use crate::settings::{Assignment, Layers, SaveTo};
+
+impl Agent {
+    /// Serves a command at once, or puts it off until the agent is idle. `None` means that the front end has gone.
+    pub(super) fn on_command(&mut self, command: Option<Command>) {
+        let mut flow = Ok(());
+        match command.unwrap_or(Command::Close) {
+            Command::Prompt(message) => {
+                self.waiting.push(message);
+                self.emit(Event::Waiting(self.waiting.clone()));
+            }
+            Command::TakeBack => self.return_waiting(),
+            Command::Interrupt => {
+                self.cancel.cancel();
+                self.return_waiting();
+            }
+            Command::Close => {
+                self.cancel.cancel();
+                self.closing = true;
+            }
+            Command::Answer { id, answer } => self.answer(id, answer),
+            Command::Set(assignment) => flow = self.set(&assignment),
+            Command::Save(assignment, to) => flow = self.save(&assignment, to),
+            Command::Drop(result) => self.pending_rewrites.push(Rewrite::new(Rewrite::DROP, Change::Stub(vec![result]))),
+            Command::Restore(result) => {
+                self.pending_rewrites.push(Rewrite::new(Rewrite::DROP, Change::Restore(vec![result])));
+            }
+            Command::EndJob(id) => self.toolbox.end_job(id),
+            command => self.deferred.push_back(command),
+        }
+        self.complain(flow);
+    }
+
+    /// Carries out a command that needs the agent idle.
+    pub(super) async fn perform(&mut self, command: Command) {
+        let flow = match command {
+            Command::Continue => return self.continue_turn().await,
+            Command::Reload => self.reload(),
+            Command::Compact(focus) => self.compact_on_request(&focus).await,
+            Command::Shell(command) => self.run_shell(command).await,
+            Command::Rewind { tip, .. } => self.log(Body::Rewrite(Rewrite::new(Rewrite::REWIND, Change::Rewind(tip)))).map(drop),
+            _ => Ok(()),
+        };
+        self.complain(flow);
+        self.emit(Event::Activity(Activity::Idle));
+    }
+
+    fn complain(&self, flow: Flow<()>) {
+        match flow {
+            Ok(()) | Err(Outcome::Interrupted) => {}
+            Err(outcome) => self.say(Level::Error, outcome.to_string()),
+        }
+    }
+
+    pub(super) fn return_waiting(&mut self) {
+        if !self.waiting.is_empty() {
+            let returned = std::mem::take(&mut self.waiting);
+            self.emit(Event::Waiting(Vec::new()));
+            self.emit(Event::Returned(returned));
+        }
+    }
+
+    fn set(&mut self, assignment: &Assignment) -> Flow<()> {
+        self.adopt(self.layers.with(assignment)?)?;
+        self.log(Body::Setting { key: assignment.key(), value: assignment.value.to_string() }).map(drop)
+    }
+
+    fn save(&mut self, assignment: &Assignment, to: SaveTo) -> Flow<()> {
+        let mut layers = self.layers.clone();
+        let file = layers.save(assignment, to)?;
+        self.say(Level::Info, format!("saved {assignment} to {}", file.display()));
+        self.adopt(layers)
+    }
+
+    /// Takes other settings, unless their model cannot be used.
+    fn adopt(&mut self, mut layers: Layers) -> Flow<()> {
+        // Only the user switches a session's model; a changed file does not.
+        if layers.layer_of("model") < crate::settings::Layer::CommandLine && layers.settings().model != self.settings().model {
+            layers = layers.with(&Assignment::model(&self.model.name))?;
+        }
+        if !self.model.is_made_from(layers.settings()) {
+            self.model = Model::connect(&layers, &self.writer.log().header.id)?;
+        }
+        self.layers = layers;
+        self.publish_state();
+        Ok(())
+    }
+
+    fn reload(&mut self) -> Flow<()> {
+        let mut layers = self.layers.clone();
+        layers.reload()?;
+        let mut warnings = Vec::from_iter(layers.untrusted_notice());
+        self.basis = basis::read(&layers, self.basis.tools.clone(), &mut |warning| warnings.push(warning));
+        self.adopt(layers)?;
+        warnings.into_iter().for_each(|warning| self.say(Level::Warning, warning));
+        self.say(Level::Info, "read the instruction files, skills and settings again");
+        // Logged now, so that a resume keeps it.
+        if self.past.context.setup().is_some() { self.log_setup() } else { Ok(()) }
+    }
+
+    async fn run_shell(&mut self, command: String) -> Flow<()> {
+        self.emit(Event::Activity(Activity::Busy(format!("running {command}"))));
+        let running = self.toolbox.clone().run_user_command(command.clone(), self.settings().clone(), self.cancel.clone());
+        let output = self.attend(running).await.text;
+        let text = format!("I ran this in the shell:\n$ {command}\n{output}");
+        let text = crate::settings::Secrets::gather(self.settings(), self.layers.places()).redact(&text).into_owned();
+        self.log(Body::Aside(Aside { kind: AsideKind::Shell, text })).map(drop)
+    }
+}

@@ -1,0 +1,115 @@
+//! Keeping the history within the context window.
+
+use super::request::Setbacks;
+use super::{Activity, Agent, Event, Flow};
+use crate::context::compact_at;
+use crate::provider::{Failure, FailureKind};
+use crate::session::{Body, Change, Level, Outcome, Purpose, Rewrite};
+use crate::text::count;
+
+/// Overflows of one request that are each answered with a smaller history.
+const MAX_OVERFLOWS: u32 = 3;
+
+const ADVICE: &str = "send a shorter message, switch to a model with a larger window, or start a new session";
+
+impl Agent {
+    /// Compacts if the next request would nearly fill a window of known size.
+    pub(super) async fn make_room(&mut self) -> Flow<()> {
+        let Some(window) = self.model.window() else { return Ok(()) };
+        let is_full = |agent: &Self| agent.projected_tokens() >= compact_at(window);
+        if !is_full(self) {
+            return Ok(());
+        }
+        let room = self.as_estimate(compact_at(window));
+        if self.shrink_results(room)? && !is_full(self) {
+            return Ok(());
+        }
+        let before = self.past.context.tokens();
+        let compacted = self.compact(room, self.as_estimate(window - window / 10), "").await?;
+        let gained_nothing = compacted && self.past.context.tokens() >= before && is_full(self);
+        // Near the limit the provider is the judge, since the estimate may be too high.
+        if gained_nothing || self.past.context.tokens() > self.as_estimate(window.saturating_add(window / 4)) {
+            let (needed, window) = (count(self.projected_tokens()), count(window));
+            return Err(Outcome::Failed(format!(
+                "the request needs about {needed} tokens of a context window of {window}, and compaction gains nothing; {ADVICE}"
+            )));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn recover_from_overflow(&mut self, window: Option<u64>, overflows: u32, message: &str) -> Flow<()> {
+        if window.is_some_and(|window| window > 0) {
+            self.model.stated_window = window;
+            self.publish_state();
+        }
+        // Whatever the window is, what was just sent is too much.
+        let refused = self.past.context.tokens();
+        let limit = self.model.window().map_or(refused, |window| self.as_estimate(window).min(refused));
+        let room = compact_at(limit);
+        if overflows <= MAX_OVERFLOWS {
+            let shrunk = self.shrink_results(room)?;
+            if (shrunk && self.past.context.tokens() <= room) || self.compact(room, limit.saturating_sub(1), "").await? || shrunk {
+                return Ok(());
+            }
+        }
+        Err(Outcome::Failed(format!("{message}\nThe context window is full, and compaction gains nothing; {ADVICE}")))
+    }
+
+    pub(super) async fn compact_on_request(&mut self, focus: &str) -> Flow<()> {
+        let limit = self.model.window().map_or(u64::MAX, |window| self.as_estimate(window - window / 10));
+        if self.past.context.compaction(limit).cut().is_none() {
+            self.say(Level::Info, "there is nothing to compact");
+            return Ok(());
+        }
+        self.prepare().await?;
+        self.compact(limit, limit, focus).await.map(drop)
+    }
+
+    fn shrink_results(&mut self, room: u64) -> Flow<bool> {
+        let shrinks = self.past.context.compaction(room).shrinks();
+        let any = !shrinks.is_empty();
+        shrinks.into_iter().try_for_each(|shrink| self.log_compaction(shrink))?;
+        Ok(any)
+    }
+
+    /// Summarises the older history, so that the rest fits `room`, with a request of at most `limit`.
+    /// Returns false if there is nothing to summarise.
+    async fn compact(&mut self, room: u64, mut limit: u64, focus: &str) -> Flow<bool> {
+        let mut setbacks = Setbacks::default();
+        let mut misses = 0;
+        loop {
+            let plan = self.past.context.compaction(room);
+            let Some(cut) = plan.cut() else { return Ok(false) };
+            self.emit(Event::Activity(Activity::Compacting));
+            let reason = match self.attempt(Purpose::Compaction, plan.request(cut, focus, limit)).await? {
+                Ok(reply) if !reply.text().trim().is_empty() => {
+                    return self.log_compaction(plan.change(cut, reply.text())).map(|()| true);
+                }
+                Ok(_) => "the model wrote no summary".to_owned(),
+                Err(Failure { kind: FailureKind::Overflow { .. }, message }) => message,
+                Err(failure) => {
+                    self.recover(failure, &mut setbacks).await?;
+                    continue;
+                }
+            };
+            misses += 1;
+            if misses > MAX_OVERFLOWS {
+                return Err(Outcome::Failed(format!("compaction failed: {reason}; {ADVICE}")));
+            }
+            limit = self.past.sent.tokens() / 3 * 2;
+        }
+    }
+
+    fn log_compaction(&mut self, change: Change) -> Flow<()> {
+        self.log(Body::Rewrite(Rewrite::new(Rewrite::COMPACTION, change))).map(drop)
+    }
+
+    fn projected_tokens(&self) -> u64 {
+        self.past.sent.project(self.past.context.tokens())
+    }
+
+    /// The provider's tokens in the units of tiller's estimates.
+    fn as_estimate(&self, tokens: u64) -> u64 {
+        (tokens as f64 / self.past.sent.scale()) as u64
+    }
+}

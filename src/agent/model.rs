@@ -1,0 +1,80 @@
+//! The model in use, and what is known of it.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::{Agent, Flow};
+use crate::message::ModelRef;
+use crate::provider::{Client, ModelInfo};
+use crate::session::Level;
+use crate::settings::{Layers, Settings};
+
+pub(super) struct Model {
+    pub name: ModelRef,
+    pub client: Client,
+    made_from: Arc<Settings>,
+    /// Absent until the server has been asked.
+    pub info: Option<ModelInfo>,
+    /// The window that an overflow stated.
+    pub stated_window: Option<u64>,
+    pub warned_of_cap: bool,
+    pub warned_of_truncation: bool,
+}
+
+impl Model {
+    pub fn connect(layers: &Layers, session_id: &str) -> Result<Self> {
+        let settings = layers.settings();
+        let name = settings.model.clone().context("no model is set")?;
+        Ok(Self {
+            client: Client::new(&name, settings, layers.places(), session_id)?,
+            name,
+            made_from: settings.clone(),
+            info: None,
+            stated_window: None,
+            warned_of_cap: false,
+            warned_of_truncation: false,
+        })
+    }
+
+    pub fn is_made_from(&self, settings: &Settings) -> bool {
+        let old = &self.made_from;
+        (&old.model, &old.providers, &old.models) == (&settings.model, &settings.providers, &settings.models)
+    }
+
+    pub fn window(&self) -> Option<u64> {
+        [self.info.as_ref().and_then(|info| info.context_window), self.stated_window].into_iter().flatten().min()
+    }
+}
+
+impl Agent {
+    /// Finds out what the screen shows before the first turn.
+    pub(super) async fn look_around(&mut self) {
+        let (toolbox, settings) = (self.toolbox.clone(), self.settings().clone());
+        let probe = tokio::task::spawn_blocking(move || toolbox.sandbox_name(&settings));
+        self.sandbox = self.attend(probe).await.unwrap_or_default();
+        self.publish_state();
+        // If interrupted, the next request asks again.
+        let _ = self.learn_model().await;
+    }
+
+    pub(super) async fn learn_model(&mut self) -> Flow<()> {
+        // The user may switch models while the server is being asked.
+        while self.model.info.is_none() {
+            let (client, settings) = (self.model.client.clone(), self.model.made_from.clone());
+            let info = self.attend_or_drop(client.info()).await?;
+            if self.model.is_made_from(&settings) {
+                self.model.info = Some(info);
+                self.publish_state();
+            }
+        }
+        let unpriced = self.model.info.as_ref().is_some_and(|info| !info.has_price);
+        if unpriced && self.settings().max_cost_usd.is_some() && !self.model.warned_of_cap {
+            self.model.warned_of_cap = true;
+            let name = &self.model.name;
+            let advice = format!("set `price` under [models.\"{name}\"]");
+            self.say(Level::Warning, format!("the price of {name} is unknown, so the cap max_cost_usd cannot hold; {advice}"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! Starting an agent on a new or a resumed session.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+use super::model::Model;
+use super::{Agent, Command, Event, Past, basis};
+use crate::context::Basis;
+use crate::provider;
+use crate::session::{Body, Change, Level, Log, Rewrite, Store, Writer};
+use crate::settings::{Assignment, Layers};
+use crate::tools::Toolbox;
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub layers: Layers,
+    /// The log to go on with.
+    pub resume: Option<PathBuf>,
+    pub yolo: bool,
+    /// A person is watching, so what the screen shows is worth finding out before the first turn.
+    pub interactive: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("{}", include_str!("../../assets/no_model.txt").trim_end())]
+    NoModel,
+    #[error(transparent)]
+    Other(#[from] anyhow::Error),
+}
+
+pub struct Handle {
+    pub commands: UnboundedSender<Command>,
+    pub events: UnboundedReceiver<Event>,
+    task: JoinHandle<()>,
+}
+
+impl Handle {
+    /// Interrupts the agent, and waits until its processes have ended and its log is free.
+    pub async fn close(self) {
+        // Sent as well, since a clone of the sender may live on.
+        let _ = self.commands.send(Command::Close);
+        let _ = self.task.await;
+    }
+}
+
+pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
+    let Launch { mut layers, resume, yolo, interactive } = launch;
+    let places = layers.places().clone();
+    let writer = match &resume {
+        Some(path) => Writer::resume(path)?,
+        None => Store::new(&places.data).create(&places.cwd),
+    };
+    let log = writer.log();
+    let warnings = [layers.untrusted_notice(), log.damage()].into_iter().flatten();
+    let mut news: Vec<_> = warnings.chain(restore_settings(&mut layers, log)).map(|text| (Level::Warning, text)).collect();
+    if layers.settings().model.is_none() {
+        let chosen = provider::choose_model(layers.settings(), &places).await.ok_or(OpenError::NoModel)?;
+        layers = layers.with(&Assignment::model(&chosen.model))?;
+        news.push((Level::Info, format!("using {}: {}", chosen.model, chosen.reason)));
+    }
+    let model = Model::connect(&layers, &log.header.id)?;
+
+    let (commands, command_inbox) = mpsc::unbounded_channel();
+    let (event_outbox, events) = mpsc::unbounded_channel();
+    let (report_outbox, reports) = mpsc::unbounded_channel();
+    let toolbox = Toolbox::new(&places, writer.folder(), yolo, report_outbox);
+    let mut past = Past::default();
+    for entry in &log.entries {
+        past.apply(entry);
+        if let Body::ToolResult(result) = &entry.body {
+            result.seen.iter().for_each(|seen| toolbox.remember(seen));
+        }
+    }
+    let opened = Event::Opened { header: log.header.clone(), path: writer.path().to_owned(), entries: log.entries.clone() };
+    let logged = past.context.setup().map(|setup| Basis { tools: toolbox.specs(), ..Basis::of(setup) });
+    let moved = logged.as_ref().is_some_and(|basis| !basis.is_for(&places.cwd.to_string_lossy()));
+    if moved {
+        news.push((Level::Warning, format!("this session began in another folder, and goes on in {}", places.cwd.display())));
+    }
+    let basis = logged.filter(|_| !moved).unwrap_or_else(|| {
+        basis::read(&layers, toolbox.specs(), &mut |warning| news.push((Level::Warning, warning)))
+    });
+
+    let mut agent = Agent {
+        live_settings: watch::Sender::new(layers.settings().clone()),
+        writer,
+        past,
+        layers,
+        basis,
+        model,
+        toolbox,
+        yolo,
+        sandbox: String::new(),
+        commands: command_inbox,
+        events: event_outbox,
+        reports,
+        closing: false,
+        cancel: Default::default(),
+        fault: None,
+        waiting: Vec::new(),
+        deferred: Default::default(),
+        pending_rewrites: Vec::new(),
+        questions: Default::default(),
+        questions_asked: 0,
+    };
+    agent.emit(opened);
+    agent.publish_state();
+    if let Err(outcome) = agent.settle_open_calls() {
+        news.push((Level::Error, outcome.to_string()));
+    }
+    news.into_iter().for_each(|(level, text)| agent.say(level, text));
+    Ok(Handle { commands, events, task: tokio::spawn(agent.run(interactive)) })
+}
+
+/// Brings back the session's model and what was changed on its screen. Returns what no longer fits.
+fn restore_settings(layers: &mut Layers, log: &Log) -> Vec<String> {
+    let assignments = log.entries.iter().filter_map(|entry| match &entry.body {
+        Body::Setting { key, value } => Some(Assignment::new(key, value)),
+        Body::Rewrite(Rewrite { change: Change::Setup(setup), .. }) => Some(Ok(Assignment::model(&setup.model))),
+        _ => None,
+    });
+    let restored = assignments.map(|assignment| layers.restore(&assignment?));
+    restored.filter_map(Result::err).map(|error| format!("a setting of this session was skipped: {error:#}")).collect()
+}

@@ -1,0 +1,157 @@
+//! One request to the model: its preparation, its attempts and its bill.
+
+use std::time::Instant;
+
+use tokio::sync::mpsc;
+
+use super::{Activity, Agent, Event, Flow};
+use crate::context::Block;
+use crate::message::Part;
+use crate::provider::{Failure, FailureKind};
+use crate::session::{Body, Change, Level, Outcome, Purpose, Reply, Request, Rewrite, Stop};
+use crate::steering;
+use crate::text::count;
+
+/// The failures of one request so far.
+#[derive(Default)]
+pub(super) struct Setbacks {
+    retries: u32,
+    dropped_reasoning: bool,
+}
+
+impl Agent {
+    /// Asks the model to go on from the history, until it answers or cannot.
+    pub(super) async fn ask(&mut self, purpose: Purpose) -> Flow<Reply> {
+        let mut setbacks = Setbacks::default();
+        let mut overflows = 0;
+        loop {
+            self.prepare().await?;
+            self.make_room().await?;
+            let step = self.past.turn.steps.len() + usize::from(purpose == Purpose::Step);
+            self.emit(Event::Activity(Activity::Asking { step }));
+            match self.attempt(purpose, self.past.context.blocks().collect()).await? {
+                Ok(reply) => return Ok(reply),
+                Err(Failure { kind: FailureKind::Overflow { window }, message }) => {
+                    overflows += 1;
+                    self.recover_from_overflow(window, overflows, &message).await?;
+                }
+                Err(failure) => self.recover(failure, &mut setbacks).await?,
+            }
+        }
+    }
+
+    /// Logs whatever has to change in the request before it goes out.
+    pub(super) async fn prepare(&mut self) -> Flow<()> {
+        self.go_on()?;
+        self.learn_model().await?;
+        self.log_setup()?;
+        self.apply_pending_rewrites()?;
+        for strip in steering::strips(self.past.context.stale_notices(), self.settings()) {
+            self.log(Body::Rewrite(strip))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn log_setup(&mut self) -> Flow<()> {
+        let setup = self.basis.setup(self.model.name.clone(), self.settings());
+        let cause = match self.past.context.setup() {
+            Some(logged) => logged.cause_of_change(&setup),
+            None => Some(Rewrite::START.to_owned()),
+        };
+        if let Some(cause) = cause {
+            self.log(Body::Rewrite(Rewrite { cause, change: Change::Setup(setup.into()) }))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn apply_pending_rewrites(&mut self) -> Flow<()> {
+        std::mem::take(&mut self.pending_rewrites).into_iter().try_for_each(|rewrite| self.log(Body::Rewrite(rewrite)).map(drop))
+    }
+
+    /// Sends `blocks` once, and logs the request and how it ended.
+    pub(super) async fn attempt(&mut self, purpose: Purpose, blocks: Vec<Block>) -> Flow<Result<Reply, Failure>> {
+        if self.settings().max_cost_usd.is_some_and(|cap| self.past.ledger.known_cost_usd() >= cap.0) {
+            return Err(Outcome::MaxCost);
+        }
+        // The model may have been switched during a compaction.
+        self.log_setup()?;
+        let (prompt, tags) = self.past.context.request(blocks).ok_or(Outcome::Interrupted)?;
+        let client = self.model.client.clone();
+        let body = client.encode(&prompt);
+        let (base, blocks) = self.past.sent.delta_to(&tags);
+        let model = prompt.model;
+        let request = self.log(Body::Request(Request { purpose, model: model.clone(), base, blocks }))?.id;
+        self.writer.keep_sent(request, &body)?;
+
+        let started = Instant::now();
+        let (deltas, mut arriving) = mpsc::unbounded_channel();
+        let screen = (purpose != Purpose::Compaction).then(|| self.events.clone());
+        let forward = async move {
+            while let Some(delta) = arriving.recv().await {
+                screen.iter().for_each(|screen| drop(screen.send(Event::Delta(delta.clone()))));
+            }
+        };
+        let sending = client.clone().send(body, deltas, self.cancel.clone());
+        let (attempt, ()) = self.attend(futures_util::future::join(sending, forward)).await;
+
+        let bill = client.bill(&attempt, self.past.sent.project(self.past.sent.tokens()));
+        let reply = Reply {
+            request,
+            purpose,
+            model,
+            parts: self.with_unique_ids(attempt.parts, request.0),
+            stop: attempt.end.clone().unwrap_or_else(|failure| Stop::Failed(failure.message)),
+            bill,
+            duration_ms: started.elapsed().as_millis() as u64,
+        };
+        let truncated = bill.filter(|bill| !bill.estimated && self.past.sent.looks_truncated(bill.usage.prompt_tokens()));
+        self.log(Body::Reply(reply.clone()))?;
+        if let Some(bill) = truncated {
+            self.warn_of_truncation(bill.usage.prompt_tokens())?;
+        }
+        if let Err(outcome) = self.go_on() {
+            self.answer_open_calls("Not run: the user interrupted.")?;
+            return Err(outcome);
+        }
+        Ok(attempt.end.map(|_| reply))
+    }
+
+    /// Makes another attempt worthwhile, or ends the turn.
+    pub(super) async fn recover(&mut self, failure: Failure, setbacks: &mut Setbacks) -> Flow<()> {
+        if matches!(failure.kind, FailureKind::StaleReasoning) && !setbacks.dropped_reasoning {
+            setbacks.dropped_reasoning = true;
+            return self.log(Body::Rewrite(Rewrite::new(Rewrite::REASONING, Change::Reasoning))).map(drop);
+        }
+        setbacks.retries += 1;
+        let Some(wait) = failure.retry_wait(setbacks.retries) else { return Err(Outcome::Failed(failure.message)) };
+        self.emit(Event::Activity(Activity::Retrying { attempt: setbacks.retries, wait, reason: failure.message }));
+        self.attend_or_drop(tokio::time::sleep(wait)).await
+    }
+
+    /// Some servers send no id, or the same one in every reply.
+    fn with_unique_ids(&mut self, mut parts: Vec<Part>, request: u64) -> Vec<Part> {
+        for (index, part) in parts.iter_mut().enumerate() {
+            let Part::Call(call) = part else { continue };
+            if call.id.is_empty() || self.past.call_ids.contains(&call.id) {
+                call.id = format!("call_{request}_{index}_{:06x}", fastrand::u32(..1 << 24));
+            }
+            self.past.call_ids.insert(call.id.clone());
+        }
+        parts
+    }
+
+    fn warn_of_truncation(&mut self, reported: u64) -> Flow<()> {
+        if std::mem::replace(&mut self.model.warned_of_truncation, true) {
+            return Ok(());
+        }
+        let (reported, sent, model) = (count(reported), count(self.past.sent.tokens()), &self.model.name);
+        self.remark(
+            Level::Warning,
+            format!(
+                "the server counted {reported} input tokens where about {sent} were sent, so it may be truncating the \
+                 history silently. Raise its window (for Ollama, OLLAMA_CONTEXT_LENGTH), or set `context_window` under \
+                 [models.\"{model}\"] so that tiller compacts in time"
+            ),
+        )
+    }
+}

@@ -1,0 +1,89 @@
+//! A turn: ask, act, steer, until the model is done or a limit is reached.
+
+use super::{Activity, Agent, Event, Flow};
+use crate::message::Content;
+use crate::session::{Body, Level, Notice, Outcome, Purpose, UserMessage};
+use crate::settings::Secrets;
+use crate::steering::{self, Decision, Situation};
+
+impl Agent {
+    /// Starts a turn with the waiting messages.
+    pub(super) async fn run_turn(&mut self) {
+        let flow = match self.settle_open_calls().and_then(|()| self.admit_waiting(false)) {
+            Ok(()) => self.steps().await,
+            Err(outcome) => Err(outcome),
+        };
+        self.end_turn(flow);
+    }
+
+    pub(super) async fn continue_turn(&mut self) {
+        let last = self.past.context.blocks().last();
+        if last.is_none_or(|block| matches!(*block.content, Content::Assistant(_))) {
+            return self.say(Level::Info, "the last turn is complete; send a message to go on");
+        }
+        let flow = self.steps().await;
+        self.end_turn(flow);
+    }
+
+    async fn steps(&mut self) -> Flow<()> {
+        loop {
+            self.admit_waiting(true)?;
+            if self.past.turn.steps.len() >= self.settings().max_iterations.get() as usize {
+                return self.close_spent_turn().await;
+            }
+            let reply = self.ask(Purpose::Step).await?;
+            self.run_calls(&reply).await?;
+            let nudged = self.steer()?;
+            if reply.calls().next().is_none() && !nudged {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Logs what the measures make of the last step. Returns whether any of them spoke.
+    fn steer(&mut self) -> Flow<bool> {
+        let tools = self.past.context.setup().map_or(&[][..], |setup| &setup.tools);
+        let decisions = steering::after_step(Situation { settings: self.settings(), tools }, &self.past.turn);
+        let call_id = self.past.turn.latest_calls().last().map(|call| call.id.clone());
+        let spoke = !decisions.is_empty();
+        for (key, decision) in decisions {
+            match decision {
+                Decision::Notice(text) => self.log(Body::Notice(Notice { measure: key.to_owned(), text, call_id: call_id.clone() }))?,
+                Decision::Stop(reason) => return Err(Outcome::Failed(reason)),
+            };
+        }
+        Ok(spoke)
+    }
+
+    async fn close_spent_turn(&mut self) -> Flow<()> {
+        self.log(Body::Notice(steering::closing_notice()))?;
+        self.ask(Purpose::Closing).await?;
+        self.answer_open_calls("Not run: the turn had ended.")?;
+        Err(Outcome::MaxIterations)
+    }
+
+    fn admit_waiting(&mut self, mut mid_turn: bool) -> Flow<()> {
+        while let Some(message) = self.waiting.first() {
+            let text = Secrets::gather(self.settings(), self.layers.places()).redact(&message.text).into_owned();
+            self.log(Body::User(UserMessage { text, mid_turn, ..message.clone() }))?;
+            // Only now, so that a message that cannot be logged goes back to the editor.
+            self.waiting.remove(0);
+            self.emit(Event::Waiting(self.waiting.clone()));
+            mid_turn = true;
+        }
+        Ok(())
+    }
+
+    fn end_turn(&mut self, flow: Flow<()>) {
+        let outcome = flow.err().unwrap_or(Outcome::Done);
+        // After an interrupt, a waiting message is one that was typed since, and starts the next turn.
+        if !matches!(outcome, Outcome::Done | Outcome::Interrupted) {
+            self.return_waiting();
+        }
+        if let Err(unlogged) = self.log(Body::TurnEnded { outcome }) {
+            self.say(Level::Error, unlogged.to_string());
+        }
+        self.questions.clear();
+        self.emit(Event::Activity(Activity::Idle));
+    }
+}

@@ -1,0 +1,108 @@
+//! The command line: one file for each subcommand.
+
+mod run;
+mod sessions;
+mod trust;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use crate::headless::tell;
+use crate::message::ModelRef;
+use crate::settings::{Assignment, Layers, Places};
+
+const AFTER_HELP: &str = "\
+Exit status: 0 done, 1 the run failed or reached a limit, 2 wrong usage or configuration, 128+N on signal N.
+
+Environment:
+  TILLER_CONFIG_DIR  The folder of config.toml, AGENTS.md, commands and skills
+  TILLER_DATA_DIR    The folder of sessions and experiments";
+
+/// A coding agent that shows where every token went
+#[derive(Parser)]
+#[command(name = "tiller", version, after_help = AFTER_HELP, args_conflicts_with_subcommands = true)]
+#[command(disable_help_subcommand = true, args_override_self = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    run: run::Run,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List, delete or prune sessions
+    Sessions(sessions::Sessions),
+    /// Accept what this project's settings ask for
+    Trust,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The flags that change settings.
+#[derive(Args, Default)]
+struct Overrides {
+    /// The model to use
+    #[arg(short, long, value_name = "PROVIDER/MODEL")]
+    model: Option<ModelRef>,
+    /// Change any setting: a TOML value, or a bare word as a string. Repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<Assignment>,
+}
+
+impl Overrides {
+    fn layers(&self) -> Result<Layers> {
+        let assignments: Vec<_> = self.set.iter().cloned().chain(self.model.iter().map(Assignment::model)).collect();
+        Places::find().and_then(|places| Layers::load(places, &assignments)).map_err(misuse)
+    }
+}
+
+/// Wrong usage or configuration, which has an exit status of its own.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+struct Misuse(anyhow::Error);
+
+fn misuse(error: impl Into<anyhow::Error>) -> anyhow::Error {
+    Misuse(error.into()).into()
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    dispatch(cli).unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::from(128 + rustix::process::Signal::PIPE.as_raw() as u8);
+        }
+        tell(&format!("{error:#}"));
+        ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
+    })
+}
+
+fn dispatch(cli: Cli) -> Result<ExitCode> {
+    let Some(command) = cli.command else { return cli.run.run() };
+    match command {
+        Command::Sessions(sessions) => sessions.run(),
+        Command::Trust => trust::run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "tiller", &mut script);
+            io::stdout().write_all(&script)?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let done = runtime.block_on(work);
+    // A search or a name look-up that was abandoned must not hold up the exit.
+    runtime.shutdown_background();
+    done
+}
+
+/// Writes a line to stdout. A closed pipe is an error that ends the program quietly.
+fn print(text: impl std::fmt::Display) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{text}")?)
+}

@@ -1,0 +1,68 @@
+//! `tiller` itself: the agent, on the full screen or headless.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow};
+use clap::Args;
+
+use super::{Overrides, block_on, misuse};
+use crate::agent::{self, Launch};
+use crate::headless::{self, Format};
+use crate::session::Store;
+use crate::settings::Places;
+
+#[derive(Args)]
+pub struct Run {
+    /// The first message. With -p, piped input is added to it, and `-` waits for that input
+    prompt: Vec<String>,
+    /// Run one turn without the full screen, and print the answer
+    #[arg(short, long)]
+    print: bool,
+    #[command(flatten)]
+    overrides: Overrides,
+    /// Go on with this folder's newest session
+    #[arg(short, long = "continue", conflicts_with = "resume")]
+    continue_newest: bool,
+    /// Go on with a session; without an ID, pick one
+    #[arg(short, long, value_name = "ID")]
+    resume: Option<Option<String>>,
+    /// What -p prints
+    #[arg(long, value_name = "FORMAT", requires = "print")]
+    output_format: Option<Format>,
+    /// No questions and no sandbox; deny rules still hold
+    #[arg(long)]
+    yolo: bool,
+}
+
+impl Run {
+    pub fn run(self) -> Result<ExitCode> {
+        let layers = self.overrides.layers()?;
+        let resume = self.session(layers.places()).map_err(misuse)?;
+        let launch = Launch { layers, resume, yolo: self.yolo, interactive: !self.print };
+        if self.print {
+            let prompt = headless::read_prompt(&self.prompt).map_err(misuse)?;
+            return block_on(async {
+                let agent = agent::open(launch).await.map_err(misuse)?;
+                headless::run(agent, prompt, self.output_format.unwrap_or_default()).await
+            });
+        }
+        if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+            return Err(misuse(anyhow!("the full screen needs a terminal; use `tiller -p PROMPT` in scripts and pipes")));
+        }
+        Err(misuse(anyhow!("use `tiller -p PROMPT`")))
+    }
+
+    fn session(&self, places: &Places) -> Result<Option<PathBuf>> {
+        let store = Store::new(&places.data);
+        match &self.resume {
+            Some(Some(id)) => store.find(id).map(Some),
+            Some(None) if self.print => Err(anyhow!("with -p, --resume needs a session's id; `tiller sessions` lists them")),
+            None if self.continue_newest => {
+                store.newest_in(&places.cwd).map(Some).context("this folder has no session to continue; leave out -c")
+            }
+            _ => Ok(None),
+        }
+    }
+}

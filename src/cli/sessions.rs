@@ -1,0 +1,90 @@
+//! `tiller sessions`
+
+use std::process::ExitCode;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+
+use super::{misuse, print};
+use crate::headless::tell;
+use crate::session::{Listing, Store};
+use crate::settings::Places;
+use crate::text::{compact_count, counted, dollars, one_line};
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Sessions {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Print a JSON array
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Delete sessions, with their command output and undo snapshots
+    Delete {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+    },
+    /// Delete the sessions that have not been used for a while
+    Prune {
+        /// The days since a session was last used
+        #[arg(long, value_name = "DAYS")]
+        older_than: u32,
+        /// Only say what would be deleted
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+impl Sessions {
+    pub fn run(self) -> Result<ExitCode> {
+        let store = Store::new(&Places::find().map_err(misuse)?.data);
+        let (doomed, dry_run) = match self.action {
+            None => return list(&store, self.json).map(|()| ExitCode::SUCCESS),
+            Some(Action::Delete { ids }) => (ids.iter().map(|id| store.find(id)).collect::<Result<_>>().map_err(misuse)?, false),
+            Some(Action::Prune { older_than, dry_run }) => {
+                let cutoff = SystemTime::now().checked_sub(Duration::from_secs(u64::from(older_than) * 86_400));
+                (cutoff.map(|cutoff| store.unused_since(cutoff)).unwrap_or_default(), dry_run)
+            }
+        };
+        let mut deleted = 0;
+        for path in &doomed {
+            match dry_run {
+                true => print(format_args!("would delete {}", path.display()))?,
+                false => deleted += usize::from(store.delete(path).inspect_err(|error| tell(&format!("{error:#}"))).is_ok()),
+            }
+        }
+        print(format_args!("deleted {}", counted(deleted, "session")))?;
+        Ok(ExitCode::from(u8::from(!dry_run && deleted < doomed.len())))
+    }
+}
+
+fn list(store: &Store, json: bool) -> Result<()> {
+    let readable = store.list().filter_map(|listing| listing.inspect_err(|error| tell(&format!("{error:#}"))).ok());
+    let listings: Vec<Listing> = readable.collect();
+    if json {
+        return print(serde_json::to_string_pretty(&listings)?);
+    }
+    if listings.is_empty() {
+        return print("There are no sessions yet.");
+    }
+    let row = |cells: [&str; 6]| {
+        let [id, used, input, cost, folder, prompt] = cells;
+        print(format_args!("{id:22}  {used:16}  {input:>6}  {cost:>8}  {folder:16}  {prompt}"))
+    };
+    row(["id", "last used", "input", "cost", "folder", "first prompt"])?;
+    listings.iter().try_for_each(|session| {
+        row([
+            &one_line(&session.id, 40),
+            &session.updated.to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string(),
+            &compact_count(session.cumulative_input_tokens),
+            &dollars(session.cost_usd),
+            &one_line(&session.cwd.file_name().unwrap_or_default().to_string_lossy(), 16),
+            &one_line(&session.first_prompt, 40),
+        ])
+    })
+}

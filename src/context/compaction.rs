@@ -1,0 +1,153 @@
+//! Deciding how to make a history smaller. All sizes here are estimates, before calibration.
+
+use super::{Block, Context};
+use crate::message::{Content, Part};
+use crate::session::{Change, EntryId, Origin};
+use crate::text::head_and_tail;
+
+/// The most of the recent history that a compaction keeps word for word.
+const MAX_KEPT_TOKENS: u64 = 20_000;
+/// A result this small is never what fills a window.
+const MIN_SHRUNK_TOKENS: u64 = 200;
+
+/// The size of a prompt at which compaction starts. The rest is for the reply.
+pub fn compact_at(window: u64) -> u64 {
+    window - (window / 5).min(40_000)
+}
+
+pub struct Compaction {
+    blocks: Vec<Block>,
+    /// The setup's tokens.
+    fixed: u64,
+    /// Where the exchange begins that the model has yet to answer.
+    latest: usize,
+    turn_start: Option<EntryId>,
+    /// What a request may hold.
+    room: u64,
+}
+
+impl Context {
+    pub fn compaction(&self, room: u64) -> Compaction {
+        let blocks: Vec<Block> = self.blocks().collect();
+        let turn_start = self.turn_start();
+        let mut plan = Compaction { fixed: self.tokens() - size(&blocks), latest: blocks.len(), blocks, turn_start, room };
+        if plan.blocks.last().is_some_and(|block| !is_assistant(block)) {
+            let in_turn: Vec<usize> = plan.exchanges().filter(|at| source(&plan.blocks[*at]) >= turn_start).collect();
+            let last_reply = in_turn.iter().rfind(|at| is_assistant(&plan.blocks[**at]));
+            plan.latest = last_reply.or(in_turn.first()).copied().unwrap_or(plan.blocks.len());
+        }
+        plan
+    }
+}
+
+impl Compaction {
+    /// The places where the history can be cut without parting a call from its result.
+    fn exchanges(&self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.blocks.len()).filter(|at| match &*self.blocks[*at].content {
+            Content::User { .. } => source(&self.blocks[*at]).is_some(),
+            Content::Assistant(_) => *at == 0 || !is_assistant(&self.blocks[at - 1]),
+            Content::Result { .. } | Content::Appendix(_) => false,
+        })
+    }
+
+    /// The user's request stays word for word.
+    fn is_request(&self, block: &Block) -> bool {
+        block.tag.origin == Origin::User && source(block) >= self.turn_start
+    }
+
+    /// What is left for exchanges and the summary.
+    fn free(&self) -> u64 {
+        let request = self.blocks.iter().filter(|block| self.is_request(block)).map(|block| block.tag.tokens);
+        self.room.saturating_sub(self.fixed + request.sum::<u64>())
+    }
+
+    /// Cuts for the results of the latest exchange, where they would not fit even after a compaction.
+    pub fn shrinks(&self) -> Vec<Change> {
+        let mut results: Vec<&Block> = self.blocks[self.latest..].iter().filter(|b| b.tag.origin == Origin::ToolResults).collect();
+        results.sort_by_key(|block| block.tag.tokens);
+        let mut allowed = self.free() / 3 * 2;
+        let mut changes = Vec::new();
+        for (index, block) in results.iter().enumerate() {
+            let share = (allowed / (results.len() - index) as u64).max(MIN_SHRUNK_TOKENS);
+            allowed = allowed.saturating_sub(share.min(block.tag.tokens));
+            if let (Content::Result { text, .. }, Some(result)) = (&*block.content, source(block))
+                && block.tag.tokens > share + MIN_SHRUNK_TOKENS / 2
+            {
+                changes.push(Change::Shrink { result, bytes: (text.len() as u64 * share / block.tag.tokens) as usize });
+            }
+        }
+        changes
+    }
+
+    /// Where the part that is kept begins. `None` if a summary would replace nothing.
+    pub fn cut(&self) -> Option<usize> {
+        let budget = (self.free() / 4).min(size(&self.blocks) / 3).min(MAX_KEPT_TOKENS);
+        let mut cut = self.latest;
+        // A call's own arguments cannot be shrunk, so an exchange too large to keep is summarised too.
+        let latest = self.blocks[cut..].iter().filter(|block| !self.is_request(block)).map(|block| block.tag.tokens);
+        if latest.sum::<u64>() > self.free().max(MIN_SHRUNK_TOKENS * 5) {
+            cut = self.blocks.len();
+        }
+        let replaces_something = |cut: usize| {
+            self.blocks[..cut].iter().any(|block| !self.is_request(block) && block.tag.origin != Origin::Summary)
+        };
+        let mut kept = size(&self.blocks[cut..]);
+        for start in self.exchanges().rev().filter(|start| *start < self.latest) {
+            kept += size(&self.blocks[start..cut]);
+            if kept > budget || !replaces_something(start) {
+                break;
+            }
+            cut = start;
+        }
+        replaces_something(cut).then_some(cut)
+    }
+
+    pub fn change(&self, cut: usize, summary: String) -> Change {
+        Change::Compact { summary, keep_from: self.blocks.get(cut).and_then(source) }
+    }
+
+    /// The history for a request that asks for the summary, within `limit` tokens. The whole history
+    /// reuses the cache best, then its start; only a digest of it reuses none.
+    pub fn request(&self, cut: usize, focus: &str, limit: u64) -> Vec<Block> {
+        let mut ask = include_str!("../../assets/prompts/compaction.md").trim_end().to_owned();
+        if !focus.trim().is_empty() {
+            ask += &format!("\nGive most attention to: {}", focus.trim());
+        }
+        let limit = limit.saturating_sub(self.fixed);
+        match [&self.blocks[..], &self.blocks[..cut]].into_iter().find(|blocks| size(blocks) <= limit) {
+            Some(blocks) => blocks.iter().cloned().chain([Block::written(Origin::Summary, ask)]).collect(),
+            None => vec![Block::written(Origin::Summary, format!("{}\n\n{ask}", digest(&self.blocks[..cut], limit)))],
+        }
+    }
+}
+
+/// The history as plain text of about `limit` tokens. Long blocks give way first.
+fn digest(blocks: &[Block], limit: u64) -> String {
+    let lines = Vec::from_iter(blocks.iter().filter_map(|block| match &*block.content {
+        Content::User { text, .. } => Some(format!("User: {text}")),
+        Content::Assistant(Part::Text { text, .. }) => Some(format!("You: {text}")),
+        Content::Assistant(Part::Call(call)) => Some(format!("You called: {} {}", call.name, call.arguments)),
+        Content::Result { text, .. } => Some(format!("Result: {text}")),
+        Content::Assistant(Part::Reasoning { .. }) | Content::Appendix(_) => None,
+    }));
+    let length = |each: usize| lines.iter().map(|line| line.len().min(each)).sum::<usize>();
+    let bytes = (length(usize::MAX) as f64 * limit.max(MIN_SHRUNK_TOKENS) as f64 / size(blocks).max(1) as f64) as usize;
+    let mut each = bytes;
+    while each > 200 && length(each) > bytes {
+        each = each / 4 * 3;
+    }
+    let shorten = |text: &str, limit| head_and_tail(text, limit).map_or(text.to_owned(), |(head, tail)| format!("{head} […] {tail}"));
+    shorten(&lines.iter().map(|line| shorten(line, each)).collect::<Vec<_>>().join("\n\n"), bytes)
+}
+
+fn size(blocks: &[Block]) -> u64 {
+    blocks.iter().map(|block| block.tag.tokens).sum()
+}
+
+fn source(block: &Block) -> Option<EntryId> {
+    block.tag.source.map(|(entry, _)| entry)
+}
+
+fn is_assistant(block: &Block) -> bool {
+    matches!(*block.content, Content::Assistant(_))
+}

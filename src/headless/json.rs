@@ -1,0 +1,224 @@
+//! The JSON that a headless run prints. These shapes are a promise to scripts.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::agent::{Event, State};
+use crate::message::{Part, Usage};
+use crate::session::{Body, Change, Entry, EntryId, Level, Origin, Outcome, Purpose, Reply, Rewrite, Setup, Stop};
+use crate::steering::{BUDGET_WARNINGS, ENFORCEMENT, Measure, RUBRIC};
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Line {
+    System { subtype: &'static str, session_id: String, cwd: String, model: String, tools: Vec<String> },
+    Assistant { session_id: String, message: Message },
+    User { session_id: String, message: Message },
+    Result(Summary),
+}
+
+#[derive(Serialize)]
+pub struct Message {
+    role: &'static str,
+    content: Vec<Item>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usage: Option<Usage>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Item {
+    Text { text: String },
+    ToolUse { id: String, name: String, input: Map<String, Value> },
+    ToolResult { tool_use_id: String, content: String, is_error: bool },
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    subtype: &'static str,
+    is_error: bool,
+    result: String,
+    session_id: String,
+    num_turns: usize,
+    duration_ms: u128,
+    total_cost_usd: Option<f64>,
+    usage: Usage,
+    usage_estimated: bool,
+    cumulative_input_tokens: u64,
+    steering: Steering,
+}
+
+#[derive(Serialize)]
+struct Steering {
+    code_mode_rubric: bool,
+    tool_use_enforcement: bool,
+    stripped_warnings: Vec<String>,
+}
+
+/// A fold over the events of one run.
+pub struct Run {
+    started: Instant,
+    session_id: String,
+    state: Option<Arc<State>>,
+    announced: bool,
+    session_usage: Usage,
+    warnings: HashMap<EntryId, String>,
+    setup: Option<Arc<Setup>>,
+
+    usage: Usage,
+    estimated: bool,
+    cost_usd: Option<f64>,
+    steps: usize,
+    stripped: Vec<String>,
+    answer: String,
+    outcome: Outcome,
+}
+
+impl Run {
+    pub fn new() -> Self {
+        Self {
+            started: Instant::now(),
+            session_id: String::new(),
+            state: None,
+            announced: false,
+            session_usage: Usage::default(),
+            warnings: HashMap::new(),
+            setup: None,
+            usage: Usage::default(),
+            estimated: false,
+            cost_usd: Some(0.0),
+            steps: 0,
+            stripped: Vec::new(),
+            answer: String::new(),
+            outcome: Outcome::Failed("the agent stopped before the turn's end".to_owned()),
+        }
+    }
+
+    /// Returns the lines of `stream-json` for this event.
+    pub fn apply(&mut self, event: &Event) -> Vec<Line> {
+        match event {
+            Event::Opened { header, entries, .. } => {
+                self.session_id = header.id.clone();
+                entries.iter().for_each(|entry| self.remember(entry));
+            }
+            Event::State(state) => self.state = Some(state.clone()),
+            // The end of a turn cannot be logged when the disk is the trouble.
+            Event::Say(Level::Error, text) => self.outcome = Outcome::Failed(text.clone()),
+            Event::Logged(entry) => {
+                self.remember(entry);
+                return Vec::from_iter(self.count(&entry.body));
+            }
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    /// What concerns the whole session.
+    fn remember(&mut self, entry: &Entry) {
+        match &entry.body {
+            Body::Reply(Reply { bill: Some(bill), .. }) => self.session_usage += bill.usage,
+            Body::Notice(notice) if notice.measure == BUDGET_WARNINGS.key => {
+                self.warnings.insert(entry.id, notice.text.clone());
+            }
+            Body::Rewrite(Rewrite { change: Change::Setup(setup), .. }) => self.setup = Some(setup.clone()),
+            _ => {}
+        }
+    }
+
+    /// What concerns this run.
+    fn count(&mut self, body: &Body) -> Option<Line> {
+        match body {
+            // Only now is the tool list final.
+            Body::Request(_) => return self.init(),
+            Body::Reply(reply) => return self.count_reply(reply),
+            Body::ToolResult(result) if self.announced => {
+                let item = Item::ToolResult { tool_use_id: result.call_id.clone(), content: result.text.clone(), is_error: result.is_error };
+                let message = Message { role: "user", content: vec![item], usage: None };
+                return Some(Line::User { session_id: self.session_id.clone(), message });
+            }
+            Body::Rewrite(Rewrite { change: Change::Strip(notices), .. }) => {
+                self.stripped.extend(notices.iter().filter_map(|id| self.warnings.get(id).cloned()));
+            }
+            Body::TurnEnded { outcome } => self.outcome = outcome.clone(),
+            _ => {}
+        }
+        None
+    }
+
+    fn count_reply(&mut self, reply: &Reply) -> Option<Line> {
+        if let Some(bill) = reply.bill {
+            self.usage += bill.usage;
+            self.estimated |= bill.estimated;
+            self.cost_usd = self.cost_usd.zip(bill.cost_usd).map(|(sum, cost)| sum + cost);
+        }
+        if reply.purpose == Purpose::Compaction || matches!(reply.stop, Stop::Failed(_)) {
+            return None;
+        }
+        self.steps += usize::from(reply.purpose == Purpose::Step);
+        let is_final = reply.purpose == Purpose::Closing || reply.calls().next().is_none();
+        self.answer = if is_final { reply.text() } else { String::new() };
+        let content = reply.parts.iter().filter_map(|part| match part {
+            Part::Text { text, .. } => Some(Item::Text { text: text.clone() }),
+            Part::Call(call) => Some(Item::ToolUse { id: call.id.clone(), name: call.name.clone(), input: call.input() }),
+            Part::Reasoning { .. } => None,
+        });
+        let usage = Some(reply.bill.map(|bill| bill.usage).unwrap_or_default());
+        let message = Message { role: "assistant", content: content.collect(), usage };
+        Some(Line::Assistant { session_id: self.session_id.clone(), message })
+    }
+
+    /// The first line, unless it has been given.
+    pub fn init(&mut self) -> Option<Line> {
+        let layers = &self.state.as_ref()?.layers;
+        (!std::mem::replace(&mut self.announced, true)).then(|| Line::System {
+            subtype: "init",
+            session_id: self.session_id.clone(),
+            cwd: layers.places().cwd.to_string_lossy().into_owned(),
+            model: layers.settings().model.as_ref().map(ToString::to_string).unwrap_or_default(),
+            tools: self.setup.iter().flat_map(|setup| &setup.tools).map(|tool| tool.name.clone()).collect(),
+        })
+    }
+
+    pub fn answer(&self) -> &str {
+        &self.answer
+    }
+
+    pub fn outcome(&self) -> &Outcome {
+        &self.outcome
+    }
+
+    pub fn result(&self) -> Line {
+        let injected = |measure: &Measure| {
+            let origin = Origin::Measure(measure.key.into());
+            self.setup.iter().flat_map(|setup| &setup.system).any(|section| section.origin == origin)
+        };
+        let is_error = self.outcome != Outcome::Done;
+        let has_answer = !is_error || (self.outcome == Outcome::MaxIterations && !self.answer.is_empty());
+        Line::Result(Summary {
+            subtype: match self.outcome {
+                Outcome::Done => "success",
+                Outcome::MaxIterations => "error_max_turns",
+                Outcome::MaxCost => "error_max_budget_usd",
+                Outcome::Interrupted | Outcome::Failed(_) => "error_during_execution",
+            },
+            is_error,
+            result: if has_answer { self.answer.clone() } else { self.outcome.to_string() },
+            session_id: self.session_id.clone(),
+            num_turns: self.steps,
+            duration_ms: self.started.elapsed().as_millis(),
+            total_cost_usd: self.cost_usd,
+            usage: self.usage,
+            usage_estimated: self.estimated,
+            cumulative_input_tokens: self.session_usage.prompt_tokens(),
+            steering: Steering {
+                code_mode_rubric: injected(RUBRIC),
+                tool_use_enforcement: injected(ENFORCEMENT),
+                stripped_warnings: self.stripped.clone(),
+            },
+        })
+    }
+}
