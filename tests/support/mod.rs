@@ -1,0 +1,53 @@
+//! What the tests are built from: a scripted model, a scratch project and a terminal.
+
+mod project;
+mod script;
+mod server;
+mod terminal;
+mod wire;
+
+use std::time::{Duration, Instant};
+
+pub use project::{APIS, KEY, Project, Run};
+pub use script::{Call, Reply, Request, Role, Usage, bash, call, say};
+pub use server::Server;
+pub use terminal::Terminal;
+
+/// Generous, since it only costs time when a test fails.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
+    let started = Instant::now();
+    while !condition() {
+        if started.elapsed() > PATIENCE {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    true
+}
+
+#[track_caller]
+pub fn wait_for(what: &str, condition: impl FnMut() -> bool) {
+    assert!(eventually(condition), "gave up waiting for {what}");
+}
+
+pub fn signal(pid: u32, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
+}
+
+/// A zombie counts as ended, since a container's first process may never reap it.
+pub fn is_alive(pid: u32) -> bool {
+    let exists = rustix::process::test_kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap()).is_ok();
+    exists && !std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "))
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "did not expect {part:?} in:\n{text}");
+}
