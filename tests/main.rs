@@ -1,1 +1,14 @@
 //! Tests that drive the real program.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking, in its helpers too")]
+
+#[allow(dead_code, unused_imports)]
+mod support;
+
+mod architecture;
+mod compaction;
+mod extension;
+mod headless;
+mod prompt;
+mod sessions;
+mod settings;
+mod steering;

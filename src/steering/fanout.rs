@@ -1,0 +1,39 @@
+//! One notice when a turn makes many similar calls. Unlike the rubric, it costs nothing until then.
+
+use super::{Decision, Measure, Seam, Status, Turn};
+use crate::message::ToolCall;
+use crate::settings::Settings;
+
+const SIMILAR_CALLS: usize = 10;
+
+pub const MEASURE: Measure = Measure {
+    key: "fanout_nudge",
+    text: "[That makes {count} similar {tool} calls. If more are to come, write one bash script that does the rest and \
+           prints only the result.]",
+    status: |situation| Status::switched_with_bash(situation.settings.fanout_nudge, situation),
+    seam: Seam::AfterStep(nudge),
+};
+
+fn nudge(turn: &Turn, _: &Settings) -> Option<Decision> {
+    if turn.times_raised(MEASURE.key) > 0 {
+        return None;
+    }
+    let kinds: Vec<String> = turn.calls().filter(|(_, result)| !result.waited).filter_map(|(call, _)| kind(call)).collect();
+    let similar = |call: &ToolCall| kind(call).map_or(0, |own| kinds.iter().filter(|kind| **kind == own).count());
+    let (call, count) = turn.latest_calls().iter().map(|call| (call, similar(call))).find(|(_, count)| *count >= SIMILAR_CALLS)?;
+    Some(Decision::Notice(MEASURE.text().replace("{count}", &count.to_string()).replace("{tool}", &call.name)))
+}
+
+/// Calls are similar if they use one tool, or for commands, one program. Changes have no kind,
+/// since they are reviewed one by one.
+fn kind(call: &ToolCall) -> Option<String> {
+    match call.name.as_str() {
+        "edit" | "write" => None,
+        "bash" => {
+            let command = call.subject();
+            let mut programs = command.split("&&").filter_map(|part| part.split_whitespace().next());
+            programs.find(|program| *program != "cd").map(|program| format!("bash {program}"))
+        }
+        tool => Some(tool.to_owned()),
+    }
+}

@@ -1,0 +1,128 @@
+//! A nudge for a reply that announces an action and makes no call. A false nudge costs a request and
+//! may start unwanted work, so in doubt there is none.
+
+use super::{Decision, ENFORCEMENT, Measure, Seam, Situation, Status, Turn};
+use crate::session::Stop;
+use crate::settings::{PermissionMode, Settings, Switch};
+
+const MAX_A_TURN: usize = 2;
+
+pub const MEASURE: Measure = Measure {
+    key: "narration_nudge",
+    text: "[You announced an action but made no tool call. Make the call now, or give your final answer.]",
+    status,
+    seam: Seam::AfterStep(nudge),
+};
+
+fn status(situation: &Situation) -> Status {
+    match situation.settings.narration_nudge {
+        Switch::Fixed(false) => Status::switched(false),
+        _ if situation.tools.is_empty() => Status::new(false, "no tools are loaded"),
+        _ if situation.settings.permission_mode == PermissionMode::Plan => Status::new(false, "a plan is meant to announce"),
+        Switch::Fixed(true) => Status::switched(true),
+        Switch::Auto => Status::new((ENFORCEMENT.status)(situation).active, "follows tool_use_enforcement"),
+    }
+}
+
+fn nudge(turn: &Turn, settings: &Settings) -> Option<Decision> {
+    let step = turn.steps.last().filter(|step| step.calls.is_empty() && step.stop == Stop::Finished)?;
+    let may = turn.times_raised(MEASURE.key) < MAX_A_TURN && turn.steps.len() < settings.max_iterations.get() as usize;
+    (may && announces(&step.text)).then(|| Decision::Notice(MEASURE.text().to_owned()))
+}
+
+const INTENTS: &str = "i will|i'll|i am going to|i'm going to|i'm now going to|i'm about to|i am about to|let me|let's|\
+    i need to|i now need to|i should|my next step is to|we'll|we need to|time to";
+const FILLERS: &str = "now|first|next|then|also|just|quickly|go|ahead|and|proceed|to|by|start|begin|try|need|have|a|quick";
+const ACTIONS: &str = "run|rerun|re-run|read|re-read|open|check|double-check|look|take|see|search|grep|find|list|inspect|\
+    examine|review|scan|explore|investigate|dig|trace|locate|verify|confirm|test|build|rebuild|compile|execute|install|\
+    edit|fix|update|change|modify|patch|apply|add|create|write|rewrite|implement|remove|delete|rename|move|replace|\
+    refactor|revert|make|do|use|call|fetch|pull|get|print|set|wire|generate|reproduce|debug|correct|adjust|view|count";
+/// The reply hands over to the user, or speaks of some later time.
+const HANDOVERS: &str = "let me know|if you|if needed|if that|if it|unless|once you|when you|whenever|after you|\
+    as soon as|would you|want me|you want|you can|you'd|you'll|your go-ahead|your approval|your confirmation|wait|\
+    waiting|please|tell me|send me|say the word|just say|feel free|next time|in future|in the future|from now on|\
+    going forward|later|follow-up|make sure|make a note|take that|take it";
+
+fn announces(reply: &str) -> bool {
+    let reply = reply.to_lowercase().replace('’', "'").replace(['*', '_'], "");
+    let lines = prose(&reply);
+    // A closing list belongs to the line that leads into it.
+    let is_item = |line: &str| line.starts_with("- ") || line.starts_with(|c: char| c.is_ascii_digit());
+    let Some(at) = lines.iter().rposition(|line| !is_item(line)) else { return false };
+    let closing = words(&lines[at..].join(" ")).join(" ");
+    let hands_over = HANDOVERS.split('|').any(|phrase| format!(" {closing} ").contains(&format!(" {phrase} ")));
+    let asks = lines[at.saturating_sub(1)..].iter().any(|line| line.contains('?'));
+    let sentence = lines[at].rsplit(". ").next().unwrap_or_default();
+    !hands_over && !asks && (states_intent(sentence) || is_under_way(sentence))
+}
+
+/// The lines outside code blocks and quotations, without their inline code.
+fn prose(reply: &str) -> Vec<String> {
+    let outside = reply.split("```").step_by(2).flat_map(str::lines).map(str::trim);
+    let without_code = |line: &str| line.split('`').step_by(2).collect::<Vec<_>>().join("x");
+    outside.filter(|line| !line.is_empty() && !line.starts_with('>')).map(without_code).collect()
+}
+
+fn words(text: &str) -> Vec<&str> {
+    text.split(|c: char| !(c.is_alphanumeric() || "'-".contains(c))).filter(|word| !word.is_empty()).collect()
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split('|').any(|known| known == word)
+}
+
+/// "Next, I'll quickly run the tests."
+fn states_intent(sentence: &str) -> bool {
+    let unquoted = sentence.split(['"', '“', '”']).step_by(2).collect::<Vec<_>>().join(" ");
+    let sentence = format!(" {} ", words(&unquoted).join(" "));
+    INTENTS.split('|').filter_map(|intent| sentence.split_once(&format!(" {intent} "))).any(|(_, rest)| {
+        let verb = rest.split(' ').find(|word| !is_among(FILLERS, word));
+        verb.is_some_and(|verb| is_among(ACTIONS, verb) || is_action_in_progress(verb))
+    })
+}
+
+/// "Running the tests now."
+fn is_under_way(sentence: &str) -> bool {
+    let words = words(sentence);
+    let verb = words.iter().find(|word| !is_among("now|i'm|i|am", word));
+    let is_pending = words.first() == Some(&"now") || words.last() == Some(&"now") || sentence.ends_with("...") || sentence.ends_with('…');
+    is_pending && words.len() < 14 && verb.is_some_and(|verb| is_action_in_progress(verb))
+}
+
+fn is_action_in_progress(word: &str) -> bool {
+    word.strip_suffix("ing").is_some_and(|stem| {
+        let undoubled = stem.strip_suffix(['n', 'p', 't', 'g']).unwrap_or(stem);
+        [stem, undoubled, &format!("{stem}e")].iter().any(|verb| is_among(ACTIONS, verb))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(serde::Deserialize)]
+    struct Example {
+        announces: bool,
+        text: String,
+    }
+
+    /// The false nudges, the misses, and the number of examples of each kind.
+    fn errors(examples: &str) -> [(usize, usize); 2] {
+        let examples: Vec<Example> = examples.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        [false, true].map(|label| {
+            let labelled = || examples.iter().filter(|example| example.announces == label);
+            (labelled().filter(|example| announces(&example.text) != label).count(), labelled().count())
+        })
+    }
+
+    #[test]
+    fn the_examples_that_it_was_tuned_on_are_all_right() {
+        assert_eq!(errors(include_str!("../../tests/data/narration_tuning.jsonl")), [(0, 16), (0, 14)]);
+    }
+
+    /// docs/steering.md gives these rates. Tuning on this set would void them.
+    #[test]
+    fn the_held_out_error_rates_are_as_documented() {
+        assert_eq!(errors(include_str!("../../tests/data/narration_held_out.jsonl")), [(0, 70), (0, 50)]);
+    }
+}
