@@ -1,0 +1,15 @@
+# What CI runs.
+check: format-check lint test
+
+format-check:
+    cargo fmt --check
+
+lint:
+    cargo clippy --locked --all-targets -- -D warnings
+
+test:
+    cargo test --locked
+
+# Kill a running agent at this many random points, and resume it each time.
+kills count="1000":
+    TILLER_TEST_KILLS={{count}} cargo test --locked --test tiller a_kill_at_any_point
