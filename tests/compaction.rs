@@ -11,7 +11,10 @@ const WINDOW: &str = "[models.\"openai-chat/scripted\"]\ncontext_window = 8000";
 const WINDOW_BYTES: usize = 36_000;
 
 fn asks_for_summary(request: &Request) -> bool {
-    request.messages.last().is_some_and(|last| last.role == Role::User && last.text.contains("Write a summary"))
+    request
+        .messages
+        .last()
+        .is_some_and(|last| last.role == Role::User && last.text.contains("Write a summary"))
 }
 
 fn overflow() -> Reply {
@@ -20,7 +23,9 @@ fn overflow() -> Reply {
 
 /// A model that reads a page a step, `steps` times, and refuses what does not fit its window.
 fn read_pages(project: &Project, steps: usize) {
-    (0..steps).for_each(|n| drop(project.write(format!("page-{n}"), format!("{}\n", "many plain words ".repeat(20)).repeat(10))));
+    (0..steps).for_each(|n| {
+        drop(project.write(format!("page-{n}"), format!("{}\n", "many plain words ".repeat(20)).repeat(10)))
+    });
     let made = AtomicUsize::new(0);
     project.server.otherwise(move |request| match request {
         _ if request.raw.len() > WINDOW_BYTES => overflow(),
@@ -41,12 +46,18 @@ fn a_long_turn_is_compacted_before_the_window_fills() {
         let result = project.turn(&["-m", &format!("{api}/scripted"), "read  every page"], []).result();
         let requests = project.server.requests();
         assert_eq!((&result["result"], &result["num_turns"]), (&json!("All read."), &json!(21)));
-        assert_eq!(result["cumulative_input_tokens"], project.server.billed().iter().map(Usage::input).sum::<u64>());
+        assert_eq!(
+            result["cumulative_input_tokens"],
+            project.server.billed().iter().map(Usage::input).sum::<u64>()
+        );
         assert!(requests.iter().all(|request| request.raw.len() <= WINDOW_BYTES));
 
         let at = requests.iter().position(|request| asks_for_summary(request)).unwrap();
         let [before, asking, after] = [&requests[at - 1], &requests[at], &requests[at + 1]];
-        assert!(asking.messages.starts_with(&before.messages) && asking.tools == before.tools, "the cache is reused");
+        assert!(
+            asking.messages.starts_with(&before.messages) && asking.tools == before.tools,
+            "the cache is reused"
+        );
         assert_eq!(after.messages[0].text, "read  every page");
         assert_has(&after.messages[1].text, "Reading goes on.");
         assert_eq!(after.messages.last(), asking.messages.iter().nth_back(1));
@@ -71,7 +82,9 @@ fn one_result_that_is_too_large_is_shrunk() {
         project.configure(window);
         project.write("big", format!("head\n{}tail\n", format!("{}\n", "word ".repeat(20)).repeat(380)));
         project.server.script([call("read", json!({ "path": "big" }))]);
-        project.server.otherwise(|request| if request.raw.len() > WINDOW_BYTES { overflow() } else { say("Seen.") });
+        project
+            .server
+            .otherwise(|request| if request.raw.len() > WINDOW_BYTES { overflow() } else { say("Seen.") });
         project.turn(&["go"], []);
         for part in ["head", "cut to fit the context window", "tail"] {
             assert_has(&project.server.last().results()[0], part);

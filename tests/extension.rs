@@ -11,7 +11,12 @@ fn prefix_parts(request: &Request) -> Vec<String> {
     let marker = regex::Regex::new(r#","cache_control":\{[^}]*\}"#).unwrap();
     let body: Value = serde_json::from_str(&marker.replace_all(&request.raw, "")).unwrap();
     let history = body.get("messages").unwrap_or(&body["input"]).as_array().unwrap();
-    ["model", "tools", "system", "instructions"].iter().map(|key| &body[key]).chain(history).map(Value::to_string).collect()
+    ["model", "tools", "system", "instructions"]
+        .iter()
+        .map(|key| &body[key])
+        .chain(history)
+        .map(Value::to_string)
+        .collect()
 }
 
 fn random_reply(rng: &mut Rng) -> Reply {
@@ -49,17 +54,22 @@ fn each_request_extends_the_one_before_unless_a_rewrite_was_logged() {
                 2 => flags[0] = format!("--model={}/scripted", rng.choice(APIS).unwrap()),
                 _ => {}
             }
-            let args: Vec<&str> = flags.iter().map(String::as_str).chain((turn > 0).then_some("-c")).chain(["go"]).collect();
+            let args: Vec<&str> =
+                flags.iter().map(String::as_str).chain((turn > 0).then_some("-c")).chain(["go"]).collect();
             project.try_turn(&args, []);
         }
 
-        let log: Vec<Value> = project.read(project.log()).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let log: Vec<Value> =
+            project.read(project.log()).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         let gaps = log.split(|entry| entry["type"] == "request").skip(1);
         for (pair, gap) in project.server.requests().windows(2).zip(gaps) {
             let extends = prefix_parts(&pair[1]).starts_with(&prefix_parts(&pair[0]));
             let rewritten = gap.iter().any(|entry| entry["type"] == "rewrite");
             assert_eq!(extends, !rewritten, "seed {seed}:\n{}\n{}", pair[0].raw, pair[1].raw);
-            assert!(!(rewritten && pair[1].raw.contains("sealed")), "seed {seed}: signed reasoning outlived a rewrite");
+            assert!(
+                !(rewritten && pair[1].raw.contains("sealed")),
+                "seed {seed}: signed reasoning outlived a rewrite"
+            );
             *(if rewritten { &mut rewrites } else { &mut extensions }) += 1;
         }
     }

@@ -31,7 +31,9 @@ fn a_bug_is_fixed_with_every_tool() {
 #[test]
 fn text_output_is_the_final_answer_alone() {
     let project = Project::new();
-    project.server.script([say("Looking.").and_call("glob", json!({ "pattern": "*" })), say("héllo 世界 🙂")]);
+    project
+        .server
+        .script([say("Looking.").and_call("glob", json!({ "pattern": "*" })), say("héllo 世界 🙂")]);
     let run = project.run(&["-p", "go"]);
     assert_eq!((run.code, &*run.out, &*run.err), (Some(0), "héllo 世界 🙂\n", ""));
 }
@@ -44,15 +46,11 @@ fn stream_json_has_the_promised_shapes() {
     let mut events = project.turn(&["--yolo", "go"], [first, say("Done.").billed(20, 100, 3)]).events();
     let session = events[0]["session_id"].clone();
     assert!(events[4]["duration_ms"].take().is_u64());
-    let usage = |fresh, cached, output| {
-        json!({ "input_tokens": fresh, "cache_read_input_tokens": cached, "cache_creation_input_tokens": 0, "output_tokens": output })
-    };
+    let usage = |fresh, cached, output| json!({ "input_tokens": fresh, "cache_read_input_tokens": cached, "cache_creation_input_tokens": 0, "output_tokens": output });
     let tools = ["read", "write", "edit", "grep", "glob", "bash"];
     let call = json!({ "type": "tool_use", "id": id, "name": "bash", "input": { "command": "echo a" } });
     let result = json!({ "type": "tool_result", "tool_use_id": id, "content": project.server.last().results()[0], "is_error": false });
-    let assistant = |content, usage| {
-        json!({ "type": "assistant", "session_id": session, "message": { "role": "assistant", "content": content, "usage": usage } })
-    };
+    let assistant = |content, usage| json!({ "type": "assistant", "session_id": session, "message": { "role": "assistant", "content": content, "usage": usage } });
     let expected = [
         json!({ "type": "system", "subtype": "init", "session_id": session, "cwd": project.dir, "model": "openai-chat/scripted", "tools": tools }),
         assistant(json!([{ "type": "text", "text": "Looking." }, call]), usage(100, 0, 7)),
@@ -71,7 +69,9 @@ fn stream_json_has_the_promised_shapes() {
 #[test]
 fn bad_calls_tell_the_model_what_to_correct() {
     let project = Project::new();
-    let reply = call("teleport", json!({})).and_call("read", json!({})).and_call("write", json!(r#"{"path": "half", "content": "ha"#));
+    let reply = call("teleport", json!({}))
+        .and_call("read", json!({}))
+        .and_call("write", json!(r#"{"path": "half", "content": "ha"#));
     let told = project.told(&[], [reply]);
     for (result, expected) in told.iter().zip(["teleport", "path", "JSON"]) {
         assert_has(result, expected);
@@ -103,7 +103,8 @@ fn piped_input_joins_the_prompt_however_it_was_saved() {
     let project = Project::new();
     project.server.otherwise(|_| say("Done."));
     let utf16: Vec<u8> = "\u{feff}é\r\nb\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for (input, expected) in [("é\nb\n".into(), "sum\n\né\nb"), (utf16, "sum\n\né\nb"), (" \n".into(), "sum")] {
+    for (input, expected) in [("é\nb\n".into(), "sum\n\né\nb"), (utf16, "sum\n\né\nb"), (" \n".into(), "sum")]
+    {
         project.run_with_input(&["-p", "sum"], input);
         assert_eq!(project.server.last().history(), expected);
     }
@@ -150,7 +151,10 @@ fn a_signal_ends_the_commands_whole_group() {
 #[test]
 fn an_interrupt_ends_a_stalled_stream() {
     let project = Project::new();
-    project.server.script([Reply { stall_after: Some(2), ..say("Half").and_call("write", json!({ "path": "no", "content": "" })) }]);
+    project.server.script([Reply {
+        stall_after: Some(2),
+        ..say("Half").and_call("write", json!({ "path": "no", "content": "" }))
+    }]);
     let tiller = project.spawn(&["-p", "--output-format", "json", "go"]);
     wait_for("the request", || !project.server.requests().is_empty());
     signal(tiller.id(), Signal::INT);

@@ -30,9 +30,13 @@ fn it_ends_with_the_folder_the_date_and_the_instructions() {
     project.dir.push("app");
     let system = system(&project, &["--set", "code_mode_rubric=true"]);
     let folder = format!("Folder: {}\nDate: 20", project.dir.display());
-    let places = ["Bulk work", &folder, "\nOwn rule.", "\nRoot rule.\nSecond line.", "\nApp rule."].map(|part| system.find(part));
+    let places = ["Bulk work", &folder, "\nOwn rule.", "\nRoot rule.\nSecond line.", "\nApp rule."]
+        .map(|part| system.find(part));
     assert!(places[0].is_some() && places.is_sorted(), "{system}");
-    assert!(system.ends_with("App rule.") && !system.contains("Shadowed") && !system.contains("Outside"), "{system}");
+    assert!(
+        system.ends_with("App rule.") && !system.contains("Shadowed") && !system.contains("Outside"),
+        "{system}"
+    );
 }
 
 #[test]
@@ -48,7 +52,10 @@ fn a_resumed_session_keeps_its_instructions_as_logged() {
 #[test]
 fn skills_are_listed_without_their_text() {
     let project = Project::new();
-    project.write(".tiller/skills/x/SKILL.md", "---\nname: release\ndescription: >\n  Cut a release:\n  tag it.\n---\nLong steps.");
+    project.write(
+        ".tiller/skills/x/SKILL.md",
+        "---\nname: release\ndescription: >\n  Cut a release:\n  tag it.\n---\nLong steps.",
+    );
     project.write("../home/.claude/skills/old/SKILL.md", "---\nname: release\ndescription: Shadowed.\n---\n");
     let system = system(&project, &[]);
     assert!(system.ends_with("\n- release (.tiller/skills/x/SKILL.md): Cut a release: tag it."), "{system}");

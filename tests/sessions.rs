@@ -9,7 +9,14 @@ use serde_json::json;
 use crate::support::*;
 
 fn listed(project: &Project, field: &str) -> Vec<serde_json::Value> {
-    project.run(&["sessions", "--json"]).json().as_array().unwrap().iter().map(|session| session[field].clone()).collect()
+    project
+        .run(&["sessions", "--json"])
+        .json()
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|session| session[field].clone())
+        .collect()
 }
 
 #[test]
@@ -17,7 +24,8 @@ fn sessions_are_listed_newest_first_with_their_tokens() {
     let project = Project::new();
     let first = project.turn(&["one"], [say("One.").billed(100, 900, 5)]).result();
     project.turn(&["two"], [say("Two.").billed(7, 0, 5)]);
-    let run = project.turn(&["-r", first["session_id"].as_str().unwrap(), "three"], [say("Three.").billed(50, 1000, 5)]);
+    let run = project
+        .turn(&["-r", first["session_id"].as_str().unwrap(), "three"], [say("Three.").billed(50, 1000, 5)]);
     assert_eq!(run.result()["cumulative_input_tokens"], 2050);
     assert_eq!(listed(&project, "cumulative_input_tokens"), [2050, 7]);
     assert_has(project.run(&["sessions"]).out.lines().nth(1).unwrap(), "one");
@@ -39,7 +47,8 @@ fn continue_takes_this_folders_session() {
 #[test]
 fn a_killed_run_resumes_and_runs_nothing_again() {
     let project = Project::new();
-    project.server.script([bash("echo ran >> runs; echo $$ > pid; sleep 5").and_call("bash", json!({ "command": "touch second" }))]);
+    project.server.script([bash("echo ran >> runs; echo $$ > pid; sleep 5")
+        .and_call("bash", json!({ "command": "touch second" }))]);
     let mut tiller = project.spawn(&["-p", "--yolo", "go"]);
     project.pid_in("pid");
     tiller.kill().unwrap();
@@ -62,7 +71,9 @@ fn a_kill_at_any_point_leaves_a_valid_history_and_whole_files() {
         project.server.otherwise(move |request| match request.results().len() {
             _ if request.texts(Role::User).len() > 1 => say("Back."),
             step if step % 2 == 0 => call("read", json!({ "path": "file", "limit": 1 })),
-            step => call("write", json!({ "path": "file", "content": content(step) })).and_call("bash", json!({ "command": "true" })).and_call("glob", json!({ "pattern": "*" })),
+            step => call("write", json!({ "path": "file", "content": content(step) }))
+                .and_call("bash", json!({ "command": "true" }))
+                .and_call("glob", json!({ "pattern": "*" })),
         });
         let mut tiller = project.spawn(&["-p", "--yolo", "--output-format", "stream-json", "go"]);
         let requests = rng.usize(1..6);
@@ -74,8 +85,16 @@ fn a_kill_at_any_point_leaves_a_valid_history_and_whole_files() {
         let file = project.read("file");
         assert_eq!(file, content(file[..4].parse().unwrap()));
         assert_eq!(project.try_turn(&["-c", "again"], []).result()["result"], "Back.");
-        let resumed = project.server.requests().into_iter().find(|request| request.texts(Role::User).len() > 1).unwrap();
-        assert!(resumed.results().iter().take(shown).filter(|text| !text.contains("tiller stopped")).count() == shown);
+        let resumed = project
+            .server
+            .requests()
+            .into_iter()
+            .find(|request| request.texts(Role::User).len() > 1)
+            .unwrap();
+        assert!(
+            resumed.results().iter().take(shown).filter(|text| !text.contains("tiller stopped")).count()
+                == shown
+        );
     }
 }
 
@@ -85,7 +104,8 @@ fn a_damaged_line_anywhere_costs_only_what_needs_it() {
     project.write("a", "apple");
     project.write("b", "banana");
     let reads = call("read", json!({ "path": "a" })).and_call("read", json!({ "path": "b" }));
-    let id = project.turn(&["first"], [reads, say("Fruit.")]).result()["session_id"].as_str().unwrap().to_owned();
+    let id =
+        project.turn(&["first"], [reads, say("Fruit.")]).result()["session_id"].as_str().unwrap().to_owned();
     let log = project.log();
     let whole = project.read(&log);
     for (number, line) in (1..).zip(whole.lines()) {
@@ -93,9 +113,15 @@ fn a_damaged_line_anywhere_costs_only_what_needs_it() {
         let run = project.turn(&["-r", &id, "next"], [say("Yes.")]);
         assert_has(&run.err, &format!("1 damaged line in the log of session {id}, from line {number}"));
         let history = project.server.last().history();
-        let lost: Vec<_> = ["first", "apple", "banana", "Fruit."].into_iter().filter(|word| !history.contains(word)).collect();
+        let lost: Vec<_> = ["first", "apple", "banana", "Fruit."]
+            .into_iter()
+            .filter(|word| !history.contains(word))
+            .collect();
         let holds_the_calls = line.contains(r#""type":"call""#);
-        assert!(lost.iter().all(|word| line.contains(word) || holds_the_calls), "line {number} took {lost:?}");
+        assert!(
+            lost.iter().all(|word| line.contains(word) || holds_the_calls),
+            "line {number} took {lost:?}"
+        );
         assert_eq!(project.run(&["inspect", &id]).code, Some(0));
     }
 }
@@ -177,7 +203,11 @@ fn stored_files_are_their_owners_alone() {
     project.write("file", "old");
     let edit = call("edit", json!({ "path": "file", "old_string": "old", "new_string": "new" }));
     project.told(&["--yolo"], [call("read", json!({ "path": "file" })), edit, bash("seq 100000")]);
-    let stored: Vec<_> = ignore::WalkBuilder::new(project.data.join("sessions")).standard_filters(false).build().flatten().collect();
+    let stored: Vec<_> = ignore::WalkBuilder::new(project.data.join("sessions"))
+        .standard_filters(false)
+        .build()
+        .flatten()
+        .collect();
     assert!(stored.len() > 4);
     for file in stored {
         assert_eq!(file.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", file.path().display());

@@ -101,7 +101,10 @@ fn trust_covers_the_accepted_values_alone() {
     project.configure("permission_mode = 'ask'");
     project.write(".tiller/config.toml", "permissions.allow = ['bash(touch *)']");
     assert_has(&project.run(&["trust"]).out, "bash(touch *)");
-    project.write(".tiller/config.toml", "fanout_nudge = true\npermissions.allow = ['bash(touch *)', 'bash(mkdir *)']");
+    project.write(
+        ".tiller/config.toml",
+        "fanout_nudge = true\npermissions.allow = ['bash(touch *)', 'bash(mkdir *)']",
+    );
     project.told(&[], [bash("touch trusted"), bash("mkdir added")]);
     assert!(project.has("trusted") && !project.has("added"));
 }
@@ -118,9 +121,12 @@ fn no_layer_lifts_anothers_deny_rule() {
 #[test]
 fn a_resumed_session_keeps_its_model_unless_another_is_named() {
     let project = Project::new();
-    for flags in [&["-m", "openai-chat/first"][..], &["-c"], &["-c", "-m", "openai-chat/second"], &["-c"], &[]] {
+    for flags in
+        [&["-m", "openai-chat/first"][..], &["-c"], &["-c", "-m", "openai-chat/second"], &["-c"], &[]]
+    {
         project.told(flags, []);
     }
-    let models: Vec<_> = project.server.requests().iter().map(|request| request.body["model"].clone()).collect();
+    let models: Vec<_> =
+        project.server.requests().iter().map(|request| request.body["model"].clone()).collect();
     assert_eq!(models, ["first", "first", "second", "second", "scripted"]);
 }

@@ -10,7 +10,11 @@ fn steps(count: usize) -> impl Iterator<Item = Reply> {
 
 /// The number of each result that holds `part`, from 1.
 fn results_with(project: &Project, part: &str) -> Vec<usize> {
-    (1..).zip(project.server.last().results()).filter(|(_, text)| text.contains(part)).map(|(n, _)| n).collect()
+    (1..)
+        .zip(project.server.last().results())
+        .filter(|(_, text)| text.contains(part))
+        .map(|(n, _)| n)
+        .collect()
 }
 
 #[test]
@@ -28,7 +32,10 @@ fn flipping_the_rubric_back_restores_the_prompt_exactly() {
 #[test]
 fn enforcement_follows_the_models_name() {
     let project = Project::new();
-    project.configure(&format!("providers.gpt = {{ api = 'openai-chat', base_url = '{}' }}", project.server.url));
+    project.configure(&format!(
+        "providers.gpt = {{ api = 'openai-chat', base_url = '{}' }}",
+        project.server.url
+    ));
     for (model, setting, expected) in [
         ("openai-chat/GPT-6", "tool_use_enforcement=auto", true),
         ("openai-chat/x-codex-mini", "tool_use_enforcement=auto", true),
@@ -41,7 +48,11 @@ fn enforcement_follows_the_models_name() {
     ] {
         let result = project.turn(&["-m", model, "--set", setting, "go"], [say("Done.")]).result();
         let injected = project.server.last().system.contains("Never end a turn on a promise");
-        assert_eq!((injected, &result["steering"]["tool_use_enforcement"]), (expected, &json!(expected)), "{model} {setting}");
+        assert_eq!(
+            (injected, &result["steering"]["tool_use_enforcement"]),
+            (expected, &json!(expected)),
+            "{model} {setting}"
+        );
     }
 }
 
@@ -60,7 +71,10 @@ fn warnings_come_in_two_tiers_and_go_with_their_turn() {
     for (n, warning) in (6..).zip(stripped) {
         assert_eq!(format!("{}\n\n{}", clean[n], warning.as_str().unwrap()), warned[n]);
     }
-    assert_eq!(project.turn(&["-c", "again"], [say("Yes.")]).result()["steering"]["stripped_warnings"], json!([]));
+    assert_eq!(
+        project.turn(&["-c", "again"], [say("Yes.")]).result()["steering"]["stripped_warnings"],
+        json!([])
+    );
 }
 
 #[test]
@@ -99,7 +113,10 @@ fn a_spent_budget_ends_in_a_summary_whose_calls_are_not_run() {
     let summary = say("Two steps so far.").and_call("write", json!({ "path": "late", "content": "" }));
     let run = project.try_turn(&["go"], steps(2).chain([summary]));
     let result = run.result();
-    assert_eq!((run.code, &result["subtype"], &result["result"]), (Some(1), &json!("error_max_turns"), &json!("Two steps so far.")));
+    assert_eq!(
+        (run.code, &result["subtype"], &result["result"]),
+        (Some(1), &json!("error_max_turns"), &json!("Two steps so far."))
+    );
     assert_eq!(project.server.last().body["tools"], project.server.requests()[0].body["tools"]);
     assert!(!project.has("late"));
     project.turn(&["-c", "carry on"], [say("More.")]);
@@ -148,7 +165,10 @@ fn a_fan_out_gets_one_notice_for_its_turn() {
 fn different_commands_are_no_fan_out() {
     let project = Project::new();
     let commands = ["true", "pwd", "ls", "echo", "date", "id", "env", "uname", "umask", "type ls", "test a"];
-    project.told(&["--yolo", "--set", "fanout_nudge=true"], commands.map(|command| bash(&format!("cd . && {command}"))));
+    project.told(
+        &["--yolo", "--set", "fanout_nudge=true"],
+        commands.map(|command| bash(&format!("cd . && {command}"))),
+    );
     assert!(results_with(&project, "one bash script").is_empty());
 }
 

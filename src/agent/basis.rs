@@ -33,13 +33,15 @@ pub(super) fn read(layers: &Layers, tools: Vec<ToolSpec>, warn: &mut impl FnMut(
         let text = read(&path).filter(|text| !text.trim().is_empty());
         sections.extend(text.map(|text| instructions_section(&label(&path, places), &text)));
     }
-    Basis::new(&places.cwd.to_string_lossy(), &jiff::Zoned::now().date().to_string(), sections, tools)
+    Basis::new(&places.cwd.to_string_lossy(), &jiff::ZonedDateTime::now().date().to_string(), sections, tools)
 }
 
 /// The most general first.
 fn instruction_files(places: &Places) -> Vec<PathBuf> {
     let own = Some(places.config.as_path()).filter(|folder| !places.root_to_cwd().contains(folder));
-    let in_folder = |folder: &Path| ["AGENTS.md", "CLAUDE.md"].map(|name| folder.join(name)).into_iter().find(|path| path.is_file());
+    let in_folder = |folder: &Path| {
+        ["AGENTS.md", "CLAUDE.md"].map(|name| folder.join(name)).into_iter().find(|path| path.is_file())
+    };
     own.into_iter().chain(places.root_to_cwd()).filter_map(in_folder).collect()
 }
 
@@ -50,7 +52,8 @@ fn skill_files(places: &Places) -> Vec<PathBuf> {
     let folders = own.chain(shared(&places.project)).chain([places.project_config()]);
     let in_folder = |folder: PathBuf| {
         let skills = fs::read_dir(folder.join("skills")).into_iter().flatten().flatten();
-        let mut files: Vec<_> = skills.map(|skill| skill.path().join("SKILL.md")).filter(|path| path.is_file()).collect();
+        let mut files: Vec<_> =
+            skills.map(|skill| skill.path().join("SKILL.md")).filter(|path| path.is_file()).collect();
         files.sort();
         files
     };
@@ -60,7 +63,8 @@ fn skill_files(places: &Places) -> Vec<PathBuf> {
 fn skill(path: &Path, text: &str, label: String) -> Option<Skill> {
     let (mut fields, body) = front_matter(text);
     let folder = path.parent()?.file_name()?.to_string_lossy().into_owned();
-    let description = fields.remove("description").or_else(|| body.trim().lines().next().map(str::to_owned))?;
+    let description =
+        fields.remove("description").or_else(|| body.trim().lines().next().map(str::to_owned))?;
     Some(Skill {
         name: one_line(&fields.remove("name").unwrap_or(folder), 64),
         description: one_line(&description, MAX_DESCRIPTION),

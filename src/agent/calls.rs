@@ -16,7 +16,8 @@ pub(super) struct OpenQuestion {
 impl Agent {
     pub(super) async fn run_calls(&mut self, reply: &Reply) -> Flow<()> {
         let mut calls: Vec<ToolCall> = reply.calls().cloned().collect();
-        let is_whole = |call: &ToolCall| serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
+        let is_whole =
+            |call: &ToolCall| serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
         calls.pop_if(|call| reply.stop == Stop::OutputLimit && !is_whole(call));
         if !calls.is_empty() {
             self.emit(Event::Activity(Activity::Running { step: self.past.turn.steps.len() }));
@@ -29,12 +30,15 @@ impl Agent {
             self.attend(self.toolbox.clone().run(batch)).await;
             self.fault.clone().map_or(Ok(()), Err)?;
         }
-        self.answer_open_calls("Not run: the output limit cut this call off. Send it again, in smaller parts.")?;
+        self.answer_open_calls(
+            "Not run: the output limit cut this call off. Send it again, in smaller parts.",
+        )?;
         self.go_on()
     }
 
     pub(super) fn answer_open_calls(&mut self, text: &str) -> Flow<()> {
-        let results: Vec<_> = self.past.context.open_calls().map(|call| ToolResult::error(&call.id, text)).collect();
+        let results: Vec<_> =
+            self.past.context.open_calls().map(|call| ToolResult::error(&call.id, text)).collect();
         results.into_iter().try_for_each(|result| self.log(Body::ToolResult(result)).map(drop))
     }
 
@@ -44,8 +48,12 @@ impl Agent {
         let settle = |call: &ToolCall| {
             let started = |body: &Body| matches!(body, Body::ToolStarted { call_id } if *call_id == call.id);
             // In a damaged log, the intent itself may be what was lost.
-            let may_have_run = !log.damaged.is_empty() || log.entries.iter().rev().any(|entry| started(&entry.body));
-            ToolResult::error(&call.id, if may_have_run { OUTCOME_UNKNOWN } else { "Not run: tiller stopped first." })
+            let may_have_run =
+                !log.damaged.is_empty() || log.entries.iter().rev().any(|entry| started(&entry.body));
+            ToolResult::error(
+                &call.id,
+                if may_have_run { OUTCOME_UNKNOWN } else { "Not run: tiller stopped first." },
+            )
         };
         let results: Vec<_> = self.past.context.open_calls().map(settle).collect();
         results.into_iter().try_for_each(|result| self.log(Body::ToolResult(result)).map(drop))

@@ -26,7 +26,9 @@ impl Agent {
             Command::Answer { id, answer } => self.answer(id, answer),
             Command::Set(assignment) => flow = self.set(&assignment),
             Command::Save(assignment, to) => flow = self.save(&assignment, to),
-            Command::Drop(result) => self.pending_rewrites.push(Rewrite::new(Rewrite::DROP, Change::Stub(vec![result]))),
+            Command::Drop(result) => {
+                self.pending_rewrites.push(Rewrite::new(Rewrite::DROP, Change::Stub(vec![result])))
+            }
             Command::Restore(result) => {
                 self.pending_rewrites.push(Rewrite::new(Rewrite::DROP, Change::Restore(vec![result])));
             }
@@ -43,7 +45,9 @@ impl Agent {
             Command::Reload => self.reload(),
             Command::Compact(focus) => self.compact_on_request(&focus).await,
             Command::Shell(command) => self.run_shell(command).await,
-            Command::Rewind { tip, .. } => self.log(Body::Rewrite(Rewrite::new(Rewrite::REWIND, Change::Rewind(tip)))).map(drop),
+            Command::Rewind { tip, .. } => {
+                self.log(Body::Rewrite(Rewrite::new(Rewrite::REWIND, Change::Rewind(tip)))).map(drop)
+            }
             _ => Ok(()),
         };
         self.complain(flow);
@@ -80,7 +84,9 @@ impl Agent {
     /// Takes other settings, unless their model cannot be used.
     fn adopt(&mut self, mut layers: Layers) -> Flow<()> {
         // Only the user switches a session's model; a changed file does not.
-        if layers.layer_of("model") < crate::settings::Layer::CommandLine && layers.settings().model != self.settings().model {
+        if layers.layer_of("model") < crate::settings::Layer::CommandLine
+            && layers.settings().model != self.settings().model
+        {
             layers = layers.with(&Assignment::model(&self.model.name))?;
         }
         if !self.model.is_made_from(layers.settings()) {
@@ -105,10 +111,16 @@ impl Agent {
 
     async fn run_shell(&mut self, command: String) -> Flow<()> {
         self.emit(Event::Activity(Activity::Busy(format!("running {command}"))));
-        let running = self.toolbox.clone().run_user_command(command.clone(), self.settings().clone(), self.cancel.clone());
+        let running = self.toolbox.clone().run_user_command(
+            command.clone(),
+            self.settings().clone(),
+            self.cancel.clone(),
+        );
         let output = self.attend(running).await.text;
         let text = format!("I ran this in the shell:\n$ {command}\n{output}");
-        let text = crate::settings::Secrets::gather(self.settings(), self.layers.places()).redact(&text).into_owned();
+        let text = crate::settings::Secrets::gather(self.settings(), self.layers.places())
+            .redact(&text)
+            .into_owned();
         self.log(Body::Aside(Aside { kind: AsideKind::Shell, text })).map(drop)
     }
 }

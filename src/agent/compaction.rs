@@ -28,7 +28,8 @@ impl Agent {
         let compacted = self.compact(room, self.as_estimate(window - window / 10), "").await?;
         let gained_nothing = compacted && self.past.context.tokens() >= before && is_full(self);
         // Near the limit the provider is the judge, since the estimate may be too high.
-        if gained_nothing || self.past.context.tokens() > self.as_estimate(window.saturating_add(window / 4)) {
+        if gained_nothing || self.past.context.tokens() > self.as_estimate(window.saturating_add(window / 4))
+        {
             let (needed, window) = (count(self.projected_tokens()), count(window));
             return Err(Outcome::Failed(format!(
                 "the request needs about {needed} tokens of a context window of {window}, and compaction gains nothing; {ADVICE}"
@@ -37,7 +38,12 @@ impl Agent {
         Ok(())
     }
 
-    pub(super) async fn recover_from_overflow(&mut self, window: Option<u64>, overflows: u32, message: &str) -> Flow<()> {
+    pub(super) async fn recover_from_overflow(
+        &mut self,
+        window: Option<u64>,
+        overflows: u32,
+        message: &str,
+    ) -> Flow<()> {
         if window.is_some_and(|window| window > 0) {
             self.model.stated_window = window;
             self.publish_state();
@@ -48,11 +54,15 @@ impl Agent {
         let room = compact_at(limit);
         if overflows <= MAX_OVERFLOWS {
             let shrunk = self.shrink_results(room)?;
-            if (shrunk && self.past.context.tokens() <= room) || self.compact(room, limit.saturating_sub(1), "").await? || shrunk {
+            let fits = shrunk && self.past.context.tokens() <= room;
+            let compacted = !fits && self.compact(room, limit.saturating_sub(1), "").await?;
+            if shrunk || compacted {
                 return Ok(());
             }
         }
-        Err(Outcome::Failed(format!("{message}\nThe context window is full, and compaction gains nothing; {ADVICE}")))
+        Err(Outcome::Failed(format!(
+            "{message}\nThe context window is full, and compaction gains nothing; {ADVICE}"
+        )))
     }
 
     pub(super) async fn compact_on_request(&mut self, focus: &str) -> Flow<()> {

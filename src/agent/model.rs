@@ -43,7 +43,10 @@ impl Model {
     }
 
     pub fn window(&self) -> Option<u64> {
-        [self.info.as_ref().and_then(|info| info.context_window), self.stated_window].into_iter().flatten().min()
+        [self.info.as_ref().and_then(|info| info.context_window), self.stated_window]
+            .into_iter()
+            .flatten()
+            .min()
     }
 }
 
@@ -73,7 +76,10 @@ impl Agent {
             self.model.warned_of_cap = true;
             let name = &self.model.name;
             let advice = format!("set `price` under [models.\"{name}\"]");
-            self.say(Level::Warning, format!("the price of {name} is unknown, so the cap max_cost_usd cannot hold; {advice}"));
+            self.say(
+                Level::Warning,
+                format!("the price of {name} is unknown, so the cap max_cost_usd cannot hold; {advice}"),
+            );
         }
         Ok(())
     }

@@ -57,7 +57,8 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
     };
     let log = writer.log();
     let warnings = [layers.untrusted_notice(), log.damage()].into_iter().flatten();
-    let mut news: Vec<_> = warnings.chain(restore_settings(&mut layers, log)).map(|text| (Level::Warning, text)).collect();
+    let mut news: Vec<_> =
+        warnings.chain(restore_settings(&mut layers, log)).map(|text| (Level::Warning, text)).collect();
     if layers.settings().model.is_none() {
         let chosen = provider::choose_model(layers.settings(), &places).await.ok_or(OpenError::NoModel)?;
         layers = layers.with(&Assignment::model(&chosen.model))?;
@@ -76,11 +77,18 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
             result.seen.iter().for_each(|seen| toolbox.remember(seen));
         }
     }
-    let opened = Event::Opened { header: log.header.clone(), path: writer.path().to_owned(), entries: log.entries.clone() };
+    let opened = Event::Opened {
+        header: log.header.clone(),
+        path: writer.path().to_owned(),
+        entries: log.entries.clone(),
+    };
     let logged = past.context.setup().map(|setup| Basis { tools: toolbox.specs(), ..Basis::of(setup) });
     let moved = logged.as_ref().is_some_and(|basis| !basis.is_for(&places.cwd.to_string_lossy()));
     if moved {
-        news.push((Level::Warning, format!("this session began in another folder, and goes on in {}", places.cwd.display())));
+        news.push((
+            Level::Warning,
+            format!("this session began in another folder, and goes on in {}", places.cwd.display()),
+        ));
     }
     let basis = logged.filter(|_| !moved).unwrap_or_else(|| {
         basis::read(&layers, toolbox.specs(), &mut |warning| news.push((Level::Warning, warning)))
@@ -121,9 +129,14 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
 fn restore_settings(layers: &mut Layers, log: &Log) -> Vec<String> {
     let assignments = log.entries.iter().filter_map(|entry| match &entry.body {
         Body::Setting { key, value } => Some(Assignment::new(key, value)),
-        Body::Rewrite(Rewrite { change: Change::Setup(setup), .. }) => Some(Ok(Assignment::model(&setup.model))),
+        Body::Rewrite(Rewrite { change: Change::Setup(setup), .. }) => {
+            Some(Ok(Assignment::model(&setup.model)))
+        }
         _ => None,
     });
     let restored = assignments.map(|assignment| layers.restore(&assignment?));
-    restored.filter_map(Result::err).map(|error| format!("a setting of this session was skipped: {error:#}")).collect()
+    restored
+        .filter_map(Result::err)
+        .map(|error| format!("a setting of this session was skipped: {error:#}"))
+        .collect()
 }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use tokio::sync::mpsc;
 
-use super::{Activity, Agent, Event, Flow};
+use super::{Activity, Agent, Delta, Event, Flow};
 use crate::context::Block;
 use crate::message::Part;
 use crate::provider::{Failure, FailureKind};
@@ -65,11 +65,17 @@ impl Agent {
     }
 
     pub(super) fn apply_pending_rewrites(&mut self) -> Flow<()> {
-        std::mem::take(&mut self.pending_rewrites).into_iter().try_for_each(|rewrite| self.log(Body::Rewrite(rewrite)).map(drop))
+        std::mem::take(&mut self.pending_rewrites)
+            .into_iter()
+            .try_for_each(|rewrite| self.log(Body::Rewrite(rewrite)).map(drop))
     }
 
     /// Sends `blocks` once, and logs the request and how it ended.
-    pub(super) async fn attempt(&mut self, purpose: Purpose, blocks: Vec<Block>) -> Flow<Result<Reply, Failure>> {
+    pub(super) async fn attempt(
+        &mut self,
+        purpose: Purpose,
+        blocks: Vec<Block>,
+    ) -> Flow<Result<Reply, Failure>> {
         if self.settings().max_cost_usd.is_some_and(|cap| self.past.ledger.known_cost_usd() >= cap.0) {
             return Err(Outcome::MaxCost);
         }
@@ -84,7 +90,7 @@ impl Agent {
         self.writer.keep_sent(request, &body)?;
 
         let started = Instant::now();
-        let (deltas, mut arriving) = mpsc::unbounded_channel();
+        let (deltas, mut arriving) = mpsc::unbounded_channel::<Delta>();
         let screen = (purpose != Purpose::Compaction).then(|| self.events.clone());
         let forward = async move {
             while let Some(delta) = arriving.recv().await {
@@ -104,7 +110,8 @@ impl Agent {
             bill,
             duration_ms: started.elapsed().as_millis() as u64,
         };
-        let truncated = bill.filter(|bill| !bill.estimated && self.past.sent.looks_truncated(bill.usage.prompt_tokens()));
+        let truncated =
+            bill.filter(|bill| !bill.estimated && self.past.sent.looks_truncated(bill.usage.prompt_tokens()));
         self.log(Body::Reply(reply.clone()))?;
         if let Some(bill) = truncated {
             self.warn_of_truncation(bill.usage.prompt_tokens())?;
@@ -123,8 +130,14 @@ impl Agent {
             return self.log(Body::Rewrite(Rewrite::new(Rewrite::REASONING, Change::Reasoning))).map(drop);
         }
         setbacks.retries += 1;
-        let Some(wait) = failure.retry_wait(setbacks.retries) else { return Err(Outcome::Failed(failure.message)) };
-        self.emit(Event::Activity(Activity::Retrying { attempt: setbacks.retries, wait, reason: failure.message }));
+        let Some(wait) = failure.retry_wait(setbacks.retries) else {
+            return Err(Outcome::Failed(failure.message));
+        };
+        self.emit(Event::Activity(Activity::Retrying {
+            attempt: setbacks.retries,
+            wait,
+            reason: failure.message,
+        }));
         self.attend_or_drop(tokio::time::sleep(wait)).await
     }
 

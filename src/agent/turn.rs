@@ -48,7 +48,11 @@ impl Agent {
         let spoke = !decisions.is_empty();
         for (key, decision) in decisions {
             match decision {
-                Decision::Notice(text) => self.log(Body::Notice(Notice { measure: key.to_owned(), text, call_id: call_id.clone() }))?,
+                Decision::Notice(text) => self.log(Body::Notice(Notice {
+                    measure: key.to_owned(),
+                    text,
+                    call_id: call_id.clone(),
+                }))?,
                 Decision::Stop(reason) => return Err(Outcome::Failed(reason)),
             };
         }
@@ -64,7 +68,8 @@ impl Agent {
 
     fn admit_waiting(&mut self, mut mid_turn: bool) -> Flow<()> {
         while let Some(message) = self.waiting.first() {
-            let text = Secrets::gather(self.settings(), self.layers.places()).redact(&message.text).into_owned();
+            let text =
+                Secrets::gather(self.settings(), self.layers.places()).redact(&message.text).into_owned();
             self.log(Body::User(UserMessage { text, mid_turn, ..message.clone() }))?;
             // Only now, so that a message that cannot be logged goes back to the editor.
             self.waiting.remove(0);

@@ -55,7 +55,8 @@ struct Overrides {
 
 impl Overrides {
     fn layers(&self) -> Result<Layers> {
-        let assignments: Vec<_> = self.set.iter().cloned().chain(self.model.iter().map(Assignment::model)).collect();
+        let assignments: Vec<_> =
+            self.set.iter().cloned().chain(self.model.iter().map(Assignment::model)).collect();
         Places::find().and_then(|places| Layers::load(places, &assignments)).map_err(misuse)
     }
 }
@@ -95,7 +96,8 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
     let done = runtime.block_on(work);
     // A search or a name look-up that was abandoned must not hold up the exit.
     runtime.shutdown_background();

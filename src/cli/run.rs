@@ -49,7 +49,9 @@ impl Run {
             });
         }
         if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-            return Err(misuse(anyhow!("the full screen needs a terminal; use `tiller -p PROMPT` in scripts and pipes")));
+            return Err(misuse(anyhow!(
+                "the full screen needs a terminal; use `tiller -p PROMPT` in scripts and pipes"
+            )));
         }
         Err(misuse(anyhow!("use `tiller -p PROMPT`")))
     }
@@ -58,10 +60,13 @@ impl Run {
         let store = Store::new(&places.data);
         match &self.resume {
             Some(Some(id)) => store.find(id).map(Some),
-            Some(None) if self.print => Err(anyhow!("with -p, --resume needs a session's id; `tiller sessions` lists them")),
-            None if self.continue_newest => {
-                store.newest_in(&places.cwd).map(Some).context("this folder has no session to continue; leave out -c")
+            Some(None) if self.print => {
+                Err(anyhow!("with -p, --resume needs a session's id; `tiller sessions` lists them"))
             }
+            None if self.continue_newest => store
+                .newest_in(&places.cwd)
+                .map(Some)
+                .context("this folder has no session to continue; leave out -c"),
             _ => Ok(None),
         }
     }

@@ -45,9 +45,12 @@ impl Sessions {
         let store = Store::new(&Places::find().map_err(misuse)?.data);
         let (doomed, dry_run) = match self.action {
             None => return list(&store, self.json).map(|()| ExitCode::SUCCESS),
-            Some(Action::Delete { ids }) => (ids.iter().map(|id| store.find(id)).collect::<Result<_>>().map_err(misuse)?, false),
+            Some(Action::Delete { ids }) => {
+                (ids.iter().map(|id| store.find(id)).collect::<Result<_>>().map_err(misuse)?, false)
+            }
             Some(Action::Prune { older_than, dry_run }) => {
-                let cutoff = SystemTime::now().checked_sub(Duration::from_secs(u64::from(older_than) * 86_400));
+                let cutoff =
+                    SystemTime::now().checked_sub(Duration::from_secs(u64::from(older_than) * 86_400));
                 (cutoff.map(|cutoff| store.unused_since(cutoff)).unwrap_or_default(), dry_run)
             }
         };
@@ -55,7 +58,11 @@ impl Sessions {
         for path in &doomed {
             match dry_run {
                 true => print(format_args!("would delete {}", path.display()))?,
-                false => deleted += usize::from(store.delete(path).inspect_err(|error| tell(&format!("{error:#}"))).is_ok()),
+                false => {
+                    deleted += usize::from(
+                        store.delete(path).inspect_err(|error| tell(&format!("{error:#}"))).is_ok(),
+                    )
+                }
             }
         }
         print(format_args!("deleted {}", counted(deleted, "session")))?;
@@ -64,7 +71,8 @@ impl Sessions {
 }
 
 fn list(store: &Store, json: bool) -> Result<()> {
-    let readable = store.list().filter_map(|listing| listing.inspect_err(|error| tell(&format!("{error:#}"))).ok());
+    let readable =
+        store.list().filter_map(|listing| listing.inspect_err(|error| tell(&format!("{error:#}"))).ok());
     let listings: Vec<Listing> = readable.collect();
     if json {
         return print(serde_json::to_string_pretty(&listings)?);
@@ -80,7 +88,11 @@ fn list(store: &Store, json: bool) -> Result<()> {
     listings.iter().try_for_each(|session| {
         row([
             &one_line(&session.id, 40),
-            &session.updated.to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string(),
+            &session
+                .updated
+                .to_zoned_datetime(jiff::tz::TimeZone::system())
+                .strftime("%Y-%m-%d %H:%M")
+                .to_string(),
             &compact_count(session.cumulative_input_tokens),
             &dollars(session.cost_usd),
             &one_line(&session.cwd.file_name().unwrap_or_default().to_string_lossy(), 16),

@@ -30,9 +30,16 @@ impl Context {
     pub fn compaction(&self, room: u64) -> Compaction {
         let blocks: Vec<Block> = self.blocks().collect();
         let turn_start = self.turn_start();
-        let mut plan = Compaction { fixed: self.tokens() - size(&blocks), latest: blocks.len(), blocks, turn_start, room };
+        let mut plan = Compaction {
+            fixed: self.tokens() - size(&blocks),
+            latest: blocks.len(),
+            blocks,
+            turn_start,
+            room,
+        };
         if plan.blocks.last().is_some_and(|block| !is_assistant(block)) {
-            let in_turn: Vec<usize> = plan.exchanges().filter(|at| source(&plan.blocks[*at]) >= turn_start).collect();
+            let in_turn: Vec<usize> =
+                plan.exchanges().filter(|at| source(&plan.blocks[*at]) >= turn_start).collect();
             let last_reply = in_turn.iter().rfind(|at| is_assistant(&plan.blocks[**at]));
             plan.latest = last_reply.or(in_turn.first()).copied().unwrap_or(plan.blocks.len());
         }
@@ -63,7 +70,8 @@ impl Compaction {
 
     /// Cuts for the results of the latest exchange, where they would not fit even after a compaction.
     pub fn shrinks(&self) -> Vec<Change> {
-        let mut results: Vec<&Block> = self.blocks[self.latest..].iter().filter(|b| b.tag.origin == Origin::ToolResults).collect();
+        let mut results: Vec<&Block> =
+            self.blocks[self.latest..].iter().filter(|b| b.tag.origin == Origin::ToolResults).collect();
         results.sort_by_key(|block| block.tag.tokens);
         let mut allowed = self.free() / 3 * 2;
         let mut changes = Vec::new();
@@ -73,7 +81,10 @@ impl Compaction {
             if let (Content::Result { text, .. }, Some(result)) = (&*block.content, source(block))
                 && block.tag.tokens > share + MIN_SHRUNK_TOKENS / 2
             {
-                changes.push(Change::Shrink { result, bytes: (text.len() as u64 * share / block.tag.tokens) as usize });
+                changes.push(Change::Shrink {
+                    result,
+                    bytes: (text.len() as u64 * share / block.tag.tokens) as usize,
+                });
             }
         }
         changes
@@ -84,12 +95,15 @@ impl Compaction {
         let budget = (self.free() / 4).min(size(&self.blocks) / 3).min(MAX_KEPT_TOKENS);
         let mut cut = self.latest;
         // A call's own arguments cannot be shrunk, so an exchange too large to keep is summarised too.
-        let latest = self.blocks[cut..].iter().filter(|block| !self.is_request(block)).map(|block| block.tag.tokens);
+        let latest =
+            self.blocks[cut..].iter().filter(|block| !self.is_request(block)).map(|block| block.tag.tokens);
         if latest.sum::<u64>() > self.free().max(MIN_SHRUNK_TOKENS * 5) {
             cut = self.blocks.len();
         }
         let replaces_something = |cut: usize| {
-            self.blocks[..cut].iter().any(|block| !self.is_request(block) && block.tag.origin != Origin::Summary)
+            self.blocks[..cut]
+                .iter()
+                .any(|block| !self.is_request(block) && block.tag.origin != Origin::Summary)
         };
         let mut kept = size(&self.blocks[cut..]);
         for start in self.exchanges().rev().filter(|start| *start < self.latest) {
@@ -116,7 +130,10 @@ impl Compaction {
         let limit = limit.saturating_sub(self.fixed);
         match [&self.blocks[..], &self.blocks[..cut]].into_iter().find(|blocks| size(blocks) <= limit) {
             Some(blocks) => blocks.iter().cloned().chain([Block::written(Origin::Summary, ask)]).collect(),
-            None => vec![Block::written(Origin::Summary, format!("{}\n\n{ask}", digest(&self.blocks[..cut], limit)))],
+            None => vec![Block::written(
+                Origin::Summary,
+                format!("{}\n\n{ask}", digest(&self.blocks[..cut], limit)),
+            )],
         }
     }
 }
@@ -131,12 +148,15 @@ fn digest(blocks: &[Block], limit: u64) -> String {
         Content::Assistant(Part::Reasoning { .. }) | Content::Appendix(_) => None,
     }));
     let length = |each: usize| lines.iter().map(|line| line.len().min(each)).sum::<usize>();
-    let bytes = (length(usize::MAX) as f64 * limit.max(MIN_SHRUNK_TOKENS) as f64 / size(blocks).max(1) as f64) as usize;
+    let bytes = (length(usize::MAX) as f64 * limit.max(MIN_SHRUNK_TOKENS) as f64 / size(blocks).max(1) as f64)
+        as usize;
     let mut each = bytes;
     while each > 200 && length(each) > bytes {
         each = each / 4 * 3;
     }
-    let shorten = |text: &str, limit| head_and_tail(text, limit).map_or(text.to_owned(), |(head, tail)| format!("{head} […] {tail}"));
+    let shorten = |text: &str, limit| {
+        head_and_tail(text, limit).map_or(text.to_owned(), |(head, tail)| format!("{head} […] {tail}"))
+    };
     shorten(&lines.iter().map(|line| shorten(line, each)).collect::<Vec<_>>().join("\n\n"), bytes)
 }
 

@@ -10,9 +10,9 @@ mod setup;
 use std::sync::Arc;
 
 pub use block::Block;
+pub use compaction::compact_at;
 pub use history::OUTCOME_UNKNOWN;
 pub use retrace::retrace;
-pub use compaction::compact_at;
 pub use sent::Sent;
 pub use setup::{Basis, Skill, instructions_section, skills_section};
 

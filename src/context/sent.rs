@@ -30,7 +30,9 @@ impl Sent {
                     (self.tags, self.tokens) = (Vec::new(), 0);
                 }
                 let shared = request.blocks.shared_prefix();
-                let after_shared = |tags: &[Tag]| tags.iter().skip(shared).fold(0, |sum, tag| tag.tokens.saturating_add(sum));
+                let after_shared = |tags: &[Tag]| {
+                    tags.iter().skip(shared).fold(0, |sum, tag| tag.tokens.saturating_add(sum))
+                };
                 let kept = self.tokens.saturating_sub(after_shared(&self.tags));
                 self.request = request.blocks.apply(&mut self.tags).then_some(entry.id);
                 if self.request.is_none() {
@@ -39,12 +41,15 @@ impl Sent {
                 self.tokens = kept.saturating_add(after_shared(&self.tags));
             }
             Body::Reply(reply) if Some(reply.request) == self.request => {
-                let reported = reply.bill.filter(|bill| !bill.estimated).map_or(0, |bill| bill.usage.prompt_tokens());
+                let reported =
+                    reply.bill.filter(|bill| !bill.estimated).map_or(0, |bill| bill.usage.prompt_tokens());
                 if reported > 0 && self.tokens > 0 {
                     self.measured = Some(Measurement { estimated: self.tokens, reported, is_prefix: true });
                 }
             }
-            Body::Rewrite(Rewrite { change: Change::Setup(_), cause }) if cause == Rewrite::MODEL => self.measured = None,
+            Body::Rewrite(Rewrite { change: Change::Setup(_), cause }) if cause == Rewrite::MODEL => {
+                self.measured = None
+            }
             Body::Rewrite(_) => self.measured.iter_mut().for_each(|measured| measured.is_prefix = false),
             _ => {}
         }
@@ -62,13 +67,16 @@ impl Sent {
 
     /// Reported tokens for each estimated one.
     pub fn scale(&self) -> f64 {
-        self.measured.map_or(1.0, |last| (last.reported as f64 / last.estimated as f64).clamp(SCALES.0, SCALES.1))
+        self.measured
+            .map_or(1.0, |last| (last.reported as f64 / last.estimated as f64).clamp(SCALES.0, SCALES.1))
     }
 
     /// What the provider would count for a request that is estimated at `tokens`.
     pub fn project(&self, tokens: u64) -> u64 {
         let (known, unknown) = match self.measured {
-            Some(last) if last.is_prefix && tokens >= last.estimated => (last.reported, tokens - last.estimated),
+            Some(last) if last.is_prefix && tokens >= last.estimated => {
+                (last.reported, tokens - last.estimated)
+            }
             _ => (0, tokens),
         };
         known.saturating_add((unknown as f64 * self.scale()) as u64)
@@ -77,9 +85,12 @@ impl Sent {
     /// Whether a count of `reported` for the last request means that the server dropped a part of it.
     pub fn looks_truncated(&self, reported: u64) -> bool {
         let stopped_growing = self.measured.is_some_and(|last| {
-            last.is_prefix && self.tokens > last.estimated.saturating_add(300) && (1500..=last.reported).contains(&reported)
+            last.is_prefix
+                && self.tokens > last.estimated.saturating_add(300)
+                && (1500..=last.reported).contains(&reported)
         });
-        let far_below = reported > 0 && self.tokens > 5000 && (reported as f64) < self.tokens as f64 * SCALES.0;
+        let far_below =
+            reported > 0 && self.tokens > 5000 && (reported as f64) < self.tokens as f64 * SCALES.0;
         stopped_growing || far_below
     }
 }

@@ -71,9 +71,14 @@ pub struct Skill {
 
 /// Lists skills by name and description alone; the model reads the one that it needs.
 pub fn skills_section<'a>(skills: impl Iterator<Item = &'a Skill>) -> Option<Section> {
-    let list: String = skills.map(|skill| format!("\n- {} ({}): {}", skill.name, skill.path, skill.description)).collect();
+    let list: String =
+        skills.map(|skill| format!("\n- {} ({}): {}", skill.name, skill.path, skill.description)).collect();
     let text = format!("# Skills\nWhen a task fits one of these, first read its file and follow it.{list}");
-    (!list.is_empty()).then(|| Section { origin: Origin::Skills, name: "skills".to_owned(), text: text.into() })
+    (!list.is_empty()).then(|| Section {
+        origin: Origin::Skills,
+        name: "skills".to_owned(),
+        text: text.into(),
+    })
 }
 
 impl Setup {

@@ -22,7 +22,8 @@ pub fn read_prompt(arguments: &[String]) -> Result<String> {
         true => read_piped(told_to_wait || given.trim().is_empty())?,
         false => String::new(),
     };
-    let parts: Vec<&str> = [given.as_str(), piped.trim_end()].into_iter().filter(|part| !part.trim().is_empty()).collect();
+    let parts: Vec<&str> =
+        [given.as_str(), piped.trim_end()].into_iter().filter(|part| !part.trim().is_empty()).collect();
     ensure!(!parts.is_empty(), "there is no prompt; give one as an argument, or pipe it in");
     Ok(parts.join("\n\n"))
 }
@@ -35,7 +36,9 @@ fn read_piped(wait_for_good: bool) -> Result<String> {
             let _ = ready.send(());
         });
         if spoke.recv_timeout(PATIENCE).is_err() {
-            tell("nothing came on stdin in 3 seconds, so going on without it; pass `-` to wait, or redirect from /dev/null");
+            tell(
+                "nothing came on stdin in 3 seconds, so going on without it; pass `-` to wait, or redirect from /dev/null",
+            );
             return Ok(String::new());
         }
     }

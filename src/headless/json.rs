@@ -9,7 +9,9 @@ use serde_json::{Map, Value};
 
 use crate::agent::{Event, State};
 use crate::message::{Part, Usage};
-use crate::session::{Body, Change, Entry, EntryId, Level, Origin, Outcome, Purpose, Reply, Rewrite, Setup, Stop};
+use crate::session::{
+    Body, Change, Entry, EntryId, Level, Origin, Outcome, Purpose, Reply, Rewrite, Setup, Stop,
+};
 use crate::steering::{BUDGET_WARNINGS, ENFORCEMENT, Measure, RUBRIC};
 
 #[derive(Serialize)]
@@ -136,7 +138,11 @@ impl Run {
             Body::Request(_) => return self.init(),
             Body::Reply(reply) => return self.count_reply(reply),
             Body::ToolResult(result) if self.announced => {
-                let item = Item::ToolResult { tool_use_id: result.call_id.clone(), content: result.text.clone(), is_error: result.is_error };
+                let item = Item::ToolResult {
+                    tool_use_id: result.call_id.clone(),
+                    content: result.text.clone(),
+                    is_error: result.is_error,
+                };
                 let message = Message { role: "user", content: vec![item], usage: None };
                 return Some(Line::User { session_id: self.session_id.clone(), message });
             }
@@ -163,7 +169,9 @@ impl Run {
         self.answer = if is_final { reply.text() } else { String::new() };
         let content = reply.parts.iter().filter_map(|part| match part {
             Part::Text { text, .. } => Some(Item::Text { text: text.clone() }),
-            Part::Call(call) => Some(Item::ToolUse { id: call.id.clone(), name: call.name.clone(), input: call.input() }),
+            Part::Call(call) => {
+                Some(Item::ToolUse { id: call.id.clone(), name: call.name.clone(), input: call.input() })
+            }
             Part::Reasoning { .. } => None,
         });
         let usage = Some(reply.bill.map(|bill| bill.usage).unwrap_or_default());

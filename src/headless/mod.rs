@@ -39,7 +39,8 @@ pub async fn run(mut agent: Handle, prompt: String, format: Format) -> Result<Ex
 
 async fn follow(agent: &mut Handle, prompt: String, format: Format) -> io::Result<ExitCode> {
     let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-    let (mut interrupt, mut terminate, mut hangup) = (signal(kinds[0])?, signal(kinds[1])?, signal(kinds[2])?);
+    let (mut interrupt, mut terminate, mut hangup) =
+        (signal(kinds[0])?, signal(kinds[1])?, signal(kinds[2])?);
     let mut signalled = None;
     let mut run = Run::new();
     let send = |command| drop(agent.commands.send(command));
@@ -73,7 +74,9 @@ async fn follow(agent: &mut Handle, prompt: String, format: Format) -> io::Resul
     match format {
         Format::Text => print_answer(run.answer())?,
         Format::Json => print_json(&run.result())?,
-        Format::StreamJson => run.init().into_iter().chain([run.result()]).try_for_each(|line| print_json(&line))?,
+        Format::StreamJson => {
+            run.init().into_iter().chain([run.result()]).try_for_each(|line| print_json(&line))?
+        }
     }
     Ok(signalled.map_or(ExitCode::from(u8::from(*run.outcome() != Outcome::Done)), ended_by))
 }
@@ -85,7 +88,9 @@ fn ended_by(signal: SignalKind) -> ExitCode {
 fn warning(event: &Event) -> Option<String> {
     match event {
         Event::Say(_, text) => Some(text.clone()),
-        Event::Activity(Activity::Retrying { wait, reason, .. }) => Some(format!("{reason}; retrying in {}", duration(*wait))),
+        Event::Activity(Activity::Retrying { wait, reason, .. }) => {
+            Some(format!("{reason}; retrying in {}", duration(*wait)))
+        }
         Event::Logged(entry) => match &entry.body {
             Body::Remark { level: Level::Warning | Level::Error, text } => Some(text.clone()),
             Body::TurnEnded { outcome } if *outcome != Outcome::Done => Some(outcome.to_string()),
@@ -104,12 +109,20 @@ fn warning(event: &Event) -> Option<String> {
 }
 
 fn refusal(question: &Question) -> String {
-    let (Subject::Command(subject) | Subject::Text(subject) | Subject::Change { path: subject, .. }) = &question.subject;
+    let (Subject::Command(subject) | Subject::Text(subject) | Subject::Change { path: subject, .. }) =
+        &question.subject;
     let remedy = match question.rules.as_slice() {
         [] => "No rule can allow it; run it on the full screen, or pass --yolo".to_owned(),
-        rules => format!("To allow it, add to `allow` under [permissions]: {}", toml::Value::from(rules.to_vec())),
+        rules => {
+            format!("To allow it, add to `allow` under [permissions]: {}", toml::Value::from(rules.to_vec()))
+        }
     };
-    format!("refused {} {}, with nobody to ask. {} {remedy}", question.tool, one_line(subject, 120), question.reason)
+    format!(
+        "refused {} {}, with nobody to ask. {} {remedy}",
+        question.tool,
+        one_line(subject, 120),
+        question.reason
+    )
 }
 
 /// Writes a line to stderr, which may be closed.

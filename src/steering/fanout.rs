@@ -18,10 +18,18 @@ fn nudge(turn: &Turn, _: &Settings) -> Option<Decision> {
     if turn.times_raised(MEASURE.key) > 0 {
         return None;
     }
-    let kinds: Vec<String> = turn.calls().filter(|(_, result)| !result.waited).filter_map(|(call, _)| kind(call)).collect();
-    let similar = |call: &ToolCall| kind(call).map_or(0, |own| kinds.iter().filter(|kind| **kind == own).count());
-    let (call, count) = turn.latest_calls().iter().map(|call| (call, similar(call))).find(|(_, count)| *count >= SIMILAR_CALLS)?;
-    Some(Decision::Notice(MEASURE.text().replace("{count}", &count.to_string()).replace("{tool}", &call.name)))
+    let kinds: Vec<String> =
+        turn.calls().filter(|(_, result)| !result.waited).filter_map(|(call, _)| kind(call)).collect();
+    let similar =
+        |call: &ToolCall| kind(call).map_or(0, |own| kinds.iter().filter(|kind| **kind == own).count());
+    let (call, count) = turn
+        .latest_calls()
+        .iter()
+        .map(|call| (call, similar(call)))
+        .find(|(_, count)| *count >= SIMILAR_CALLS)?;
+    Some(Decision::Notice(
+        MEASURE.text().replace("{count}", &count.to_string()).replace("{tool}", &call.name),
+    ))
 }
 
 /// Calls are similar if they use one tool, or for commands, one program. Changes have no kind,

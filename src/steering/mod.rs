@@ -25,7 +25,16 @@ pub const BUDGET_WARNINGS: &Measure = &budget::MEASURE;
 pub const MASKING: &Measure = &masking::MEASURE;
 
 /// In the order in which they act. Budget warnings come last, since they end a result.
-pub const MEASURES: &[&Measure] = &[RUBRIC, ENFORCEMENT, &narration::MEASURE, &fanout::MEASURE, &repeat::MEASURE, BUDGET_WARNINGS, &strip::MEASURE, MASKING];
+pub const MEASURES: &[&Measure] = &[
+    RUBRIC,
+    ENFORCEMENT,
+    &narration::MEASURE,
+    &fanout::MEASURE,
+    &repeat::MEASURE,
+    BUDGET_WARNINGS,
+    &strip::MEASURE,
+    MASKING,
+];
 
 pub struct Measure {
     /// Its row in the settings table.

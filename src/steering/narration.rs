@@ -18,7 +18,9 @@ fn status(situation: &Situation) -> Status {
     match situation.settings.narration_nudge {
         Switch::Fixed(false) => Status::switched(false),
         _ if situation.tools.is_empty() => Status::new(false, "no tools are loaded"),
-        _ if situation.settings.permission_mode == PermissionMode::Plan => Status::new(false, "a plan is meant to announce"),
+        _ if situation.settings.permission_mode == PermissionMode::Plan => {
+            Status::new(false, "a plan is meant to announce")
+        }
         Switch::Fixed(true) => Status::switched(true),
         Switch::Auto => Status::new((ENFORCEMENT.status)(situation).active, "follows tool_use_enforcement"),
     }
@@ -26,13 +28,15 @@ fn status(situation: &Situation) -> Status {
 
 fn nudge(turn: &Turn, settings: &Settings) -> Option<Decision> {
     let step = turn.steps.last().filter(|step| step.calls.is_empty() && step.stop == Stop::Finished)?;
-    let may = turn.times_raised(MEASURE.key) < MAX_A_TURN && turn.steps.len() < settings.max_iterations.get() as usize;
+    let may = turn.times_raised(MEASURE.key) < MAX_A_TURN
+        && turn.steps.len() < settings.max_iterations.get() as usize;
     (may && announces(&step.text)).then(|| Decision::Notice(MEASURE.text().to_owned()))
 }
 
 const INTENTS: &str = "i will|i'll|i am going to|i'm going to|i'm now going to|i'm about to|i am about to|let me|let's|\
     i need to|i now need to|i should|my next step is to|we'll|we need to|time to";
-const FILLERS: &str = "now|first|next|then|also|just|quickly|go|ahead|and|proceed|to|by|start|begin|try|need|have|a|quick";
+const FILLERS: &str =
+    "now|first|next|then|also|just|quickly|go|ahead|and|proceed|to|by|start|begin|try|need|have|a|quick";
 const ACTIONS: &str = "run|rerun|re-run|read|re-read|open|check|double-check|look|take|see|search|grep|find|list|inspect|\
     examine|review|scan|explore|investigate|dig|trace|locate|verify|confirm|test|build|rebuild|compile|execute|install|\
     edit|fix|update|change|modify|patch|apply|add|create|write|rewrite|implement|remove|delete|rename|move|replace|\
@@ -50,7 +54,8 @@ fn announces(reply: &str) -> bool {
     let is_item = |line: &str| line.starts_with("- ") || line.starts_with(|c: char| c.is_ascii_digit());
     let Some(at) = lines.iter().rposition(|line| !is_item(line)) else { return false };
     let closing = words(&lines[at..].join(" ")).join(" ");
-    let hands_over = HANDOVERS.split('|').any(|phrase| format!(" {closing} ").contains(&format!(" {phrase} ")));
+    let hands_over =
+        HANDOVERS.split('|').any(|phrase| format!(" {closing} ").contains(&format!(" {phrase} ")));
     let asks = lines[at.saturating_sub(1)..].iter().any(|line| line.contains('?'));
     let sentence = lines[at].rsplit(". ").next().unwrap_or_default();
     !hands_over && !asks && (states_intent(sentence) || is_under_way(sentence))
@@ -85,7 +90,10 @@ fn states_intent(sentence: &str) -> bool {
 fn is_under_way(sentence: &str) -> bool {
     let words = words(sentence);
     let verb = words.iter().find(|word| !is_among("now|i'm|i|am", word));
-    let is_pending = words.first() == Some(&"now") || words.last() == Some(&"now") || sentence.ends_with("...") || sentence.ends_with('…');
+    let is_pending = words.first() == Some(&"now")
+        || words.last() == Some(&"now")
+        || sentence.ends_with("...")
+        || sentence.ends_with('…');
     is_pending && words.len() < 14 && verb.is_some_and(|verb| is_action_in_progress(verb))
 }
 
@@ -108,7 +116,8 @@ mod tests {
 
     /// The false nudges, the misses, and the number of examples of each kind.
     fn errors(examples: &str) -> [(usize, usize); 2] {
-        let examples: Vec<Example> = examples.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let examples: Vec<Example> =
+            examples.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         [false, true].map(|label| {
             let labelled = || examples.iter().filter(|example| example.announces == label);
             (labelled().filter(|example| announces(&example.text) != label).count(), labelled().count())

@@ -38,7 +38,8 @@ pub fn signal(pid: u32, signal: rustix::process::Signal) {
 
 /// A zombie counts as ended, since a container's first process may never reap it.
 pub fn is_alive(pid: u32) -> bool {
-    let exists = rustix::process::test_kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap()).is_ok();
+    let exists =
+        rustix::process::test_kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap()).is_ok();
     exists && !std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "))
 }
 

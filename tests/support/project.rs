@@ -85,9 +85,14 @@ impl Project {
     /// Writes the user's settings: the scripted providers and model, and this TOML.
     pub fn configure(&self, toml: &str) {
         let url = &self.server.url;
-        let provider = |api| format!("[providers.{api}]\napi = \"{api}\"\nbase_url = \"{url}\"\napi_key_env = \"SCRIPTED_API_KEY\"\n");
+        let provider = |api| {
+            format!(
+                "[providers.{api}]\napi = \"{api}\"\nbase_url = \"{url}\"\napi_key_env = \"SCRIPTED_API_KEY\"\n"
+            )
+        };
         let providers = APIS.map(provider).concat();
-        let text = format!("model = \"openai-chat/scripted\"\nfind_local_servers = false\n{toml}\n{providers}");
+        let text =
+            format!("model = \"openai-chat/scripted\"\nfind_local_servers = false\n{toml}\n{providers}");
         fs::write(self.config.join("config.toml"), text).unwrap();
     }
 

@@ -18,7 +18,11 @@ impl Call {
     pub fn new(name: &str, arguments: Value) -> Self {
         static NEXT: AtomicUsize = AtomicUsize::new(1);
         let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
-        Self { id: format!("call_{}", NEXT.fetch_add(1, Ordering::Relaxed)), name: name.to_owned(), arguments }
+        Self {
+            id: format!("call_{}", NEXT.fetch_add(1, Ordering::Relaxed)),
+            name: name.to_owned(),
+            arguments,
+        }
     }
 }
 
@@ -139,7 +143,11 @@ pub struct Request {
 
 impl Request {
     pub fn texts(&self, role: Role) -> Vec<String> {
-        self.messages.iter().filter(|message| message.role == role).map(|message| message.text.clone()).collect()
+        self.messages
+            .iter()
+            .filter(|message| message.role == role)
+            .map(|message| message.text.clone())
+            .collect()
     }
 
     pub fn results(&self) -> Vec<String> {

@@ -34,7 +34,8 @@ struct State {
 impl Server {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), state: Arc::default() };
+        let server =
+            Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), state: Arc::default() };
         server.page("/v1/models", json!({ "data": [{ "id": "scripted" }] }));
         let state = server.state.clone();
         thread::spawn(move || {
@@ -90,7 +91,10 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         let faults = std::mem::take(&mut self.state().faults);
-        assert!(faults.is_empty() || thread::panicking(), "requests that a provider would refuse: {faults:#?}");
+        assert!(
+            faults.is_empty() || thread::panicking(),
+            "requests that a provider would refuse: {faults:#?}"
+        );
     }
 }
 
@@ -99,11 +103,19 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
     let mut request = read_request(&stream)?;
     let Some(protocol) = Protocol::at(&request.path) else {
         let page = state.lock().unwrap().pages.get(&request.path).map(Value::to_string);
-        return respond(&mut stream, &page.map_or(Reply::error(404, "no such route"), |page| Reply::raw(200, &page)), &[]);
+        return respond(
+            &mut stream,
+            &page.map_or(Reply::error(404, "no such route"), |page| Reply::raw(200, &page)),
+            &[],
+        );
     };
     let model = protocol.read(&mut request).and_then(|()| {
         let mut state = state.lock().unwrap();
-        state.script.pop_front().or(state.otherwise.clone()).ok_or("a request came after the script's end".to_owned())
+        state
+            .script
+            .pop_front()
+            .or(state.otherwise.clone())
+            .ok_or("a request came after the script's end".to_owned())
     });
     let request = Arc::new(request);
     state.lock().unwrap().requests.push(request.clone());
@@ -124,9 +136,15 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
 impl State {
     fn bill(&mut self, request: &Request, reply: &Reply) -> Usage {
         let prompt = format!("{}{}{}", request.body["tools"], request.system, request.history());
-        let cached = prompt.bytes().zip(self.last_prompt.bytes()).take_while(|(a, b)| a == b).count() as u64 / 4;
+        let cached =
+            prompt.bytes().zip(self.last_prompt.bytes()).take_while(|(a, b)| a == b).count() as u64 / 4;
         let output = reply.text.len() + reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
-        let counted = Usage { fresh: prompt.len() as u64 / 4 - cached, cache_read: cached, cache_write: 0, output: output as u64 / 4 + 1 };
+        let counted = Usage {
+            fresh: prompt.len() as u64 / 4 - cached,
+            cache_read: cached,
+            cache_write: 0,
+            output: output as u64 / 4 + 1,
+        };
         self.last_prompt = prompt;
         self.billed.push(reply.usage.unwrap_or(counted));
         reply.usage.unwrap_or(counted)
@@ -137,7 +155,9 @@ fn read_request(stream: &TcpStream) -> io::Result<Request> {
     let mut reader = BufReader::new(stream);
     let mut head = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let target = head.next().and_then(|line| Some(line.split([' ', '?']).nth(1)?.to_owned()));
-    let header = |line: String| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()));
+    let header = |line: String| {
+        line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()))
+    };
     let headers: HashMap<_, _> = head.filter_map(header).collect();
     let time = Instant::now();
     let mut raw = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
@@ -145,8 +165,19 @@ fn read_request(stream: &TcpStream) -> io::Result<Request> {
     let raw = String::from_utf8(raw).unwrap();
     let body = serde_json::from_str(&raw).unwrap_or_default();
     // A client that was killed may have sent only a part of the head.
-    let path = target.filter(|path| !raw.is_empty() || Protocol::at(path).is_none()).ok_or(io::ErrorKind::UnexpectedEof)?;
-    Ok(Request { path, headers, raw, body, time, system: String::new(), tools: Vec::new(), messages: Vec::new() })
+    let path = target
+        .filter(|path| !raw.is_empty() || Protocol::at(path).is_none())
+        .ok_or(io::ErrorKind::UnexpectedEof)?;
+    Ok(Request {
+        path,
+        headers,
+        raw,
+        body,
+        time,
+        system: String::new(),
+        tools: Vec::new(),
+        messages: Vec::new(),
+    })
 }
 
 fn respond(stream: &mut TcpStream, reply: &Reply, events: &[String]) -> io::Result<()> {

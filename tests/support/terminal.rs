@@ -23,14 +23,18 @@ struct Seen {
 impl Terminal {
     /// The size is columns by rows.
     pub fn start(project: &Project, args: &[&str], (cols, rows): (u16, u16)) -> Self {
-        let pair = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let pair =
+            portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_tiller"));
         command.args(args);
         command.cwd(&project.dir);
         command.env_clear();
         project.env.iter().for_each(|(name, value)| command.env(name, value));
         let child = pair.slave.spawn_command(command).unwrap();
-        let seen = Arc::new(Mutex::new(Seen { emulator: vt100::Parser::new(rows, cols, 0), bytes: Vec::new() }));
+        let seen = Arc::new(Mutex::new(Seen {
+            emulator: vt100::Parser::new(side(rows), side(cols), 0),
+            bytes: Vec::new(),
+        }));
         let (mut output, shared) = (pair.master.try_clone_reader().unwrap(), seen.clone());
         thread::spawn(move || {
             let mut buffer = [0; 1 << 14];
@@ -49,7 +53,11 @@ impl Terminal {
 
     pub fn text(&self) -> String {
         let screen = self.screen();
-        screen.rows(0, screen.size().1).map(|row| row.trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+        screen
+            .rows(0, screen.size().1.get())
+            .map(|row| row.trim_end().to_owned())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// Everything that the program wrote, escape codes included.
@@ -59,7 +67,11 @@ impl Terminal {
 
     #[track_caller]
     pub fn expect(&self, text: &str) {
-        assert!(eventually(|| self.text().contains(text)), "expected {text:?} on the screen:\n{}", self.text());
+        assert!(
+            eventually(|| self.text().contains(text)),
+            "expected {text:?} on the screen:\n{}",
+            self.text()
+        );
     }
 
     #[track_caller]
@@ -88,7 +100,7 @@ impl Terminal {
     }
 
     pub fn resize(&self, cols: u16, rows: u16) {
-        self.seen.lock().unwrap().emulator.screen_mut().set_size(rows, cols);
+        self.seen.lock().unwrap().emulator.screen_mut().set_size(side(rows), side(cols));
         self.pty.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
     }
 
@@ -110,6 +122,10 @@ impl Drop for Terminal {
             let _ = self.child.wait();
         }
     }
+}
+
+fn side(cells: u16) -> std::num::NonZeroU16 {
+    cells.try_into().unwrap()
 }
 
 fn sequence(key: &str) -> String {
@@ -134,7 +150,9 @@ fn sequence(key: &str) -> String {
         "f3" => "\x1bOR",
         _ => match key.split_once('+') {
             Some(("alt", key)) => return format!("\x1b{}", sequence(key)),
-            Some(("ctrl", letter)) if letter.len() == 1 => return char::from(letter.as_bytes()[0] & 0x1f).to_string(),
+            Some(("ctrl", letter)) if letter.len() == 1 => {
+                return char::from(letter.as_bytes()[0] & 0x1f).to_string();
+            }
             _ if key.chars().count() == 1 => key,
             _ => panic!("no sequence is known for the key {key:?}"),
         },

@@ -33,7 +33,9 @@ impl Protocol {
     pub fn read(self, request: &mut Request) -> Result<(), String> {
         let body = &request.body;
         refuse_unless!(body["stream"] == true, "this server only streams");
-        request.tools = list(&body["tools"]).map(|tool| text(tool.get("name").unwrap_or(&tool["function"]["name"]))).collect();
+        request.tools = list(&body["tools"])
+            .map(|tool| text(tool.get("name").unwrap_or(&tool["function"]["name"])))
+            .collect();
         (request.system, request.messages) = match self {
             Self::Chat => read_chat(body),
             Self::Responses => read_responses(body),
@@ -56,16 +58,26 @@ fn check_pairing(messages: &[Message]) -> Result<(), String> {
     let mut all = std::collections::HashSet::new();
     for message in messages {
         if message.role == Role::Tool {
-            refuse_unless!(open.first() == message.call_ids.first().as_ref(), "{:?} answers no open call", message.call_ids);
+            refuse_unless!(
+                open.first() == message.call_ids.first().as_ref(),
+                "{:?} answers no open call",
+                message.call_ids
+            );
             open.remove(0);
         } else {
             refuse_unless!(open.is_empty(), "{open:?} were not answered before the next message");
             open = message.call_ids.iter().collect();
-            refuse_unless!(open.iter().all(|id| !id.is_empty() && all.insert(*id)), "ids must be present and distinct: {open:?}");
+            refuse_unless!(
+                open.iter().all(|id| !id.is_empty() && all.insert(*id)),
+                "ids must be present and distinct: {open:?}"
+            );
         }
     }
     refuse_unless!(open.is_empty(), "{open:?} were not answered");
-    refuse_unless!(messages.last().is_some_and(|last| last.role != Role::Assistant), "there is nothing to answer");
+    refuse_unless!(
+        messages.last().is_some_and(|last| last.role != Role::Assistant),
+        "there is nothing to answer"
+    );
     Ok(())
 }
 
@@ -74,7 +86,8 @@ fn list(value: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn text(content: &Value) -> String {
-    let parts: Vec<_> = content.as_str().into_iter().chain(list(content).filter_map(|part| part["text"].as_str())).collect();
+    let parts: Vec<_> =
+        content.as_str().into_iter().chain(list(content).filter_map(|part| part["text"].as_str())).collect();
     parts.join("\n")
 }
 
@@ -95,11 +108,18 @@ fn read_chat(body: &Value) -> Result<(String, Vec<Message>), String> {
     for item in list(&body["messages"]) {
         let calls = || list(&item["tool_calls"]);
         refuse_unless!(item["tool_calls"] != json!([]), "tool_calls must not be empty");
-        refuse_unless!(calls().all(|call| is_object(&call["function"]["arguments"])), "arguments must be a JSON object");
+        refuse_unless!(
+            calls().all(|call| is_object(&call["function"]["arguments"])),
+            "arguments must be a JSON object"
+        );
         match item["role"].as_str() {
             Some("system") => system += &text(&item["content"]),
             Some("tool") => messages.push(result(&item["tool_call_id"], &item["content"])),
-            _ => messages.push(message(&item["role"], &item["content"], calls().map(|call| text(&call["id"])).collect())),
+            _ => messages.push(message(
+                &item["role"],
+                &item["content"],
+                calls().map(|call| text(&call["id"])).collect(),
+            )),
         }
     }
     Ok((system, messages))
@@ -132,15 +152,25 @@ fn read_messages(body: &Value) -> Result<(String, Vec<Message>), String> {
     for item in list(&body["messages"]) {
         let blocks: Vec<&Value> = list(&item["content"]).collect();
         let results = blocks.iter().take_while(|block| block["type"] == "tool_result").count();
-        refuse_unless!(!blocks.is_empty() || !text(&item["content"]).trim().is_empty(), "a message needs content");
-        messages.extend(blocks[..results].iter().map(|block| result(&block["tool_use_id"], &block["content"])));
+        refuse_unless!(
+            !blocks.is_empty() || !text(&item["content"]).trim().is_empty(),
+            "a message needs content"
+        );
+        messages
+            .extend(blocks[..results].iter().map(|block| result(&block["tool_use_id"], &block["content"])));
         let mut ids = Vec::new();
         for block in &blocks[results..] {
             refuse_unless!(block["type"] != "tool_result", "results must come first in their message");
-            refuse_unless!(block["type"] != "text" || !text(&block["text"]).trim().is_empty(), "text must not be blank");
+            refuse_unless!(
+                block["type"] != "text" || !text(&block["text"]).trim().is_empty(),
+                "text must not be blank"
+            );
             if block["type"] == "tool_use" {
                 let id = text(&block["id"]);
-                refuse_unless!(id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)), "bad id {id:?}");
+                refuse_unless!(
+                    id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)),
+                    "bad id {id:?}"
+                );
                 refuse_unless!(block["input"].is_object(), "input must be an object");
                 ids.push(id);
             }
@@ -162,10 +192,14 @@ fn event(payload: Value) -> String {
 
 fn stream_chat(reply: &Reply, usage: Usage) -> Vec<String> {
     let mut deltas = vec![json!({ "role": "assistant", "content": "" })];
-    deltas.extend(pieces(&reply.reasoning, reply.piece).iter().map(|piece| json!({ "reasoning_content": piece })));
+    deltas.extend(
+        pieces(&reply.reasoning, reply.piece).iter().map(|piece| json!({ "reasoning_content": piece })),
+    );
     deltas.extend(pieces(&reply.text, reply.piece).iter().map(|piece| json!({ "content": piece })));
     for (index, call) in reply.calls.iter().enumerate() {
-        deltas.push(json!({ "tool_calls": [{ "index": index, "id": call.id, "function": { "name": call.name } }] }));
+        deltas.push(
+            json!({ "tool_calls": [{ "index": index, "id": call.id, "function": { "name": call.name } }] }),
+        );
         let more = |piece| json!({ "tool_calls": [{ "index": index, "function": { "arguments": piece } }] });
         deltas.extend(pieces(&call.arguments, reply.piece).into_iter().map(more));
     }
@@ -179,10 +213,11 @@ fn stream_chat(reply: &Reply, usage: Usage) -> Vec<String> {
         "completion_tokens": usage.output,
         "prompt_tokens_details": { "cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write },
     });
-    let chunks = deltas.into_iter().map(|delta| json!({ "choices": [{ "index": 0, "delta": delta }] })).chain([
-        json!({ "choices": [{ "index": 0, "delta": {}, "finish_reason": finish }] }),
-        json!({ "choices": [], "usage": counts }),
-    ]);
+    let chunks =
+        deltas.into_iter().map(|delta| json!({ "choices": [{ "index": 0, "delta": delta }] })).chain([
+            json!({ "choices": [{ "index": 0, "delta": {}, "finish_reason": finish }] }),
+            json!({ "choices": [], "usage": counts }),
+        ]);
     chunks.map(|chunk| format!("data: {chunk}\n\n")).chain(["data: [DONE]\n\n".to_owned()]).collect()
 }
 
@@ -190,7 +225,8 @@ fn stream_responses(reply: &Reply, usage: Usage) -> Vec<String> {
     let mut items = Vec::new();
     if !reply.reasoning.is_empty() {
         let summary = json!([{ "type": "summary_text", "text": reply.reasoning }]);
-        let item = json!({ "type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": "sealed" });
+        let item =
+            json!({ "type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": "sealed" });
         items.push((item, "summary", "reasoning_summary_text", &reply.reasoning));
     }
     if !reply.text.is_empty() {
@@ -245,9 +281,15 @@ fn stream_messages(reply: &Reply, usage: Usage) -> Vec<String> {
     let mut events = vec![json!({ "type": "message_start", "message": { "id": "msg_1", "usage": counts } })];
     for (index, (start, kind, field, content)) in blocks.into_iter().enumerate() {
         events.push(json!({ "type": "content_block_start", "index": index, "content_block": start }));
-        let deltas = pieces(content, reply.piece).into_iter().map(|piece| json!({ "type": kind, field: piece }));
-        let signature = (field == "thinking").then(|| json!({ "type": "signature_delta", "signature": "sealed" }));
-        events.extend(deltas.chain(signature).map(|delta| json!({ "type": "content_block_delta", "index": index, "delta": delta })));
+        let deltas =
+            pieces(content, reply.piece).into_iter().map(|piece| json!({ "type": kind, field: piece }));
+        let signature =
+            (field == "thinking").then(|| json!({ "type": "signature_delta", "signature": "sealed" }));
+        events.extend(
+            deltas
+                .chain(signature)
+                .map(|delta| json!({ "type": "content_block_delta", "index": index, "delta": delta })),
+        );
         events.push(json!({ "type": "content_block_stop", "index": index }));
     }
     let reason = match (reply.hit_output_limit, reply.calls.is_empty()) {
