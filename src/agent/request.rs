@@ -2,13 +2,16 @@
 
 use std::time::Instant;
 
+use jiff::Timestamp;
 use tokio::sync::mpsc;
 
 use super::{Activity, Agent, Delta, Event, Flow};
 use crate::context::Block;
 use crate::message::Part;
 use crate::provider::{Failure, FailureKind};
+use crate::report::Pricing;
 use crate::session::{Body, Change, Level, Outcome, Purpose, Reply, Request, Rewrite, Stop};
+use crate::settings::Masking;
 use crate::steering;
 use crate::text::count;
 
@@ -49,7 +52,13 @@ impl Agent {
         for strip in steering::strips(self.past.context.stale_notices(), self.settings()) {
             self.log(Body::Rewrite(strip))?;
         }
-        Ok(())
+        self.masking().map_or(Ok(()), |masking| self.log(Body::Rewrite(masking)).map(drop))
+    }
+
+    fn masking(&self) -> Option<Rewrite> {
+        let setup = self.past.context.setup().filter(|_| self.settings().mask_old_results != Masking::Off)?;
+        Pricing::new(&self.past.ledger, &self.past.context, setup, self.settings(), Timestamp::now())
+            .masking()
     }
 
     pub(super) fn log_setup(&mut self) -> Flow<()> {

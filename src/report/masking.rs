@@ -35,3 +35,54 @@ impl Pricing<'_> {
         Some(Rewrite::new(MASKING.key, stub(batch)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::simulation::{LIFETIME_S, Simulation};
+
+    /// The steps before which a batch was masked, with its size.
+    fn batches(run: &mut Simulation, mode: Masking, results: &[usize]) -> Vec<(usize, usize)> {
+        run.settings.mask_old_results = mode;
+        let mut batches = Vec::new();
+        for (step, words) in results.iter().enumerate() {
+            if let Some(Rewrite { cause, change: Change::Stub(results) }) = run.pricing().masking() {
+                batches.push((step, results.len()));
+                run.rewrite(&cause, Change::Stub(results));
+            }
+            run.step(*words);
+        }
+        batches
+    }
+
+    #[test]
+    fn always_masks_in_batches_and_spares_recent_and_small_results() {
+        assert_eq!(batches(&mut Simulation::default(), Masking::Always, &[1500; 12]), [(7, 3), (10, 3)]);
+        assert_eq!(batches(&mut Simulation::default(), Masking::Always, &[400; 20]), []);
+        assert_eq!(batches(&mut Simulation::default(), Masking::Off, &[1500; 12]), []);
+    }
+
+    #[test]
+    fn when_cold_waits_for_the_cache_to_go() {
+        let mut run = Simulation::default();
+        assert_eq!(batches(&mut run, Masking::WhenCold, &[1500; 12]), []);
+        run.pause(LIFETIME_S);
+        assert_eq!(batches(&mut run, Masking::WhenCold, &[1500; 3]), [(0, 8)]);
+    }
+
+    #[test]
+    fn when_cheaper_masks_only_what_pays() {
+        let huge_then_small = [[20_000].as_slice(), &[10; 7]].concat();
+        assert_eq!(batches(&mut Simulation::default(), Masking::WhenCheaper, &huge_then_small), [(5, 1)]);
+        assert_eq!(batches(&mut Simulation::default(), Masking::WhenCheaper, &[1500; 8]), []);
+    }
+
+    #[test]
+    fn a_result_that_the_user_restored_stays() {
+        let mut run = Simulation::default();
+        let result = run.step(5000);
+        assert_eq!(batches(&mut run, Masking::Always, &[10; 5]), [(4, 1)]);
+        run.rewrite(Rewrite::DROP, Change::Restore(vec![result]));
+        assert_eq!(batches(&mut run, Masking::Always, &[10; 2]), []);
+    }
+}

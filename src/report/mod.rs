@@ -4,6 +4,8 @@ mod findings;
 mod ledger;
 mod masking;
 mod quote;
+#[cfg(test)]
+pub mod simulation;
 mod transcript;
 mod verdicts;
 

@@ -208,3 +208,68 @@ impl fmt::Display for Quote {
         f.write_str(&self.clauses().join(" · "))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::simulation::{LIFETIME_S, Simulation};
+    use crate::session::Rewrite;
+
+    /// A large result with a larger one after it, both cached.
+    fn session(priced: bool) -> (Simulation, Change) {
+        let mut run = Simulation::default();
+        let results = [2000, 4000, 10]
+            .map(|words| run.step_billed(words, |bill| bill.rates = bill.rates.filter(|_| priced)));
+        (run, Change::Stub(vec![results[0]]))
+    }
+
+    #[test]
+    fn a_drop_costs_what_was_quoted_and_pays_when_the_formula_says() {
+        let (mut run, drop) = session(true);
+        let quote = run.pricing().quote(drop.clone());
+        assert_eq!(
+            quote.to_string(),
+            "costs $0.0277 in lost cache (6.0k tokens) · saves $0.0012 a request (3.0k tokens) · pays after 24 requests"
+        );
+        run.rewrite(Rewrite::DROP, drop);
+        run.step(10);
+        let billed = run.last().cache_break.as_ref().unwrap().lost_tokens;
+        assert!(billed.abs_diff(quote.lost_tokens) < 40, "{billed} for {quote:?}");
+    }
+
+    #[test]
+    fn it_is_free_when_cold_and_in_tokens_without_a_price() {
+        let (mut run, drop) = session(false);
+        assert_eq!(
+            run.pricing().quote(drop.clone()).to_string(),
+            "loses 6.0k cached tokens · saves 3.0k tokens a request"
+        );
+        run.pause(LIFETIME_S);
+        assert_eq!(
+            run.pricing().quote(drop).to_string(),
+            "free: the cache is cold · saves 3.0k tokens a request"
+        );
+    }
+
+    #[test]
+    fn flipping_back_before_a_request_loses_nothing() {
+        let (mut run, _) = session(true);
+        let sent = run.setup();
+        let mut flipped = sent.clone();
+        flipped.system[0].text = "another prompt".into();
+        assert!(run.pricing().quote(Change::Setup(flipped.clone().into())).lost_tokens > 9000);
+        run.rewrite(Rewrite::RELOAD, Change::Setup(flipped.clone().into()));
+        let pricing = Pricing::new(&run.ledger, &run.context, &flipped, &run.settings, run.now);
+        assert_eq!(pricing.quote(Change::Setup(sent.into())).lost_tokens, 0);
+    }
+
+    #[test]
+    fn another_model_loses_the_whole_cache_and_a_compaction_pays_for_its_summary() {
+        let (run, _) = session(true);
+        let other = Setup { model: "some/other".parse().unwrap(), ..run.setup() };
+        let lost = run.pricing().quote(Change::Setup(other.into())).lost_tokens;
+        assert_eq!(lost, run.last().bill.usage.prompt_tokens());
+        let words = run.pricing().compaction(None).to_string();
+        assert!(words.starts_with("no cache is lost · the summary costs about $0.02"), "{words}");
+    }
+}

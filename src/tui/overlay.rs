@@ -2,8 +2,10 @@
 
 use super::calls::{CallList, CallPage};
 use super::help::Help;
+use super::inspector::Inspector;
 use super::pager::Pager;
 use super::pane::Pane;
+use super::settings_screen::SettingsScreen;
 
 macro_rules! overlays {
     ($($name:ident($pane:ty),)+) => {
@@ -29,6 +31,8 @@ macro_rules! overlays {
 
 overlays! {
     Help(Help),
+    Inspector(Inspector),
+    Settings(SettingsScreen),
     Pager(Pager),
     CallList(CallList),
     CallPage(CallPage),

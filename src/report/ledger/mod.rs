@@ -9,7 +9,7 @@ mod sizes;
 mod spending;
 mod stack;
 #[cfg(test)]
-pub(super) mod tests;
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,0 +1,139 @@
+//! What the settings screen says of a setting: its value, what its measure does, and the price of a change.
+
+use jiff::Timestamp;
+use toml::Value;
+
+use crate::report::{MeasureUse, Pricing, Spending};
+use crate::session::{Change, Setup};
+use crate::settings::{Assignment, Layer, Layers, Row, Settings};
+use crate::steering::{self, Measure, Seam, Situation, Status};
+use crate::text::{estimate_tokens, one_line};
+use crate::tui::session_view::SessionView;
+
+pub struct Facts {
+    pub row: &'static Row,
+    pub value: Option<Value>,
+    pub layer: Layer,
+    pub measure: Option<MeasureFacts>,
+}
+
+pub struct MeasureFacts {
+    pub measure: &'static Measure,
+    pub status: Status,
+    /// Of its text, once. Zero for a measure that only takes away.
+    pub tokens: u64,
+    pub used: MeasureUse,
+}
+
+impl Facts {
+    pub fn of_all(layers: &Layers, session: &SessionView) -> Vec<Self> {
+        let settings = layers.settings();
+        let setup = session.setup_under(settings);
+        let situation = Situation { settings, tools: setup.as_ref().map_or(&[], |setup| &setup.tools) };
+        let spending = session.ledger.spending();
+        let facts = |row: &'static Row| Self {
+            row,
+            value: settings.get(row.key),
+            layer: layers.layer_of(row.key),
+            measure: Measure::named(row.key)
+                .map(|measure| MeasureFacts::of(measure, situation, session, &spending)),
+        };
+        crate::settings::TABLE.iter().map(facts).collect()
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.value, Some(Value::Table(_)))
+    }
+
+    pub fn short_value(&self) -> String {
+        match &self.value {
+            None => "unset".to_owned(),
+            Some(Value::Table(_)) => match self.entries().len() {
+                0 => "none".to_owned(),
+                count => format!("{count} set"),
+            },
+            Some(Value::String(word)) => one_line(word, 80),
+            Some(value) => one_line(&value.to_string(), 80),
+        }
+    }
+
+    /// What a table holds, as `KEY = VALUE` lines. Headers, variables and addresses may hold secrets, and are hidden.
+    pub fn entries(&self) -> Vec<String> {
+        fn walk(path: &str, value: &Value, hidden: bool, lines: &mut Vec<String>) {
+            match value {
+                Value::Table(table) => table.iter().for_each(|(name, value)| {
+                    let hidden = hidden || ["headers", "env"].contains(&name.as_str());
+                    walk(&format!("{path}.{}", toml_edit::Key::new(name)), value, hidden, lines);
+                }),
+                Value::Array(items) if items.is_empty() => {}
+                Value::String(url) if url.contains("://") && url.contains(['@', '?']) => {
+                    lines.push(format!("{path} = (hidden)"))
+                }
+                _ if hidden => lines.push(format!("{path} = (hidden)")),
+                _ => lines.push(format!("{path} = {value}")),
+            }
+        }
+        let mut lines = Vec::new();
+        self.value.iter().for_each(|value| walk(self.row.key, value, false, &mut lines));
+        lines
+    }
+
+    /// The value that a flip leads to.
+    pub fn flipped(&self) -> Option<Assignment> {
+        let now = self.value.as_ref().map(Value::to_string);
+        let at = self.row.choices.iter().position(|choice| Some(*choice) == now.as_deref());
+        let next = self.row.choices.iter().cycle().nth(at.map_or(0, |at| at + 1))?;
+        Assignment::new(self.row.key, next).ok()
+    }
+}
+
+impl MeasureFacts {
+    fn of(
+        measure: &'static Measure,
+        situation: Situation,
+        session: &SessionView,
+        spending: &Spending,
+    ) -> Self {
+        let adds = !matches!(measure.seam, Seam::History);
+        Self {
+            measure,
+            status: (measure.status)(&situation),
+            tokens: if adds { estimate_tokens(measure.text()) } else { 0 },
+            used: session.ledger.measure_use(measure.key, spending),
+        }
+    }
+
+    pub fn state(&self) -> &'static str {
+        match (&self.measure.seam, self.status.active) {
+            (Seam::Prompt, true) => "injected",
+            (Seam::Prompt, false) => "not injected",
+            (Seam::AfterStep(_), true) => "standing by",
+            (Seam::History, true) => "active",
+            (_, false) => "inactive",
+        }
+    }
+}
+
+/// What it would cost to go on under other settings, in the words of every other quote.
+pub fn price(next: &Settings, session: &SessionView, now: Timestamp) -> Option<String> {
+    let present = session.pricing(now)?;
+    let setup = session.setup_under(next)?;
+    let change = match session.setup_under(session.settings()) {
+        Some(same) if same == setup => history_change(next, &setup, session, now),
+        _ => Some(Change::Setup(setup.into())),
+    };
+    Some(change.map_or("free: the next request stays as it is".to_owned(), |change| {
+        present.quote(change).to_string()
+    }))
+}
+
+/// What the measures that work on the history would do at once, which they would not do now.
+fn history_change(next: &Settings, setup: &Setup, session: &SessionView, now: Timestamp) -> Option<Change> {
+    let rewrites = |settings| {
+        let mut rewrites = steering::strips(session.context.stale_notices(), settings);
+        rewrites.extend(Pricing::new(&session.ledger, &session.context, setup, settings, now).masking());
+        rewrites
+    };
+    let anyway = rewrites(session.settings());
+    rewrites(next).into_iter().find(|rewrite| !anyway.contains(rewrite)).map(|rewrite| rewrite.change)
+}

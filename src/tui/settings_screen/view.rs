@@ -1,0 +1,216 @@
+//! Draws the settings screen: the list, the chosen setting beside or under it, and what was stripped.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::SettingsScreen;
+use super::facts::{Facts, MeasureFacts};
+use crate::report::Stripped;
+use crate::settings::Layer;
+use crate::text::{count, counted, dollars, one_line};
+use crate::tui::keys::Action;
+use crate::tui::pane::Ctx;
+use crate::tui::widgets::{Column, Hint, frame, heading, put, put_prose, table_row};
+
+const HINTS: &[Hint] = &[
+    (Action::Flip, "flip"),
+    (Action::Accept, "type"),
+    (Action::SaveForUser, "save"),
+    (Action::SaveForProject, "save to project"),
+    (Action::ShowSetting, "read all"),
+    (Action::Close, "close"),
+];
+const TYPING_HINTS: &[Hint] = &[(Action::Accept, "set"), (Action::Close, "cancel")];
+
+const COLUMNS: [Column; 8] = [
+    Column::left(21),
+    Column::left(12),
+    Column::left(7),
+    Column::left(12),
+    Column::right(7),
+    Column::right(5),
+    Column::right(8),
+    Column::left(12),
+];
+const TITLES: [&str; 8] = ["setting", "value", "from", "next request", "~tokens", "fired", "~cost", "A/B"];
+const LIST_WIDTH: u16 = 94;
+const DETAIL_WIDTH: u16 = 42;
+/// From this width the chosen setting stands beside the list.
+const SIDE_BY_SIDE: u16 = 104;
+
+type Paragraph = (String, Style);
+
+impl SettingsScreen {
+    pub(super) fn view(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        let inner =
+            frame(area, buf, ctx, "Settings", if self.typing.is_some() { TYPING_HINTS } else { HINTS });
+        let rows = u16::try_from(self.facts.len() + 1).unwrap_or(u16::MAX);
+        let beside = inner.width >= SIDE_BY_SIDE;
+        let wanted = u16::try_from(ctx.session.ledger.stripped().len()).unwrap_or(u16::MAX).saturating_mul(2);
+        let stripped_rows = 1 + wanted.min(inner.height / if beside { 3 } else { 8 });
+        let [top, stripped, last] = inner.layout(&Layout::vertical([
+            Constraint::Fill(1),
+            Constraint::Length(stripped_rows),
+            Constraint::Length(u16::from(self.message.is_some()) * 2),
+        ]));
+        let [list, detail] = top.layout(&match beside {
+            true => {
+                let list = LIST_WIDTH.min(top.width - DETAIL_WIDTH - 2);
+                Layout::horizontal([Constraint::Length(list), Constraint::Fill(1)]).spacing(2)
+            }
+            false => {
+                Layout::vertical([Constraint::Length(rows.min(top.height * 2 / 5)), Constraint::Fill(1)])
+            }
+        });
+        self.draw_list(list, buf, ctx);
+        self.draw_detail(detail, buf, ctx);
+        draw_stripped(stripped, buf, ctx);
+        if let Some((level, text)) = &self.message {
+            put_prose(buf, last, &[(text.clone(), ctx.theme.level(*level))]);
+        }
+    }
+
+    fn draw_list(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        let [titles, rows] = area.layout(&Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]));
+        let mut header =
+            table_row(&COLUMNS, TITLES.map(Span::raw), usize::from(area.width).saturating_sub(2));
+        header.spans.insert(0, Span::raw("  "));
+        put(buf, titles, 0, header.style(ctx.theme.muted));
+        let model = self.layers.settings().model.as_ref();
+        self.list.draw(rows, buf, ctx, self.facts.len(), |at, width| {
+            let facts = &self.facts[at];
+            let verdict = self.verdicts.latest(facts.row.key, model).map(|found| found.verdict.to_string());
+            row(facts, verdict, width, ctx)
+        });
+    }
+
+    fn draw_detail(&self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        let typing = u16::from(self.typing.is_some());
+        let [title, field, rest] = area.layout(&Layout::vertical([
+            Constraint::Length(1),
+            Constraint::Length(typing),
+            Constraint::Fill(1),
+        ]));
+        put(buf, title, 0, heading(self.chosen().row.key, "", area.width.into(), ctx));
+        if let Some(input) = &self.typing {
+            let [prompt, field] =
+                field.layout(&Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]));
+            put(buf, prompt, 0, Span::styled("= ", ctx.theme.accent));
+            input.draw(field, buf, ctx, "a TOML value, or a bare word");
+        }
+        let mut paragraphs = self.detail(ctx);
+        if rest.height < 16 {
+            paragraphs.retain(|(text, _)| !text.is_empty());
+        }
+        put_prose(buf, rest, &paragraphs);
+    }
+
+    /// What matters most comes first, since a small screen shows only the start.
+    fn detail(&self, ctx: &Ctx) -> Vec<Paragraph> {
+        let (facts, theme) = (self.chosen(), &ctx.theme);
+        let gap = || (String::new(), Style::new());
+        let mut all = Vec::new();
+        if let Some(measure) = &facts.measure {
+            all.push((format!("{}: {}", measure.state(), measure.status.reason), state_style(measure, ctx)));
+            all.push((usage(measure, ctx), Style::new()));
+        }
+        if let Some((change, words)) =
+            self.price.as_ref().and_then(|price| Some((&price.of, price.words.as_ref()?)))
+        {
+            let key = ctx.keys.label(if self.typing.is_some() { Action::Accept } else { Action::Flip });
+            let to = change.value.as_str().map_or_else(|| change.value.to_string(), str::to_owned);
+            all.push((format!("{key} → {}: {words}", one_line(&to, 30)), theme.accent));
+        }
+        if facts.measure.is_some() {
+            let verdict = self.verdicts.describe(facts.row.key, self.layers.settings().model.as_ref());
+            all.push((format!("A/B {verdict}"), Style::new()));
+        }
+        all.extend((!all.is_empty()).then(gap));
+        all.push((facts.row.doc().to_owned(), theme.muted));
+        let text = facts.measure.as_ref().map(|facts| facts.measure.text());
+        if let Some(text) = text.filter(|text| !text.is_empty()) {
+            all.extend([gap(), (text.to_owned(), theme.steering)]);
+        } else if facts.measure.is_none() && facts.row.choices.is_empty() {
+            all.extend([gap(), (facts.entries().join("\n"), theme.code)]);
+        }
+        all
+    }
+
+    pub(super) fn detail_text(&self, ctx: &Ctx) -> String {
+        self.detail(ctx).into_iter().map(|(text, _)| text + "\n").collect()
+    }
+}
+
+fn state_style(measure: &MeasureFacts, ctx: &Ctx) -> Style {
+    if measure.status.active { ctx.theme.steering } else { Style::new() }
+}
+
+fn row(facts: &Facts, verdict: Option<String>, width: usize, ctx: &Ctx) -> Line<'static> {
+    let theme = &ctx.theme;
+    let is_default = facts.layer == Layer::Default;
+    let mut cells = vec![
+        Span::raw(facts.row.key),
+        Span::styled(facts.short_value(), if is_default { Style::new() } else { theme.strong }),
+        Span::styled(facts.layer.to_string(), if is_default { theme.muted } else { Style::new() }),
+    ];
+    if let Some(measure) = &facts.measure {
+        let or_dash = |text: Option<String>| text.map_or(Span::styled("-", theme.muted), Span::raw);
+        let usd = measure.used.carried.usd + measure.used.breaks_usd;
+        cells.extend([
+            Span::styled(measure.state(), if measure.status.active { theme.steering } else { theme.muted }),
+            or_dash((measure.tokens > 0).then(|| count(measure.tokens))),
+            or_dash((measure.used.fired > 0).then(|| count(measure.used.fired as u64))),
+            or_dash((usd > 0.0).then(|| dollars(usd))),
+            verdict.map_or(Span::styled("not measured", theme.muted), Span::raw),
+        ]);
+    }
+    table_row(&COLUMNS, cells, width)
+}
+
+fn usage(facts: &MeasureFacts, ctx: &Ctx) -> String {
+    let MeasureFacts { tokens, used, .. } = facts;
+    let mut parts = Vec::from_iter((*tokens > 0).then(|| format!("~{} tokens", count(*tokens))));
+    parts.push(format!("fired {}", counted(used.fired, "time")));
+    if used.carried.requests > 0 {
+        let cost = ctx.session.ledger.cost_usd().map(|_| format!(" for {}", dollars(used.carried.usd)));
+        parts.push(format!("sent ~{} tokens{}", count(used.carried.tokens as u64), cost.unwrap_or_default()));
+    }
+    parts.extend((used.breaks_usd > 0.0).then(|| format!("{} in lost cache", dollars(used.breaks_usd))));
+    parts.join(" · ")
+}
+
+fn place(notice: &Stripped) -> String {
+    let call = notice.call.as_ref().map_or(notice.measure.clone(), |call| format!("after {call}"));
+    format!("turn {} · {}", notice.turn, one_line(&call, 160))
+}
+
+fn draw_stripped(area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+    let all = ctx.session.ledger.stripped();
+    let note = match all.len() {
+        0 => "none stripped yet".to_owned(),
+        some => format!("{some} stripped · {} lists all", ctx.keys.label(Action::ShowStripped)),
+    };
+    put(buf, area, 0, heading("Stripped warnings", &note, area.width.into(), ctx));
+    let room = usize::from(area.height).saturating_sub(1);
+    let width = usize::from(area.width);
+    let rows_each = if all.len() * 2 <= room { 2 } else { 1 };
+    for (at, notice) in all[all.len().saturating_sub(room)..].iter().enumerate() {
+        let (row, text) = (1 + at * rows_each, one_line(&notice.text, width));
+        if rows_each == 2 {
+            put(buf, area, row, Span::styled(place(notice), ctx.theme.muted));
+            put(buf, area, row + 1, format!("  {text}"));
+        } else {
+            let place = Span::styled(one_line(&place(notice), width * 2 / 5) + "  ", ctx.theme.muted);
+            put(buf, area, row, vec![place, Span::raw(text)]);
+        }
+    }
+}
+
+pub fn stripped_text(ctx: &Ctx) -> String {
+    match ctx.session.ledger.stripped() {
+        [] => "Nothing has been stripped in this session.".to_owned(),
+        all => all.iter().map(|notice| format!("{}\n{}\n\n", place(notice), notice.text)).collect(),
+    }
+}
