@@ -9,6 +9,7 @@ mod compaction;
 mod extension;
 mod headless;
 mod prompt;
+mod providers;
 mod sessions;
 mod settings;
 mod steering;

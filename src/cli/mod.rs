@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod models;
 mod run;
 mod sessions;
 mod trust;
@@ -36,6 +37,8 @@ struct Cli {
 enum Command {
     /// List, delete or prune sessions
     Sessions(sessions::Sessions),
+    /// List models, with their windows and prices
+    Models(models::Models),
     /// Accept what this project's settings ask for
     Trust,
     /// Print a completion script for a shell
@@ -85,6 +88,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
     let Some(command) = cli.command else { return cli.run.run() };
     match command {
         Command::Sessions(sessions) => sessions.run(),
+        Command::Models(models) => models.run(),
         Command::Trust => trust::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -12,6 +12,7 @@ pub use project::{APIS, KEY, Project, Run};
 pub use script::{Call, Reply, Request, Role, Usage, bash, call, say};
 pub use server::Server;
 pub use terminal::Terminal;
+pub use wire::Protocol;
 
 /// Generous, since it only costs time when a test fails.
 const PATIENCE: Duration = Duration::from_secs(60);

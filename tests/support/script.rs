@@ -142,6 +142,13 @@ pub struct Request {
 }
 
 impl Request {
+    /// The neutral view stays empty until a protocol reads the body.
+    pub fn with_body(raw: String) -> Self {
+        let (path, headers, system, tools, messages) = Default::default();
+        let body = serde_json::from_str(&raw).unwrap_or_default();
+        Self { path, headers, raw, body, time: Instant::now(), system, tools, messages }
+    }
+
     pub fn texts(&self, role: Role) -> Vec<String> {
         self.messages
             .iter()

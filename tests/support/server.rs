@@ -163,21 +163,11 @@ fn read_request(stream: &TcpStream) -> io::Result<Request> {
     let mut raw = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut raw)?;
     let raw = String::from_utf8(raw).unwrap();
-    let body = serde_json::from_str(&raw).unwrap_or_default();
     // A client that was killed may have sent only a part of the head.
     let path = target
         .filter(|path| !raw.is_empty() || Protocol::at(path).is_none())
         .ok_or(io::ErrorKind::UnexpectedEof)?;
-    Ok(Request {
-        path,
-        headers,
-        raw,
-        body,
-        time,
-        system: String::new(),
-        tools: Vec::new(),
-        messages: Vec::new(),
-    })
+    Ok(Request { path, headers, time, ..Request::with_body(raw) })
 }
 
 fn respond(stream: &mut TcpStream, reply: &Reply, events: &[String]) -> io::Result<()> {

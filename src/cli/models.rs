@@ -1,0 +1,95 @@
+//! `tiller models`
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use futures_util::future::join_all;
+use serde::Serialize;
+
+use super::{Overrides, block_on, print};
+use crate::headless::tell;
+use crate::message::{ModelRef, Rates};
+use crate::provider::{ModelListing, catalog_models, list_models};
+use crate::settings::{Layers, Provider, catalog_date};
+use crate::text::{count, one_line};
+
+#[derive(Args)]
+pub struct Models {
+    /// List only the models whose PROVIDER/MODEL contains this
+    filter: Option<String>,
+    /// Print a JSON array
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Row {
+    model: ModelRef,
+    context_window: Option<u64>,
+    price: Option<Rates>,
+}
+
+impl Models {
+    pub fn run(self) -> Result<ExitCode> {
+        let layers = Overrides::default().layers()?;
+        let providers = Provider::names(layers.settings()).map(|name| models_of(name, &layers));
+        let filter = self.filter.unwrap_or_default().trim().to_lowercase();
+        let rows: Vec<Row> = (block_on(async { Ok(join_all(providers).await) })?.into_iter().flatten())
+            .filter(|listing| listing.model.to_string().to_lowercase().contains(&filter))
+            .map(|ModelListing { model, context_window, rates }| Row { model, context_window, price: rates })
+            .collect();
+        match (self.json, rows.is_empty()) {
+            (true, _) => print(serde_json::to_string_pretty(&rows)?),
+            (false, true) => print(format_args!("No model's name contains {filter:?}.")),
+            (false, false) => table(&rows),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// The catalog speaks for cloud providers. Servers that the user runs or names are asked as well.
+async fn models_of(name: &str, layers: &Layers) -> Vec<ModelListing> {
+    let settings = layers.settings();
+    let mut models = catalog_models(name, settings);
+    let is_named = settings.providers.get(name).is_some_and(|own| own.base_url.is_some());
+    let is_local = Provider::named(name, settings).is_ok_and(|provider| provider.local);
+    if is_named || (is_local && settings.find_local_servers) {
+        match list_models(name, settings, layers.places()).await {
+            Ok(served) => {
+                models.retain(|known| served.iter().all(|listing| listing.model != known.model));
+                models.splice(..0, served);
+            }
+            Err(error) if is_named => tell(&format!("{error:#}")),
+            Err(_) => {}
+        }
+    }
+    models
+}
+
+fn table(rows: &[Row]) -> Result<()> {
+    let names: Vec<String> = rows.iter().map(|row| one_line(&row.model.to_string(), 200)).collect();
+    let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default().clamp(5, 56);
+    let line = |name: &str, window: &str, [input, output, read, write]: [String; 4]| {
+        let line = format!("{name:width$}  {window:>9}  {input:>7}  {output:>7}  {read:>10}  {write:>11}");
+        print(line.trim_end())
+    };
+    line("model", "window", ["input", "output", "cache read", "cache write"].map(String::from))?;
+    for (row, name) in rows.iter().zip(&names) {
+        let prices = match row.price {
+            Some(rates) => [rates.input, rates.output, rates.cache_read, rates.cache_write].map(price),
+            None => ["unknown", "unknown", "", ""].map(String::from),
+        };
+        line(name, &row.context_window.map_or("unknown".to_owned(), count), prices)?;
+    }
+    print(format_args!(
+        "\nUSD a million tokens, before any tier for long prompts. The catalog is of {}.",
+        catalog_date()
+    ))
+}
+
+/// In cents, with as many more digits as a small price needs.
+fn price(usd: f64) -> String {
+    let exact = format!("{usd:.4}");
+    exact.strip_suffix("00").or(exact.strip_suffix('0')).unwrap_or(&exact).to_owned()
+}

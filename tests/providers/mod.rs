@@ -1,0 +1,38 @@
+//! Three protocols, their quirks, the bill and failures.
+
+mod bill;
+mod failures;
+mod histories;
+mod requests;
+mod setup;
+mod streams;
+
+use serde_json::{Value, json};
+
+use crate::support::Project;
+
+/// Events as a server sends them.
+fn sse(events: impl IntoIterator<Item = Value>) -> String {
+    events.into_iter().map(|event| format!("data: {event}\n\n")).collect()
+}
+
+fn chat_chunk(delta: Value) -> Value {
+    json!({"choices": [{"delta": delta}]})
+}
+
+/// A whole chat stream with these deltas.
+fn chat_stream(deltas: impl IntoIterator<Item = Value>, usage: Value) -> String {
+    let end = json!({"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": usage});
+    sse(deltas.into_iter().map(chat_chunk).chain([end])) + "data: [DONE]\n\n"
+}
+
+fn scripted(api: &str) -> String {
+    format!("{api}/scripted")
+}
+
+/// A project whose scripted server plays this built-in provider.
+fn playing(provider: &str) -> Project {
+    let project = Project::new();
+    project.configure(&format!("[providers.{provider}]\nbase_url = '{}'", project.server.url));
+    project
+}

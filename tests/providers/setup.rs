@@ -1,0 +1,159 @@
+//! Finding a provider, its key, its address and its models.
+
+use serde_json::{Value, json};
+use tiller::provider::Client;
+use tiller::settings::Places;
+
+use crate::support::{KEY, Project, Server, assert_has, assert_lacks, say};
+
+fn without_model(project: &Project, settings: &str) {
+    std::fs::write(project.config.join("config.toml"), settings).unwrap();
+}
+
+#[test]
+fn a_key_in_the_environment_is_all_it_takes() {
+    for (key, url, path, header, scheme) in [
+        ("OPENAI_API_KEY", "OPENAI_BASE_URL", "/v1/responses", "authorization", "Bearer "),
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "/v1/messages", "x-api-key", ""),
+        ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "/v1/messages", "authorization", "Bearer "),
+    ] {
+        let mut project = Project::new();
+        without_model(&project, "find_local_servers = false");
+        let base = if url == "OPENAI_BASE_URL" {
+            &project.server.url
+        } else {
+            project.server.url.trim_end_matches("v1")
+        };
+        project.env.extend([(key.into(), format!("{KEY}\r\n").into()), (url.into(), base.into())]);
+        let run = project.turn(&["go"], [say("Done.")]);
+        let request = project.server.last();
+        assert_eq!((request.path.as_str(), &request.headers[header]), (path, &format!("{scheme}{KEY}")));
+        assert_has(&run.err, key);
+        assert_has(&run.err, request.body["model"].as_str().unwrap());
+    }
+}
+
+#[test]
+fn without_a_key_a_local_server_is_found_unless_that_is_off() {
+    let project = Project::new();
+    let empty = Server::start();
+    empty.page("/v1/models", json!({"data": []}));
+    project.server.page("/v1/models", json!({"data": [{"id": "text-embedding"}, {"id": "coder"}]}));
+    let locals = ["ollama", "llamacpp", "lmstudio", "vllm"].map(|name| {
+        let url = if name == "lmstudio" { &project.server.url } else { &empty.url };
+        format!("providers.{name}.base_url = '{url}'\n")
+    });
+    without_model(&project, &locals.concat());
+    assert_has(&project.turn(&["go"], [say("Done.")]).err, "lmstudio/coder");
+    assert_eq!(project.run(&["-p", "--set", "find_local_servers=false", "go"]).code, Some(2));
+}
+
+#[test]
+fn a_provider_needs_only_an_api_and_an_address() {
+    let project = Project::new();
+    let url = &project.server.url;
+    project.configure(&format!(
+        "[providers.own]\napi = 'anthropic'\nbase_url = '{url}/'\nheaders.anthropic-version = '2026-10-21'"
+    ));
+    project.told(&["-m", "own/org/model"], []);
+    let request = project.server.last();
+    assert_eq!(
+        (request.headers["anthropic-version"].as_str(), request.headers.get("x-api-key")),
+        ("2026-10-21", None)
+    );
+    assert_eq!(request.body["model"], "org/model");
+}
+
+#[test]
+fn a_proxy_is_used_except_on_loopback() {
+    let mut project = Project::new();
+    let proxy = Server::start();
+    proxy.page("http://model.invalid/v1/models", json!({"data": [{"id": "behind-the-proxy"}]}));
+    project.configure("[providers.far]\napi = 'openai-chat'\nbase_url = 'http://model.invalid/v1'");
+    project.env.push(("http_proxy".into(), proxy.url.trim_end_matches("/v1").into()));
+    let listed = project.run(&["models"]).out;
+    assert_has(&listed, "far/behind-the-proxy");
+    assert_has(&listed, "openai-chat/scripted");
+}
+
+#[test]
+fn a_mistake_in_the_configuration_says_what_to_do() {
+    for (flags, advice) in [
+        (["-m", "olama/x"], "did you mean `ollama`?"),
+        (["-m", "deepseek/x"], "set DEEPSEEK_API_KEY"),
+        (["--set", "providers.openai-chat.api_key_env=UNSET_KEY"], "set UNSET_KEY"),
+        (["--set", "providers.openai-chat.base_url=localhost:8080"], "is no HTTP address"),
+        (["--set", "providers.openai-chat.headers.x=\"a\\nb\""], "on one line"),
+    ] {
+        let run = Project::new().run(&["-p", flags[0], flags[1], "go"]);
+        assert_eq!(run.code, Some(2), "{}", run.err);
+        assert_has(&run.err, advice);
+    }
+}
+
+fn client(project: &Project, settings: &str) -> Client {
+    let settings =
+        format!("{settings}\n[providers.own]\napi = 'openai-chat'\nbase_url = '{}'", project.server.url);
+    let places = Places::at(project.config.clone(), project.data.clone(), project.dir.clone());
+    Client::new(&"own/m".parse().unwrap(), &toml::from_str(&settings).unwrap(), &places, "s").unwrap()
+}
+
+#[tokio::test]
+async fn each_server_tells_its_window_in_its_own_place() {
+    let loaded = json!([{"key": "m", "max_context_length": 9, "loaded_instances": [{"config": {"context_length": 4096}}]}]);
+    for (entry, route, page) in [
+        (
+            json!({"id": "any.gguf", "owned_by": "llamacpp", "meta": {"n_ctx": 4096, "n_ctx_train": 9}}),
+            "",
+            Value::Null,
+        ),
+        (
+            json!({"id": "m", "owned_by": "llamacpp"}),
+            "/props",
+            json!({"default_generation_settings": {"n_ctx": 4096}}),
+        ),
+        (json!({"id": "m", "max_model_len": 4096}), "", Value::Null),
+        (json!({"id": "m", "max_input_tokens": 4096}), "", Value::Null),
+        (json!({"id": "m", "owned_by": "organization_owner"}), "/api/v1/models", json!({"models": loaded})),
+    ] {
+        let project = Project::new();
+        project.server.page("/v1/models", json!({"data": [entry]}));
+        project.server.page(route, page);
+        assert_eq!(client(&project, "").info().await.context_window, Some(4096), "{entry}");
+        assert_eq!(
+            client(&project, "models.'own/m'.context_window = 7").info().await.context_window,
+            Some(7)
+        );
+    }
+}
+
+#[tokio::test]
+async fn ollama_is_asked_again_once_it_has_loaded_the_model() {
+    let project = Project::new();
+    project.server.page("/v1/models", json!({"data": [{"id": "m:latest", "owned_by": "library"}]}));
+    let client = client(&project, "");
+    assert_eq!(client.info().await.context_window, None);
+    project.server.page("/api/ps", json!({"models": [{"name": "m:latest", "context_length": 4096}]}));
+    assert_eq!(client.info().await.context_window, Some(4096));
+}
+
+#[test]
+fn models_are_listed_with_window_and_price() {
+    let project = Project::new();
+    project.configure(
+        "[models.'anthropic/scripted']\ncontext_window = 9000\nprice = { input = 3, output = 0.125 }",
+    );
+    let price = json!({"input": 3.0, "output": 0.125, "cache_read": 3.0, "cache_write": 3.0});
+    let expected = json!([
+        {"model": "anthropic/scripted", "context_window": 9000, "price": price},
+        {"model": "openai-chat/scripted", "context_window": null, "price": null},
+        {"model": "openai-responses/scripted", "context_window": null, "price": null},
+    ]);
+    assert_eq!(project.run(&["models", "--json", "Scripted"]).json(), expected);
+    let table =
+        project.run(&["models"]).out.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    assert_has(&table, "anthropic/scripted 9,000 3.00 0.125 3.00 3.00\n");
+    assert_has(&table, "openai-chat/scripted unknown unknown unknown\n");
+    assert_has(&table, "deepseek/deepseek-flash ");
+    assert_lacks(&table, "ollama/");
+}
