@@ -1,16 +1,28 @@
-//! Deciding what a call may do.
+//! Deciding what a call may do, from the mode and the rules. Deny beats ask beats allow.
 
-use crate::settings::{PermissionMode, Places, Settings};
-use crate::workspace::Located;
+mod commands;
+mod paths;
+mod read_only;
+mod script;
+mod wildcard;
+mod word;
+mod wrappers;
+
+pub use paths::ReadRules;
+pub use script::Script;
+
+use crate::settings::{PermissionMode, Places, Rule, Settings};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Allow,
-    /// With the reason, and the allow rules that would settle it.
     Ask {
+        /// One sentence.
         reason: String,
+        /// The allow rules that would settle it, if any could.
         rules: Vec<String>,
     },
+    /// With the reason, as a clause.
     Deny(String),
 }
 
@@ -23,20 +35,40 @@ pub struct Rights<'a> {
 }
 
 impl Rights<'_> {
-    pub fn to_change(&self, file: &Located) -> Verdict {
-        self.by_mode(file.real.starts_with(&self.places.project))
-    }
-
-    pub fn to_run(&self) -> Verdict {
-        self.by_mode(false)
-    }
-
-    fn by_mode(&self, inside: bool) -> Verdict {
-        match self.settings.permission_mode {
-            PermissionMode::Plan => Verdict::Deny("plan mode changes nothing".to_owned()),
-            _ if self.yolo => Verdict::Allow,
-            PermissionMode::Auto if inside => Verdict::Allow,
-            _ => Verdict::Ask { reason: "This may change something.".to_owned(), rules: Vec::new() },
+    /// For a tool whose effects tiller cannot know, such as an MCP tool.
+    pub fn to_call(&self, tool: &str) -> Verdict {
+        let names_it = |rule: &Rule| wildcard::matches(&rule.tool, tool);
+        match self.objection(names_it) {
+            Some(denied @ Verdict::Deny(_)) => denied,
+            _ if self.planning() => plan_refusal(),
+            Some(asked) => asked,
+            None if self.settings.permissions.allow.iter().any(names_it) => Verdict::Allow,
+            None => self.ask(format!("No rule allows {tool}."), vec![tool.to_owned()]),
         }
     }
+
+    /// What a deny or an ask rule says, if one applies.
+    fn objection(&self, applies: impl Fn(&Rule) -> bool) -> Option<Verdict> {
+        let rules = &self.settings.permissions;
+        let denied = rules.deny.iter().find(|rule| applies(rule));
+        denied.map(|rule| Verdict::Deny(format!("the user's rule `{rule}` denies this"))).or_else(|| {
+            let rule = rules.ask.iter().find(|rule| !self.yolo && applies(rule))?;
+            Some(self.ask(format!("The rule `{rule}` says to ask."), Vec::new()))
+        })
+    }
+
+    fn ask(&self, reason: impl Into<String>, rules: Vec<String>) -> Verdict {
+        if self.yolo { Verdict::Allow } else { Verdict::Ask { reason: reason.into(), rules } }
+    }
+
+    fn planning(&self) -> bool {
+        self.settings.permission_mode == PermissionMode::Plan
+    }
 }
+
+fn plan_refusal() -> Verdict {
+    Verdict::Deny("plan mode changes nothing. Go on reading, and describe the changes instead".to_owned())
+}
+
+#[cfg(test)]
+mod tests;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::trust::InProject;
 use super::values::*;
+use super::{Permissions, SandboxSettings};
 use crate::message::{Effort, ModelRef};
 use crate::text::nearest;
 
@@ -95,6 +96,9 @@ settings! {
     /// Rules as `TOOL` or `TOOL(PATTERN)`, in the lists `allow`, `ask` and `deny`. The rules of all layers
     /// apply; deny beats ask beats allow.
     permissions: Permissions = Permissions::default(), TYPED, Trusted;
+    /// The sandbox for commands: its `kind` (`"auto"`, `"bubblewrap"`, `"landlock"` or `"none"`), whether it
+    /// has the `network`, and more folders that are `writable`.
+    sandbox: SandboxSettings = SandboxSettings::default(), TYPED, Trusted;
     /// Providers by name, with `api`, `base_url`, `api_key_env`, `headers` and `silence_timeout_s`.
     providers: BTreeMap<String, ProviderSettings> = BTreeMap::new(), TYPED, Trusted;
     /// What the catalog lacks or has wrong, by `PROVIDER/MODEL`: `context_window`, `max_output_tokens`,

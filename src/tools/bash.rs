@@ -6,11 +6,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::Subject;
 use super::call::{Call, told};
 use super::command::{self, Stop};
+use super::{Job, Subject};
+use crate::permission::{Script, Verdict};
 use crate::session::ToolResult;
-use crate::workspace::Output;
+use crate::workspace::{Output, Sandbox};
 
 const DEFAULT_TIMEOUT_S: u64 = 120;
 const MAX_TIMEOUT_S: u64 = 3600;
@@ -32,25 +33,76 @@ pub async fn run(call: &Arc<Call>, input: Input) -> Result<ToolResult> {
         command.len() <= COMMAND_LIMIT,
         "Not run: the command is over {COMMAND_LIMIT} bytes. Write it to a file."
     );
-    call.permit(call.rights().to_run(), Subject::Command(command.clone())).await?;
+    ensure!(!command.contains('\0'), "Not run: the command holds a zero byte.");
+    let source = command.clone();
+    let (script, sandbox, verdict) = call.reading(move |call| Ok(judge(call, &source))).await?;
+    call.permit(verdict, Subject::Command(command.clone())).await?;
     call.start().await?;
-    let running = command::start(call, command).await?;
-    if input.background {
-        let job = call.toolbox.jobs.adopt(call, command, running)?;
-        return Ok(told(format!(
-            "Started job {0}; end it with `kill {0}`. Its output goes to {1}",
-            job.id,
-            job.output.display()
-        )));
+    // A job's number means nothing outside the job's sandbox.
+    if let Some(id) = script.kills().filter(|id| call.toolbox.jobs.end(*id)) {
+        return Ok(told(format!("Ended job {id}.")));
     }
-    let seconds =
-        input.timeout.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_TIMEOUT_S).min(MAX_TIMEOUT_S);
-    let (stop, output) = running.wait(call, Some(Duration::from_secs(seconds))).await?;
-    Ok(result(&stop, output))
+    if input.background {
+        return start_job(call, command, sandbox).await;
+    }
+    let seconds = input.timeout.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_TIMEOUT_S);
+    let limit = Some(Duration::from_secs(seconds.min(MAX_TIMEOUT_S)));
+    let run_in = async |sandbox| command::start(call, command, sandbox).await?.wait(call, limit).await;
+    let (stop, output) = run_in(sandbox.clone()).await?;
+    let failed = matches!(stop, Stop::Ended(_)) && !stop.succeeded();
+    // One that only reads may well print such words, from a log or from source code.
+    let blocked = sandbox
+        .filter(|_| failed || !script.only_waits())
+        .and_then(|sandbox| sandbox.explain(&output.text, failed));
+    let mut result = ToolResult { waited: waits_for_job(call, &script, command), ..result(&stop, output) };
+    let Some(limits) = blocked else { return Ok(result) };
+    result.text += &format!("\n[The sandbox may have blocked this: it {limits}.]");
+    if failed {
+        let reason =
+            format!("The command failed in the sandbox, which {limits}; approving runs it again outside.");
+        let verdict = call.rights().to_leave_sandbox(&script, &reason);
+        match call.ask(verdict, Subject::Command(command.clone())).await {
+            Ok(()) => {
+                let (stop, output) = run_in(None).await?;
+                result = self::result(&stop, output);
+                result.text += "\n[The sandbox blocked a first try; the user let it run again outside.]";
+            }
+            Err(refusal) => result.text += &format!("\n[Not run again outside it: {}.]", refusal.why()),
+        }
+    }
+    Ok(result)
+}
+
+/// Where a command would run, and whether it may.
+fn judge(call: &Call, command: &str) -> (Script, Option<Sandbox>, Verdict) {
+    let (script, toolbox) = (Script::parse(command), &call.toolbox);
+    let confined = call.rights().to_leave_sandbox(&script, "") != Verdict::Allow;
+    let sandbox = confined.then(|| toolbox.processes.sandbox(&toolbox.places, &call.settings, &[])).flatten();
+    let verdict = call.rights().to_run(&script, sandbox.is_some());
+    (script, sandbox, verdict)
+}
+
+async fn start_job(call: &Arc<Call>, command: &str, sandbox: Option<Sandbox>) -> Result<ToolResult> {
+    let offline =
+        sandbox.as_ref().and_then(Sandbox::network_limit).map(|limit| format!("\n[The sandbox {limit}.]"));
+    let Job { id, output, .. } =
+        call.toolbox.jobs.adopt(call, command, command::start(call, command, sandbox).await?)?;
+    let started =
+        format!("Started job {id}; end it with `kill {id}`. Its output goes to {}", output.display());
+    Ok(told(started + &offline.unwrap_or_default()))
+}
+
+fn waits_for_job(call: &Call, script: &Script, command: &str) -> bool {
+    let polls = ["sleep", "curl", "kill", "ps", "pgrep"]
+        .iter()
+        .any(|word| command.split_whitespace().any(|used| used == *word));
+    let watches =
+        |job: &Job| polls || command.contains(&*job.output.file_name().unwrap_or_default().to_string_lossy());
+    script.only_waits() && call.toolbox.jobs.list().iter().any(watches)
 }
 
 pub async fn run_for_user(call: &Arc<Call>, command: String) -> Result<ToolResult> {
-    let (stop, output) = command::start(call, &command).await?.wait(call, None).await?;
+    let (stop, output) = command::start(call, &command, None).await?.wait(call, None).await?;
     Ok(result(&stop, output))
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
@@ -48,11 +48,21 @@ impl Call {
 
     /// Carries out a verdict, asking the user if it says so. The error is for the model.
     pub async fn permit(&self, verdict: Verdict, subject: Subject) -> Result<()> {
+        self.ask(verdict, subject).await.map_err(|refusal| match refusal {
+            Refusal::Unattended(reason) => {
+                anyhow!("Refused: this needs permission, and nobody is there to ask. {reason}")
+            }
+            _ => anyhow!("Refused: {}.", refusal.why()),
+        })
+    }
+
+    pub async fn ask(&self, verdict: Verdict, subject: Subject) -> Result<(), Refusal> {
         let (reason, rules) = match verdict {
             Verdict::Allow => return Ok(()),
-            Verdict::Deny(reason) => bail!("Refused: {reason}."),
+            Verdict::Deny(reason) => return Err(Refusal::Denied(reason)),
             Verdict::Ask { reason, rules } => (reason, rules),
         };
+        let subject = self.without_keys(subject);
         let question = Question {
             call_id: self.id.clone(),
             tool: self.tool.clone(),
@@ -66,16 +76,27 @@ impl Call {
             self.toolbox.report(Report::Question { question, answer });
             answered.await.ok()
         };
-        match self.cancel.run_until_cancelled(ask).await.flatten().context(NOT_RUN)? {
-            Answer::Once | Answer::Always => Ok(()),
-            Answer::No(why) if why.trim().is_empty() => {
-                bail!("The user refused this. Do not try another way.")
-            }
-            Answer::No(why) => bail!("The user refused this, and said: {why}"),
-            Answer::Unattended => {
-                bail!("Refused: this needs permission, and nobody is there to ask. {reason}")
-            }
+        match self.cancel.run_until_cancelled(ask).await.flatten() {
+            Some(Answer::Once | Answer::Always) => Ok(()),
+            Some(Answer::No(why)) => Err(Refusal::ByUser(why)),
+            Some(Answer::Unattended) => Err(Refusal::Unattended(reason)),
+            None => Err(Refusal::Interrupted),
         }
+    }
+
+    fn without_keys(&self, subject: Subject) -> Subject {
+        let redact = |text: String| self.secrets.redact(&text).into_owned();
+        match subject {
+            Subject::Command(command) => Subject::Command(redact(command)),
+            Subject::Change { path, diff } => Subject::Change { path, diff: redact(diff) },
+            Subject::Text(text) => Subject::Text(redact(text)),
+        }
+    }
+
+    /// Permits and starts a call that only reads `file`.
+    pub async fn start_reading(&self, file: &Located) -> Result<()> {
+        self.permit(self.rights().to_read(&self.tool, file), Subject::Text(file.shown.clone())).await?;
+        self.start().await
     }
 
     /// Returns once the log says that the call runs.
@@ -119,6 +140,30 @@ impl Call {
             diff: result.diff.map(|diff| self.secrets.redact(&diff).into_owned()),
             duration_ms: self.started.get().map_or(0, |started| started.elapsed().as_millis() as u64),
             ..result
+        }
+    }
+}
+
+pub enum Refusal {
+    Denied(String),
+    /// With the user's words, which may be empty.
+    ByUser(String),
+    /// With the reason for the question.
+    Unattended(String),
+    Interrupted,
+}
+
+impl Refusal {
+    /// As a clause.
+    pub fn why(&self) -> String {
+        match self {
+            Self::Denied(reason) => reason.clone(),
+            Self::ByUser(words) if words.trim().is_empty() => {
+                "the user said no; do not try another way".to_owned()
+            }
+            Self::ByUser(words) => format!("the user said no: {}", words.trim().trim_end_matches('.')),
+            Self::Unattended(_) => "nobody is there to ask".to_owned(),
+            Self::Interrupted => "the user interrupted".to_owned(),
         }
     }
 }

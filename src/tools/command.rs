@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::Report;
 use super::call::Call;
 use crate::text::duration;
-use crate::workspace::{Capture, Ending, Handle, Launch, Output};
+use crate::workspace::{Capture, Ending, Handle, Launch, Output, Sandbox};
 
 /// Nothing may wait for a person, and nothing needs colour.
 const UNATTENDED: [(&str, &str); 13] = [
@@ -78,13 +78,13 @@ impl Stop {
     }
 }
 
-pub async fn start(call: &Arc<Call>, command: &str) -> Result<Running> {
+pub async fn start(call: &Arc<Call>, command: &str, sandbox: Option<Sandbox>) -> Result<Running> {
     let launch = Launch {
         command: command.to_owned(),
         cwd: call.toolbox.places.cwd.clone().into(),
         env: environment(call),
     };
-    let process = call.blocking(move |call| call.toolbox.processes.start(launch)).await;
+    let process = call.blocking(move |call| call.toolbox.processes.start(sandbox, launch)).await;
     let process = process.context("The command could not be started")?;
     let stream = Stream { pipe: pipe::Receiver::from_owned_fd(process.output.into())?, open: true };
     Ok(Running { handle: process.handle, ending: process.ending, stream })

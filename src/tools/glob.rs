@@ -22,7 +22,7 @@ pub async fn run(call: &Arc<Call>, Input { pattern, path }: Input) -> Result<Too
     let (folder, pattern) = split_outside(&pattern);
     let root = call.locate(&Path::new(&path).join(folder).to_string_lossy());
     let names = Names::new(&pattern)?;
-    call.start().await?;
+    call.start_reading(&root).await?;
     let list = |_: &DirEntry, shown: &Path| Ok(Found { lines: vec![shown.display().to_string()], total: 1 });
     call.reading(move |call| Ok(told(walk(call, &root, Some(&names), || list)?.describe("files")))).await
 }

@@ -29,7 +29,7 @@ pub struct Input {
 pub async fn run(call: &Arc<Call>, Input { pattern, path, glob }: Input) -> Result<ToolResult> {
     let root = call.locate(&path);
     let names = (!glob.is_empty()).then(|| Names::new(&glob)).transpose()?;
-    call.start().await?;
+    call.start_reading(&root).await?;
     call.reading(move |call| {
         let regex = RegexMatcherBuilder::new()
             .multi_line(true)

@@ -17,5 +17,6 @@ mod toolbox;
 mod write;
 
 pub use pipeline::Batch;
+pub use read::attach;
 pub use report::{Answer, Job, Question, Report, Subject};
 pub use toolbox::Toolbox;

@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 
 use super::call::{Call, told};
 use crate::message::Image;
-use crate::session::{SeenFile, ToolResult};
+use crate::permission::{Rights, Verdict};
+use crate::session::{Attachment, SeenFile, ToolResult};
+use crate::settings::{Layers, Secrets};
 use crate::text::{SavedText, count, counted, nearest};
-use crate::workspace::{FILE_LIMIT, Located, content_hash, is_binary, open_regular};
+use crate::workspace::{FILE_LIMIT, Located, content_hash, is_binary, open_regular, resolve};
 
 const PAGE_LINES: u64 = 2000;
 const PAGE_BYTES: usize = 40_000;
@@ -18,7 +21,7 @@ const LINE_BYTES: usize = 2000;
 /// The most that every provider takes, once it is in base64.
 const IMAGE_LIMIT: usize = 3_750_000;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Input {
     path: String,
     offset: Option<u64>,
@@ -27,21 +30,48 @@ pub struct Input {
 
 pub async fn run(call: &Arc<Call>, input: Input, takes_images: bool) -> Result<ToolResult> {
     let file = call.locate(&input.path);
-    call.start().await?;
-    call.reading(move |call| {
-        read(call, &file, &input, takes_images).with_context(|| format!("Cannot read {}", file.shown))
-    })
-    .await
+    call.start_reading(&file).await?;
+    let waited = call.toolbox.jobs.list().iter().any(|job| resolve(&job.output) == file.real);
+    let result = call.reading(move |call| {
+        let reader = Reader { secrets: &call.secrets, cancel: &call.cancel, input: &input, takes_images };
+        read(&reader, &file).with_context(|| format!("Cannot read {}", file.shown))
+    });
+    Ok(ToolResult { waited, ..result.await? })
 }
 
-fn read(call: &Call, file: &Located, input: &Input, takes_images: bool) -> Result<ToolResult> {
+/// A file that the user named in a message, as `read` would give it. Blocks.
+pub fn attach(layers: &Layers, path: &str) -> Result<Attachment> {
+    let (settings, places) = (layers.settings(), layers.places());
+    let file = Located::new(&places.cwd, path);
+    let cannot = || format!("cannot attach {}", file.shown);
+    // Naming the file answers any question that a rule would ask.
+    if let Verdict::Deny(reason) = (Rights { settings, places, yolo: true }).to_read("read", &file) {
+        bail!("{}: {reason}", cannot());
+    }
+    let (secrets, cancel) = (&Secrets::gather(settings, places), &CancellationToken::new());
+    let reader = Reader { secrets, cancel, input: &Input::default(), takes_images: true };
+    let ToolResult { text, mut images, .. } = read(&reader, &file).with_context(cannot)?;
+    Ok(match images.pop() {
+        Some(image) => Attachment::Image { path: file.shown, image },
+        None => Attachment::File { path: file.shown, text },
+    })
+}
+
+struct Reader<'a> {
+    secrets: &'a Secrets,
+    cancel: &'a CancellationToken,
+    input: &'a Input,
+    takes_images: bool,
+}
+
+fn read(reader: &Reader, file: &Located) -> Result<ToolResult> {
     let mut opened = open_regular(&file.real)?.with_context(|| missing(file))?;
     let size = opened.metadata()?.len();
     let mut bytes = Vec::new();
     (&mut opened).take(if size > FILE_LIMIT { 8000 } else { FILE_LIMIT }).read_to_end(&mut bytes)?;
     let seen = (size <= FILE_LIMIT).then(|| file.seen_as(&bytes));
     if let Some(media_type) = image_type(&bytes) {
-        ensure!(takes_images, "it is an image ({media_type}), and this model takes none");
+        ensure!(reader.takes_images, "it is an image ({media_type}), and this model takes none");
         ensure!(
             size <= IMAGE_LIMIT as u64,
             "it is an image of more than {} bytes; scale it down",
@@ -56,10 +86,10 @@ fn read(call: &Call, file: &Located, input: &Input, takes_images: bool) -> Resul
     }
     ensure!(!is_binary(&bytes), "it is a binary file of {} bytes", count(size));
     let text = if size > FILE_LIMIT {
-        page(call, BufReader::new(bytes.chain(opened)), input, None)
+        page(reader, BufReader::new(bytes.chain(opened)), None)
     } else {
         let saved = SavedText::new(&bytes);
-        page(call, saved.view().as_bytes(), input, Some(saved.view().lines().count()))
+        page(reader, saved.view().as_bytes(), Some(saved.view().lines().count()))
     }?;
     Ok(ToolResult { seen, ..told(text) })
 }
@@ -94,38 +124,38 @@ fn image_type(bytes: &[u8]) -> Option<&'static str> {
     }
 }
 
-fn page(call: &Call, mut reader: impl BufRead, input: &Input, lines: Option<usize>) -> Result<String> {
-    let first = input.offset.unwrap_or(1).max(1);
-    let limit = input.limit.filter(|limit| *limit > 0).unwrap_or(PAGE_LINES);
+fn page(reader: &Reader, mut source: impl BufRead, lines: Option<usize>) -> Result<String> {
+    let first = reader.input.offset.unwrap_or(1).max(1);
+    let limit = reader.input.limit.filter(|limit| *limit > 0).unwrap_or(PAGE_LINES);
     let mut last = 0;
-    while last + 1 < first && !call.cancel.is_cancelled() && reader.skip_until(b'\n')? > 0 {
+    while last + 1 < first && !reader.cancel.is_cancelled() && source.skip_until(b'\n')? > 0 {
         last += 1;
     }
     let mut text = String::new();
-    while last.saturating_sub(first - 1) < limit && text.len() < PAGE_BYTES && !reader.fill_buf()?.is_empty()
+    while last.saturating_sub(first - 1) < limit && text.len() < PAGE_BYTES && !source.fill_buf()?.is_empty()
     {
         last += 1;
-        text += &next_line(call, &mut reader, last)?;
+        text += &next_line(reader.secrets, &mut source, last)?;
     }
     if last == 0 {
         return Ok("[The file is empty.]".to_owned());
     } else if last < first {
         bail!("offset {first} is past its end; it has {}", counted(last as usize, "line"));
-    } else if !reader.fill_buf()?.is_empty() {
+    } else if !source.fill_buf()?.is_empty() {
         let of = lines.map(|lines| format!(" of {lines}")).unwrap_or_default();
         text += &format!("[Lines {first}-{last}{of}. Go on with offset={}.]", last + 1);
     }
     Ok(text)
 }
 
-fn next_line(call: &Call, reader: &mut impl BufRead, number: u64) -> Result<String> {
+fn next_line(secrets: &Secrets, source: &mut impl BufRead, number: u64) -> Result<String> {
     let mut bytes = Vec::new();
     // More than is shown, so that a key across the cut is still recognised.
-    reader.take(4 * LINE_BYTES as u64).read_until(b'\n', &mut bytes)?;
+    source.take(4 * LINE_BYTES as u64).read_until(b'\n', &mut bytes)?;
     if !bytes.ends_with(b"\n") {
-        reader.skip_until(b'\n')?;
+        source.skip_until(b'\n')?;
     }
-    let line = call.secrets.redact(&String::from_utf8_lossy(&bytes)).replace("\r\n", "\n");
+    let line = secrets.redact(&String::from_utf8_lossy(&bytes)).replace("\r\n", "\n");
     if line.trim_end_matches('\n').len() <= LINE_BYTES {
         return Ok(line);
     }

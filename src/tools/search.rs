@@ -9,7 +9,7 @@ use ignore::{DirEntry, WalkState};
 
 use super::call::Call;
 use super::read::missing;
-use crate::text::count;
+use crate::text::{count, counted};
 use crate::workspace::{Located, Shared, walker};
 
 pub const MAX_LINES: usize = 200;
@@ -41,6 +41,7 @@ pub struct Findings {
     kept: usize,
     total: usize,
     unreadable: usize,
+    ruled_out: usize,
 }
 
 /// Calls a visitor, of which each thread gets its own, with every file under `root` and its shown name.
@@ -54,6 +55,7 @@ where
     V: FnMut(&DirEntry, &Path) -> Result<Found> + Send,
 {
     ensure!(root.real.exists(), "Cannot search {}: {}", root.shown, missing(root));
+    let rules = &call.rights().read_rules(&call.tool, root);
     let findings = Shared::<Findings>::default();
     walker(&root.real).build_parallel().run(|| {
         let (mut visit, findings) = (visitor(), &findings);
@@ -64,7 +66,10 @@ where
                     let path = entry.path();
                     let shown = path.strip_prefix(&call.toolbox.places.cwd).unwrap_or(path);
                     let below = path.strip_prefix(&root.real).unwrap_or(path);
-                    if names.is_none_or(|Names(glob)| glob.is_match(below) || glob.is_match(shown)) {
+                    let wanted = names.is_none_or(|Names(glob)| glob.is_match(below) || glob.is_match(shown));
+                    if wanted && rules.exclude(path) {
+                        findings.lock().ruled_out += 1;
+                    } else if wanted {
                         match visit(&entry, shown) {
                             Ok(found) if found.total == 0 => {}
                             Ok(found) => findings.lock().add(shown, found),
@@ -107,8 +112,11 @@ impl Findings {
             let (shown, total) = (lines.len(), count(self.total as u64));
             lines.push(format!("[The first {shown} of {total} {what}; the rest is cut. Narrow the search.]"));
         }
+        if self.ruled_out > 0 {
+            lines.push(format!("[Left out by the user's rules: {}.]", counted(self.ruled_out, "file")));
+        }
         if self.unreadable > 0 {
-            lines.push(format!("[Could not be read: {} of the paths.]", self.unreadable));
+            lines.push(format!("[Could not be read: {}.]", counted(self.unreadable, "path")));
         }
         lines.join("\n")
     }

@@ -11,8 +11,8 @@ use super::jobs::Jobs;
 use super::{Report, arguments};
 use crate::message::ToolSpec;
 use crate::session::SeenFile;
-use crate::settings::{Places, Settings};
-use crate::workspace::{Processes, Shared};
+use crate::settings::{Places, SandboxChoice, Settings};
+use crate::workspace::{Processes, Shared, probe_sandbox};
 
 #[derive(Clone)]
 pub struct Toolbox(Arc<Contents>);
@@ -26,6 +26,7 @@ pub struct Contents {
     pub(super) seen: Shared<HashMap<PathBuf, String>>,
     pub(super) processes: Processes,
     pub(super) jobs: Jobs,
+    probed: Shared<Option<(SandboxChoice, &'static str)>>,
     /// Held while a question is open, since calls run side by side and the user answers one at a time.
     pub(super) asking: Mutex<()>,
 }
@@ -53,6 +54,7 @@ impl Toolbox {
             reports,
             seen: Shared::default(),
             processes: Processes::default(),
+            probed: Shared::default(),
             asking: Mutex::default(),
         }))
     }
@@ -75,8 +77,18 @@ impl Toolbox {
         self.processes.shut_down();
     }
 
-    pub fn sandbox_name(&self, _: &Settings) -> String {
-        "none".to_owned()
+    /// Blocks the first time, to try the sandbox.
+    pub fn sandbox_name(&self, settings: &Settings) -> String {
+        let mut probed = self.probed.lock();
+        match &*probed {
+            _ if self.yolo => "none".to_owned(),
+            Some((choice, name)) if *choice == settings.sandbox.kind => (*name).to_owned(),
+            _ => {
+                let name = probe_sandbox(&self.places, settings).unwrap_or("none");
+                *probed = Some((settings.sandbox.kind, name));
+                name.to_owned()
+            }
+        }
     }
 
     pub(super) fn report(&self, report: Report) {

@@ -4,10 +4,12 @@ mod files;
 mod output;
 mod paths;
 mod process;
+mod sandbox;
 mod shared;
 
 pub use files::{FILE_LIMIT, content_hash, is_binary, open_regular, read_existing, walker};
 pub use output::{Capture, Output};
 pub use paths::{Located, resolve};
-pub use process::{Ending, Handle, Launch, Process, Processes, serve_if_supervisor};
+pub use process::{Ending, Handle, Launch, Process, Processes, probe_sandbox, serve_if_supervisor};
+pub use sandbox::Sandbox;
 pub use shared::Shared;

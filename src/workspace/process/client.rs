@@ -5,27 +5,16 @@ use std::io::{self, Read};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
-use std::{env, mem, thread};
+use std::{env, thread};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use tokio::sync::oneshot;
 
 use super::wire::{Ending, Launch, News, Order, SUPERVISE, receive, send};
-use crate::workspace::Shared;
-
-/// The supervisors of a session. Its methods block.
-#[derive(Default)]
-pub struct Processes {
-    state: Shared<State>,
-}
-
-#[derive(Default)]
-struct State {
-    supervisors: Vec<Arc<Supervisor>>,
-    shut_down: bool,
-}
+use crate::workspace::{Sandbox, Shared};
 
 /// A command that was started.
 pub struct Process {
@@ -50,43 +39,10 @@ impl Handle {
     }
 }
 
-impl Processes {
-    pub fn start(&self, launch: Launch) -> Result<Process> {
-        self.supervisor()?.start(launch)
-    }
-
-    fn supervisor(&self) -> Result<Arc<Supervisor>> {
-        let mut state = self.state.lock();
-        ensure!(!state.shut_down, "tiller is ending");
-        state.supervisors.retain(|supervisor| matches!(supervisor.child.lock().try_wait(), Ok(None)));
-        if let Some(known) = state.supervisors.first() {
-            return Ok(known.clone());
-        }
-        let supervisor = Arc::new(Supervisor::spawn()?);
-        state.supervisors.push(supervisor.clone());
-        Ok(supervisor)
-    }
-
-    /// Returns when every process has ended.
-    pub fn shut_down(&self) {
-        let state = mem::replace(&mut *self.state.lock(), State { shut_down: true, ..State::default() });
-        state
-            .supervisors
-            .iter()
-            .for_each(|supervisor| _ = supervisor.socket.lock().shutdown(Shutdown::Write));
-        state.supervisors.iter().for_each(|supervisor| _ = supervisor.child.lock().wait());
-    }
-}
-
-impl Drop for Processes {
-    fn drop(&mut self) {
-        self.shut_down();
-    }
-}
-
 type Started = Result<(u32, oneshot::Receiver<Ending>), String>;
 
-struct Supervisor {
+pub struct Supervisor {
+    pub sandbox: Option<Sandbox>,
     child: Shared<Child>,
     socket: Shared<UnixStream>,
     /// The answers to `Order::Start`. Held from the order to its answer.
@@ -94,15 +50,22 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    fn spawn() -> Result<Self> {
+    /// Fails if the sandbox cannot be set up, or does not hold.
+    pub fn spawn(sandbox: Option<Sandbox>) -> Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
-        let mut command = Command::new(env::current_exe()?);
+        let program = installed_program()?;
+        let launcher = sandbox.as_ref().map(|sandbox| sandbox.launcher(&program)).transpose()?.flatten();
+        // This one still works when an upgrade has replaced the file.
+        let running = Some(PathBuf::from("/proc/self/exe")).filter(|link| link.exists());
+        let mut command = launcher.unwrap_or_else(|| Command::new(running.unwrap_or(program)));
         command.arg(SUPERVISE).env_clear().current_dir("/");
         let mut child =
             command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         // It holds their end of the socket, which has to close when they fail.
         drop(command);
-        if !matches!(receive(&socket), Ok((News::Ready, _))) {
+        let greeting = send(&socket, &sandbox, None).and_then(|()| receive(&socket));
+        if !matches!(greeting, Ok((News::Ready, _))) {
+            _ = socket.shutdown(Shutdown::Both);
             let mut complaint = String::new();
             child.stderr.take().map(|mut stderr| stderr.read_to_string(&mut complaint));
             child.wait()?;
@@ -111,10 +74,20 @@ impl Supervisor {
         let (starts, started) = std::sync::mpsc::channel();
         let news = socket.try_clone()?;
         thread::spawn(move || listen(&news, &starts));
-        Ok(Self { child: child.into(), socket: socket.into(), started: started.into() })
+        Ok(Self { sandbox, child: child.into(), socket: socket.into(), started: started.into() })
     }
 
-    fn start(self: Arc<Self>, launch: Launch) -> Result<Process> {
+    pub fn is_alive(&self) -> bool {
+        matches!(self.child.lock().try_wait(), Ok(None))
+    }
+
+    /// Has it end all of its processes, and waits for that.
+    pub fn dismiss(&self) {
+        _ = self.socket.lock().shutdown(Shutdown::Write);
+        _ = self.child.lock().wait();
+    }
+
+    pub fn start(self: Arc<Self>, launch: Launch) -> Result<Process> {
         let (output, pipe) = io::pipe()?;
         let answer = {
             let started = self.started.lock();
@@ -124,6 +97,15 @@ impl Supervisor {
         let (pid, ending) = answer.map_err(|error| anyhow!(error))?;
         Ok(Process { handle: Handle { pid, supervisor: self }, output, ending })
     }
+}
+
+/// Linux adds a remark to the path of a program whose file was replaced.
+fn installed_program() -> io::Result<PathBuf> {
+    let path = env::current_exe()?;
+    Ok(path
+        .to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+        .map_or_else(|| path.clone(), PathBuf::from))
 }
 
 fn listen(socket: &UnixStream, starts: &std::sync::mpsc::Sender<Started>) {

@@ -4,9 +4,11 @@
 
 mod client;
 mod family;
+mod pool;
 mod supervisor;
 mod wire;
 
-pub use client::{Handle, Process, Processes};
+pub use client::{Handle, Process};
+pub use pool::{Processes, probe_sandbox};
 pub use supervisor::serve_if_supervisor;
 pub use wire::{Ending, Launch};

@@ -15,6 +15,7 @@ use tokio::sync::mpsc;
 
 use super::family::Family;
 use super::wire::{Ending, Launch, News, Order, SUPERVISE, receive, send};
+use crate::workspace::Sandbox;
 
 /// Between asking a process to end and killing it: enough for git to remove its lock files.
 const GRACE: Duration = Duration::from_millis(150);
@@ -39,6 +40,9 @@ fn serve() -> Result<()> {
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(getpid()))?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    if let (Some(sandbox), _) = receive::<Option<Sandbox>>(&socket)? {
+        sandbox.enter()?;
+    }
     let mut supervisor = Supervisor { socket, leaders: Vec::new(), groups: Vec::new() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(supervisor.obey());

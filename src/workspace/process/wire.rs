@@ -1,4 +1,4 @@
-//! What tiller and a supervisor say to each other.
+//! What tiller and a supervisor say to each other. tiller speaks first, naming the sandbox if any.
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Read, Write};

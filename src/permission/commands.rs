@@ -1,0 +1,177 @@
+//! Rules about commands.
+
+use super::read_only::{is_read_only, reads_files};
+use super::script::{Command, Script};
+use super::word::is_known;
+use super::wrappers::Reach;
+use super::{Rights, Verdict, plan_refusal, wildcard};
+use crate::settings::{PermissionMode, Rule};
+use crate::workspace::Located;
+
+/// Their first argument says what they do, so a rule that ends after it is as narrow as people mean.
+const WITH_SUBCOMMANDS: [&str; 16] = [
+    "git", "cargo", "npm", "pnpm", "yarn", "bun", "go", "pip", "uv", "poetry", "make", "just", "dotnet",
+    "mvn", "gradle", "swift",
+];
+/// Their arguments only choose what to check.
+const CHECKERS: [&str; 9] = ["pytest", "jest", "vitest", "tsc", "eslint", "ruff", "mypy", "rspec", "ctest"];
+
+impl Rights<'_> {
+    pub fn to_run(&self, script: &Script, sandboxed: bool) -> Verdict {
+        let objection = self.objection_to(script, "bash");
+        let harmless = !script.unparsed
+            && !script.intricate
+            && script.writes.is_empty()
+            && script.commands.iter().all(is_read_only);
+        let mode = self.settings.permission_mode;
+        match objection {
+            Some(denied @ Verdict::Deny(_)) => denied,
+            _ if self.planning() && !harmless => plan_refusal(),
+            Some(asked) => asked,
+            None if harmless || (mode == PermissionMode::Auto && sandboxed) => Verdict::Allow,
+            None => {
+                let reason = match mode {
+                    _ if script.unparsed || script.intricate => {
+                        "tiller cannot tell all that this command would do."
+                    }
+                    PermissionMode::Auto => "There is no sandbox to run this command in.",
+                    _ => "This command is not known to be read-only.",
+                };
+                match self.missing_rules(script, "bash") {
+                    Some(rules) if rules.is_empty() => Verdict::Allow,
+                    rules => self.ask(reason, rules.unwrap_or_default()),
+                }
+            }
+        }
+    }
+
+    /// Whether a command that may run may also run outside the sandbox. `Allow` means that it always does.
+    pub fn to_leave_sandbox(&self, script: &Script, reason: &str) -> Verdict {
+        match (self.objection_to(script, Rule::UNSANDBOXED), self.missing_rules(script, Rule::UNSANDBOXED)) {
+            _ if self.yolo => Verdict::Allow,
+            _ if self.planning() => plan_refusal(),
+            (Some(denied @ Verdict::Deny(_)), _) => denied,
+            (Some(_), _) => self.ask(reason, Vec::new()),
+            (None, Some(rules)) if rules.is_empty() => Verdict::Allow,
+            (None, rules) => self.ask(reason, rules.unwrap_or_default()),
+        }
+    }
+
+    fn objection_to(&self, script: &Script, tool: &str) -> Option<Verdict> {
+        let rules = &self.settings.permissions;
+        if rules.deny.is_empty() && rules.ask.is_empty() {
+            return None;
+        }
+        let reach = Reach::of(script);
+        let texts: Vec<String> = reach.commands.iter().map(|words| words.join(" ")).collect();
+        let files = |paths: &mut dyn Iterator<Item = &String>| -> Vec<Located> {
+            paths.filter(|path| is_known(path)).map(|path| Located::new(&self.places.cwd, path)).collect()
+        };
+        let readers = reach.commands.iter().filter(|words| reads_files(&words[0]));
+        let mut read = files(&mut readers.flat_map(|words| &words[1..]).chain(&reach.reads));
+        read.retain(|file| file.real.exists());
+        let written = files(&mut reach.writes.iter());
+        let applies = |rule: &Rule| {
+            (rule.tool == tool && texts.iter().any(|text| wildcard::matches(pattern(rule), text)))
+                || read.iter().any(|file| self.restricts(rule, &["read"], file))
+                || written.iter().any(|file| self.restricts(rule, &["write", "edit"], file))
+        };
+        let could_apply = |rule: &&Rule| {
+            rule.tool == tool
+                && (reach.hidden || texts.iter().any(|text| wildcard::could_match(pattern(rule), text)))
+        };
+        self.objection(applies).or_else(|| {
+            if self.yolo {
+                // Nobody is asked, so a doubt is settled by whether the command names the rule's program.
+                let rule = rules
+                    .deny
+                    .iter()
+                    .filter(could_apply)
+                    .find(|rule| mentions(&script.source, pattern(rule)))?;
+                return Some(Verdict::Deny(format!(
+                    "the user's rule `{rule}` could apply; spell the command out"
+                )));
+            }
+            let rule = rules.deny.iter().chain(&rules.ask).find(could_apply)?;
+            Some(
+                self.ask(
+                    format!("tiller cannot tell whether the rule `{rule}` applies to this."),
+                    Vec::new(),
+                ),
+            )
+        })
+    }
+
+    /// The allow rules that it would take to cover every part of a script. `None` if no rules could.
+    fn missing_rules(&self, script: &Script, tool: &str) -> Option<Vec<String>> {
+        let allow = &self.settings.permissions.allow;
+        // What may run outside the sandbox may run.
+        let patterns =
+            || allow.iter().filter(|rule| [tool, Rule::UNSANDBOXED].contains(&&*rule.tool)).map(pattern);
+        if patterns().any(|pattern| pattern == "*") {
+            return Some(Vec::new());
+        }
+        let moves =
+            script.commands.iter().any(|command| ["cd", "pushd", "popd"].contains(&command.program()));
+        if script.unparsed
+            || script.intricate
+            || (moves && script.writes.iter().any(|path| !path.starts_with('/')))
+        {
+            return None;
+        }
+        let covered =
+            |command: &&Command| patterns().any(|pattern| wildcard::matches(pattern, &command.text()));
+        let mut open: Vec<&Command> =
+            script.commands.iter().filter(|command| !is_read_only(command) && !covered(command)).collect();
+        // Being harmless is no reason to leave the sandbox: some rule has to ask for that.
+        if tool == Rule::UNSANDBOXED
+            && open.is_empty()
+            && !script.commands.iter().any(|command| covered(&command))
+        {
+            open.push(script.commands.first()?);
+        }
+        let mut rules = Vec::new();
+        for command in open {
+            rules.push(format!("{tool}({})", suggestion(command)?));
+        }
+        for path in &script.writes {
+            match self.to_change(&Located::new(&self.places.cwd, path)) {
+                Verdict::Allow => {}
+                Verdict::Ask { rules: more, .. } if !more.is_empty() => rules.extend(more),
+                _ => return None,
+            }
+        }
+        rules.sort();
+        rules.dedup();
+        rules.iter().all(|rule| rule.parse::<Rule>().is_ok()).then_some(rules)
+    }
+}
+
+fn pattern(rule: &Rule) -> &str {
+    rule.pattern.as_deref().unwrap_or("*")
+}
+
+/// Whether each word of the pattern is somewhere in the source.
+fn mentions(source: &str, pattern: &str) -> bool {
+    let source = source.replace("\\\n", "").replace(['\'', '"', '\\'], "");
+    let words =
+        |text| str::split(text, |c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    words(pattern).all(|word| words(&source).any(|found| found == word))
+}
+
+/// The pattern that "always" saves: open at the end where that is safe to assume, else exact.
+fn suggestion(command: &Command) -> Option<String> {
+    let subcommand = |at: usize| command.words.get(at).filter(|word| word.starts_with(char::is_alphabetic));
+    let kept = match command.program() {
+        program if CHECKERS.contains(&program) => Some(1),
+        program if WITH_SUBCOMMANDS.contains(&program) => match subcommand(1).map(String::as_str) {
+            Some("run" | "exec" | "x" | "dlx") => subcommand(2).map(|_| 3),
+            other => other.map(|_| 2),
+        },
+        _ => None,
+    };
+    let words = command.words[..kept.unwrap_or(command.words.len())].to_vec();
+    let text = Command { words, ..command.clone() }.text();
+    let usable = is_known(&text) && !text.contains('\n') && text.trim() == text;
+    usable.then(|| wildcard::escape(&text) + if kept.is_some() { " *" } else { "" })
+}

@@ -1,0 +1,150 @@
+//! Rules about files. A pattern without a slash matches a name at any depth; one with a slash starts
+//! at the project's root, at `/` or at `~`. A folder's rule covers all that is in it.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::{Rights, Verdict, plan_refusal};
+use crate::settings::{PermissionMode, Rule};
+use crate::workspace::{Located, resolve};
+
+/// A rule's pattern, ready to match many paths.
+struct PathPattern {
+    /// The glob is matched against the part of a path below one of these.
+    bases: Vec<PathBuf>,
+    glob: Option<GlobMatcher>,
+}
+
+/// The deny and ask rules that hold for each file that a search visits.
+pub struct ReadRules {
+    patterns: Vec<PathPattern>,
+    keys: PathBuf,
+}
+
+impl ReadRules {
+    pub fn exclude(&self, path: &Path) -> bool {
+        path == self.keys || self.patterns.iter().any(|pattern| pattern.matches(path))
+    }
+}
+
+impl Rights<'_> {
+    /// `tool` is `read`, `grep` or `glob`. The rules for `read` hold for all three.
+    pub fn to_read(&self, tool: &str, file: &Located) -> Verdict {
+        if file.real == resolve(&self.places.keys_file()) {
+            return Verdict::Deny("that file holds tiller's stored keys".to_owned());
+        }
+        self.objection(|rule| self.restricts(rule, &["read", tool], file)).unwrap_or(Verdict::Allow)
+    }
+
+    /// For a search of `root` that was permitted, which settles the ask rules that cover `root` itself.
+    pub fn read_rules(&self, tool: &str, root: &Located) -> ReadRules {
+        let rules = &self.settings.permissions;
+        let asked =
+            rules.ask.iter().filter(|rule| !self.yolo && !self.restricts(rule, &["read", tool], root));
+        let applying = rules.deny.iter().chain(asked).filter(|rule| rule.tool == "read" || rule.tool == tool);
+        let patterns = applying.map(|rule| self.pattern(rule, Leaning::Wide)).collect();
+        ReadRules { patterns, keys: resolve(&self.places.keys_file()) }
+    }
+
+    /// The rules for `write` and `edit` hold for both, and what may not be read may not be changed.
+    pub fn to_change(&self, file: &Located) -> Verdict {
+        let objection = self.objection(|rule| self.restricts(rule, &["read", "write", "edit"], file));
+        let (unreadable, allowed) = (self.to_read("read", file), &self.settings.permissions.allow);
+        match (unreadable, objection) {
+            (denied @ Verdict::Deny(_), _) | (_, Some(denied @ Verdict::Deny(_))) => return denied,
+            _ if self.planning() => return plan_refusal(),
+            (_, Some(asked)) => return asked,
+            _ => {}
+        }
+        let (inside, guarded) =
+            (file.real.strip_prefix(&self.places.project).ok(), self.guarded_folder(file));
+        let allows = |rule: &Rule| {
+            let written = rule.pattern.as_deref().unwrap_or_default();
+            // A broad rule is not taken to mean the places from which rights can be gained.
+            let deliberate = match guarded {
+                Some(folder) => written.contains(folder),
+                None => inside.is_some() || written.starts_with(['/', '~']) || written.starts_with("../"),
+            };
+            ["write", "edit"].contains(&rule.tool.as_str())
+                && deliberate
+                && self.pattern(rule, Leaning::Narrow).matches(&file.real)
+        };
+        let reason = match (guarded, inside, self.settings.permission_mode) {
+            _ if allowed.iter().any(allows) => return Verdict::Allow,
+            (Some(folder), ..) => {
+                format!("This changes {folder}, where a change can run code or widen rights.")
+            }
+            (None, None, _) => "This changes a file outside the project.".to_owned(),
+            (None, Some(_), PermissionMode::Auto) => return Verdict::Allow,
+            (None, Some(_), _) => "In ask mode each change needs approval.".to_owned(),
+        };
+        let path = inside.map_or_else(|| file.real.clone(), |inside| Path::new(".").join(inside));
+        let exact = globset::escape(&path.to_string_lossy()).replace('\\', "\\\\");
+        self.ask(reason, vec![format!("edit({exact})")])
+    }
+
+    fn guarded_folder(&self, file: &Located) -> Option<&'static str> {
+        let within = |name: &str| {
+            let parts =
+                [&file.named, &file.real].map(|path| path.strip_prefix(&self.places.project).unwrap_or(path));
+            // Some file systems ignore case.
+            parts.iter().flat_map(|path| path.iter()).any(|part: &OsStr| part.eq_ignore_ascii_case(name))
+                || file.real.starts_with(resolve(&self.places.project.join(name)))
+        };
+        let own = |folder: &PathBuf| {
+            let folder = resolve(folder);
+            file.real.starts_with(&folder) && !self.places.project.starts_with(&folder)
+        };
+        let in_own = [&self.places.config, &self.places.data].into_iter().any(own);
+        [".git", ".tiller"].into_iter().find(|name| within(name)).or(in_own.then_some("tiller's own folder"))
+    }
+
+    /// A deny or ask rule holds by the name that was used and by the file that it leads to.
+    pub(super) fn restricts(&self, rule: &Rule, tools: &[&str], file: &Located) -> bool {
+        tools.contains(&rule.tool.as_str()) && {
+            let pattern = self.pattern(rule, Leaning::Wide);
+            pattern.matches(&file.real) || pattern.matches(&file.named)
+        }
+    }
+
+    fn pattern(&self, rule: &Rule, leaning: Leaning) -> PathPattern {
+        let written = rule.pattern.as_deref().unwrap_or("**");
+        let name = written.trim_end_matches('/');
+        let compile = |glob: &str| {
+            let folds_case = cfg!(target_os = "macos") && leaning == Leaning::Wide;
+            let glob = GlobBuilder::new(glob).literal_separator(true).case_insensitive(folds_case).build();
+            glob.ok().map(|glob| glob.compile_matcher())
+        };
+        if !name.contains('/') && !["", "~", ".", ".."].contains(&name) || name.starts_with("**/") {
+            let bases = vec![self.places.project.clone(), "/".into()];
+            return PathPattern { bases, glob: compile(&format!("**/{name}")) };
+        }
+        let literal = written
+            .find(['*', '?', '[', '{', '\\'])
+            .map_or(written.len(), |wild| written[..wild].rfind('/').map_or(0, |slash| slash + 1));
+        let (folder, glob) = written.split_at(literal);
+        let base = Located::new(&self.places.project, folder);
+        // A link planted in the project must not carry an allow rule elsewhere.
+        let follows = leaning == Leaning::Wide || !base.named.starts_with(&self.places.project);
+        let bases = [base.named].into_iter().chain(follows.then_some(base.real)).collect();
+        PathPattern { bases, glob: (!glob.is_empty()).then(|| compile(glob.trim_end_matches('/'))).flatten() }
+    }
+}
+
+/// Where a match is in doubt, a rule that restricts applies and one that allows does not.
+#[derive(Clone, Copy, PartialEq)]
+enum Leaning {
+    Wide,
+    Narrow,
+}
+
+impl PathPattern {
+    fn matches(&self, path: &Path) -> bool {
+        self.bases.iter().find_map(|base| path.strip_prefix(base).ok()).is_some_and(|below| {
+            let mut parts = below.ancestors().filter(|part| !part.as_os_str().is_empty());
+            self.glob.as_ref().is_none_or(|glob| parts.any(|part| glob.is_match(part)))
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! The values of `permissions` and `sandbox`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::BuiltinTool;
+use crate::text::nearest;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Permissions {
+    pub allow: Vec<Rule>,
+    pub ask: Vec<Rule>,
+    pub deny: Vec<Rule>,
+}
+
+/// `TOOL` or `TOOL(PATTERN)`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Rule {
+    /// That of an MCP tool may hold `*`.
+    pub tool: String,
+    pub pattern: Option<String>,
+}
+
+impl Rule {
+    /// In a tool's place: running a command outside the sandbox.
+    pub const UNSANDBOXED: &str = "unsandboxed";
+}
+
+impl FromStr for Rule {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let wrong = |why: &str| format!("the rule {text:?} {why}");
+        let (tool, pattern) = match text.trim().split_once('(') {
+            None => (text.trim(), None),
+            Some((tool, rest)) => {
+                let pattern = rest.strip_suffix(')').ok_or_else(|| wrong("has to end with `)`"))?;
+                (tool.trim(), Some(pattern.trim()))
+            }
+        };
+        let tools = || BuiltinTool::ALL.map(BuiltinTool::name).into_iter().chain([Self::UNSANDBOXED]);
+        let of_mcp = tool.starts_with("mcp__");
+        if !of_mcp && !tools().any(|name| name == tool) {
+            let meant = nearest(tool, tools()).unwrap_or_default();
+            return Err(wrong(&format!(
+                "names no tool; write TOOL or TOOL(PATTERN). Did you mean `{meant}`?"
+            )));
+        }
+        let of_command = tool == "bash" || tool == Self::UNSANDBOXED;
+        match pattern {
+            Some("") => Err(wrong(&format!("has an empty pattern; `{tool}` alone covers every call"))),
+            Some(_) if of_mcp => Err(wrong("has a pattern, but an MCP tool is matched by its name alone")),
+            // Another agent's form, which here would quietly match next to nothing.
+            Some(pattern) if of_command && pattern.ends_with(":*") && !pattern.contains(" run ") => {
+                Err(wrong(&format!("ends in `:*`; write `{tool}({} *)`", pattern.trim_end_matches(":*"))))
+            }
+            Some(pattern) if !of_command && let Err(error) = globset::Glob::new(pattern) => {
+                Err(wrong(&format!("has a broken glob: {}", error.kind())))
+            }
+            _ => Ok(Self { tool: tool.to_owned(), pattern: pattern.map(str::to_owned) }),
+        }
+    }
+}
+
+impl TryFrom<String> for Rule {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Rule> for String {
+    fn from(rule: Rule) -> Self {
+        rule.to_string()
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.pattern {
+            Some(pattern) => write!(f, "{}({pattern})", self.tool),
+            None => f.write_str(&self.tool),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxSettings {
+    pub kind: SandboxChoice,
+    pub network: bool,
+    /// Absolute, below `~`, or relative to the project's root.
+    pub writable: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SandboxChoice {
+    #[default]
+    Auto,
+    Bubblewrap,
+    Landlock,
+    None,
+}

@@ -1,0 +1,94 @@
+//! The supervisors of a session, each started when its first command comes.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{fs, mem};
+
+use anyhow::{Result, bail, ensure};
+
+use super::client::{Process, Supervisor};
+use super::wire::Launch;
+use crate::settings::{PermissionMode, Places, Settings};
+use crate::workspace::sandbox::Kind;
+use crate::workspace::{Sandbox, Shared};
+
+/// Its methods block.
+#[derive(Default)]
+pub struct Processes(Shared<State>);
+
+#[derive(Default)]
+struct State {
+    supervisors: Vec<Arc<Supervisor>>,
+    /// Empty folders that were made only to be mounted read-only.
+    placeholders: Vec<PathBuf>,
+    shut_down: bool,
+}
+
+impl Processes {
+    /// The strongest sandbox that works here, set up and checked. Its commands can reach `sockets`.
+    pub fn sandbox(&self, places: &Places, settings: &Settings, sockets: &[PathBuf]) -> Option<Sandbox> {
+        let mut state = self.0.lock();
+        Kind::candidates(settings.sandbox.kind).iter().find_map(|&kind| {
+            let known = state.placeholders.len();
+            if kind != Kind::Landlock && settings.permission_mode != PermissionMode::Plan && !state.shut_down
+            {
+                let folders = Sandbox::mount_points(places).into_iter();
+                state.placeholders.extend(folders.filter(|folder| fs::create_dir(folder).is_ok()));
+            }
+            let supervisor = state.supervisor(Some(Sandbox::new(kind, places, settings, sockets)));
+            supervisor.inspect_err(|_| state.remove_placeholders(known)).ok()?.sandbox.clone()
+        })
+    }
+
+    pub fn start(&self, sandbox: Option<Sandbox>, launch: Launch) -> Result<Process> {
+        let supervisor = self.0.lock().supervisor(sandbox)?;
+        supervisor.start(launch)
+    }
+
+    /// Returns when every process has ended.
+    pub fn shut_down(&self) {
+        let mut state = mem::replace(&mut *self.0.lock(), State { shut_down: true, ..State::default() });
+        state.supervisors.iter().for_each(|supervisor| supervisor.dismiss());
+        state.remove_placeholders(0);
+    }
+}
+
+impl Drop for Processes {
+    fn drop(&mut self) {
+        self.shut_down();
+    }
+}
+
+impl State {
+    fn supervisor(&mut self, sandbox: Option<Sandbox>) -> Result<Arc<Supervisor>> {
+        ensure!(!self.shut_down, "tiller is ending");
+        self.supervisors.retain(|supervisor| supervisor.is_alive());
+        if let Some(known) = self.supervisors.iter().find(|supervisor| supervisor.sandbox == sandbox) {
+            return Ok(known.clone());
+        }
+        let supervisor = Arc::new(Supervisor::spawn(sandbox)?);
+        self.supervisors.push(supervisor.clone());
+        Ok(supervisor)
+    }
+
+    /// One that something was put in stays.
+    fn remove_placeholders(&mut self, from: usize) {
+        self.placeholders.drain(from..).for_each(|folder| _ = fs::remove_dir(folder));
+    }
+}
+
+/// The name of the sandbox that commands would get, or why there is none. Blocks, and leaves nothing behind.
+pub fn probe_sandbox(places: &Places, settings: &Settings) -> Result<&'static str> {
+    let mut reasons = Vec::new();
+    for &kind in Kind::candidates(settings.sandbox.kind) {
+        match Supervisor::spawn(Some(Sandbox::new(kind, places, settings, &[]))) {
+            Ok(supervisor) => {
+                supervisor.dismiss();
+                return Ok(kind.name());
+            }
+            Err(error) => reasons.push(format!("{}: {error:#}", kind.name())),
+        }
+    }
+    ensure!(!reasons.is_empty(), "`sandbox.kind` is \"none\"");
+    bail!("{}", reasons.join("; "))
+}

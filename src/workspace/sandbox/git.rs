@@ -1,0 +1,71 @@
+//! Where a project's repository keeps its data, found without running git.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+#[derive(Default)]
+pub struct Repository {
+    /// What `git add` and `git commit` write to.
+    pub folders: Vec<PathBuf>,
+    /// The files by which git can be made to run a program, or that lead to them. Some may not exist.
+    pub controls: Vec<PathBuf>,
+}
+
+impl Repository {
+    pub fn at(project: &Path) -> Self {
+        let entry = project.join(".git");
+        let mut repository = Self::default();
+        if entry.is_file() {
+            repository.controls.push(entry.clone());
+        }
+        if let Some(folder) = shared_folder(&entry) {
+            repository.guard(&folder, 0);
+            repository.folders.push(folder);
+        }
+        repository
+    }
+
+    fn guard(&mut self, folder: &Path, depth: usize) {
+        let inside = |name: &str| {
+            folder.join(name).read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+        };
+        let mut nested: Vec<PathBuf> = inside("modules").collect();
+        if folder.join("HEAD").exists() {
+            self.controls.extend(["hooks", "config", "config.worktree"].map(|name| folder.join(name)));
+            self.controls.extend(
+                inside("worktrees")
+                    .flat_map(|tree| ["commondir", "config.worktree"].map(|name| tree.join(name))),
+            );
+        } else {
+            // A submodule's name may have slashes in it.
+            nested = inside("").collect();
+        }
+        nested
+            .iter()
+            .filter(|_| depth < 6)
+            .filter(|path| path.is_dir())
+            .for_each(|path| self.guard(path, depth + 1));
+        self.controls.sort();
+    }
+}
+
+/// A `.git` file can name any folder, so it is believed only if that folder points back to it.
+fn shared_folder(entry: &Path) -> Option<PathBuf> {
+    let project = entry.parent()?;
+    if entry.is_dir() {
+        return entry
+            .canonicalize()
+            .ok()
+            .filter(|folder| folder.starts_with(project) || folder.join("objects").is_dir());
+    }
+    let follow = |from: &Path, path: &str| from.join(path.trim()).canonicalize().ok();
+    let own = follow(project, fs::read_to_string(entry).ok()?.strip_prefix("gitdir:")?)?;
+    if let Ok(back) = fs::read_to_string(own.join("gitdir")) {
+        let worktrees = own.parent().filter(|folder| folder.ends_with("worktrees"))?;
+        let shared = worktrees.parent().filter(|shared| shared.join("objects").is_dir())?;
+        return (follow(&own, &back)? == entry.canonicalize().ok()?).then(|| shared.to_owned());
+    }
+    let config = fs::read_to_string(own.join("config")).ok()?;
+    let back = config.lines().find_map(|line| line.trim().strip_prefix("worktree = "))?;
+    (follow(&own, back)? == project).then_some(own)
+}

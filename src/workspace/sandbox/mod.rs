@@ -1,0 +1,134 @@
+//! What a sandboxed command may do, and the three ways of holding it to that. All that is particular
+//! to one system's sandbox lies in this folder.
+
+mod blocked;
+mod bubblewrap;
+mod git;
+#[cfg(target_os = "linux")]
+mod landlock;
+mod seatbelt;
+
+use std::env;
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Located, resolve};
+use crate::settings::{PermissionMode, Places, SandboxChoice, Settings};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    Bubblewrap,
+    Landlock,
+    Seatbelt,
+}
+
+impl Kind {
+    /// Those to try, the strongest first.
+    pub fn candidates(choice: SandboxChoice) -> &'static [Self] {
+        match choice {
+            SandboxChoice::Auto if cfg!(target_os = "macos") => &[Self::Seatbelt],
+            SandboxChoice::Auto => &[Self::Bubblewrap, Self::Landlock],
+            SandboxChoice::Bubblewrap => &[Self::Bubblewrap],
+            SandboxChoice::Landlock => &[Self::Landlock],
+            SandboxChoice::None => &[],
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bubblewrap => "bubblewrap",
+            Self::Landlock => "landlock",
+            Self::Seatbelt => "seatbelt",
+        }
+    }
+}
+
+/// Commands share a sandbox for as long as this stays equal. Every path is resolved and exists.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sandbox {
+    pub kind: Kind,
+    network: bool,
+    writable: Vec<PathBuf>,
+    /// Exceptions within `writable`, which Landlock cannot make.
+    read_only: Vec<PathBuf>,
+    /// The stored keys.
+    hidden: Option<PathBuf>,
+    /// Unix sockets outside the sandbox that commands may connect to.
+    sockets: Vec<PathBuf>,
+    /// Of the exceptions: a mount covers a file, not its name, so a replaced file needs a new sandbox.
+    inodes: Vec<u64>,
+}
+
+impl Sandbox {
+    pub fn new(kind: Kind, places: &Places, settings: &Settings, sockets: &[PathBuf]) -> Self {
+        let repository = git::Repository::at(&places.project);
+        let mut work = vec![places.project.clone()];
+        work.extend(repository.folders);
+        work.extend(
+            settings.sandbox.writable.iter().map(|folder| Located::new(&places.project, folder).real),
+        );
+        let mut read_only = vec![places.config.clone(), places.data.clone()];
+        read_only.retain(|own| !places.project.starts_with(resolve(own)));
+        let mut writable = vec!["/tmp".into()];
+        writable.extend(env::var_os("TMPDIR").map(PathBuf::from).filter(|folder| folder.is_absolute()));
+        if settings.permission_mode == PermissionMode::Plan { &mut read_only } else { &mut writable }
+            .extend(work);
+        read_only.extend(places.root_to_cwd().iter().map(|folder| folder.join(".tiller")));
+        read_only.extend(repository.controls);
+
+        let existing =
+            |paths: &[PathBuf]| paths.iter().filter_map(|path| path.canonicalize().ok()).collect::<Vec<_>>();
+        let (writable, mut read_only) = (existing(&writable), existing(&read_only));
+        read_only.retain(|path| writable.iter().any(|folder| path.starts_with(folder)));
+        let hidden = places.keys_file().canonicalize().ok();
+        let inodes =
+            read_only.iter().chain(&hidden).filter_map(|path| Some(path.metadata().ok()?.ino())).collect();
+        Self {
+            kind,
+            network: settings.sandbox.network,
+            writable,
+            read_only,
+            hidden,
+            sockets: existing(sockets),
+            inodes,
+        }
+    }
+
+    /// The folders that have to exist to be made read-only.
+    pub(super) fn mount_points(places: &Places) -> Vec<PathBuf> {
+        let mut folders = vec![places.project_config()];
+        folders.extend(
+            git::Repository::at(&places.project).controls.into_iter().filter(|path| path.ends_with("hooks")),
+        );
+        folders
+    }
+
+    /// The command that runs `program` under this sandbox's launcher, if it has one.
+    pub(super) fn launcher(&self, program: &Path) -> Result<Option<Command>> {
+        Ok(match self.kind {
+            Kind::Bubblewrap => Some(bubblewrap::command(self, program)?),
+            Kind::Seatbelt => Some(seatbelt::command(self, program)),
+            Kind::Landlock => None,
+        })
+    }
+
+    /// Confines this process, which has one thread, and checks that the confinement holds.
+    pub(super) fn enter(&self) -> Result<()> {
+        if self.kind == Kind::Landlock {
+            #[cfg(target_os = "linux")]
+            landlock::confine(self)?;
+        }
+        let enforced = match self.kind {
+            Kind::Bubblewrap => bubblewrap::is_enforced(),
+            // Anyone may open this for writing, except in a sandbox.
+            Kind::Landlock | Kind::Seatbelt => File::options().write(true).open("/dev/urandom").is_err(),
+        };
+        ensure!(enforced, "it is not enforced");
+        Ok(())
+    }
+}
