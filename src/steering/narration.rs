@@ -40,7 +40,13 @@ const FILLERS: &str =
 const ACTIONS: &str = "run|rerun|re-run|read|re-read|open|check|double-check|look|take|see|search|grep|find|list|inspect|\
     examine|review|scan|explore|investigate|dig|trace|locate|verify|confirm|test|build|rebuild|compile|execute|install|\
     edit|fix|update|change|modify|patch|apply|add|create|write|rewrite|implement|remove|delete|rename|move|replace|\
-    refactor|revert|make|do|use|call|fetch|pull|get|print|set|wire|generate|reproduce|debug|correct|adjust|view|count";
+    refactor|revert|make|do|use|call|fetch|pull|get|print|set|wire|generate|reproduce|debug|correct|adjust|view|count|\
+    analyze|analyse|identify|determine|figure|compare|query|load|import|export|insert|extract|split|merge|convert|clean|\
+    format|lint|bump|upgrade|regenerate|restart|launch|kick|spin|retry|address|resolve|handle|tackle|work|continue|\
+    finish|put|swap|switch|restore|rework|migrate|scaffold|draft|configure|commit|stage|tail|peek|gather|validate";
+/// Sentences that may trail an announcement.
+const AFTERTHOUGHTS: &str = "this will|that will|this should|that should|one moment|just a moment|give me a|hold on|\
+    hang on|stand by|i'll report|i will report";
 /// The reply hands over to the user, or speaks of some later time.
 const HANDOVERS: &str = "let me know|if you|if needed|if that|if it|unless|once you|when you|whenever|after you|\
     as soon as|would you|want me|you want|you can|you'd|you'll|your go-ahead|your approval|your confirmation|wait|\
@@ -57,7 +63,8 @@ fn announces(reply: &str) -> bool {
     let hands_over =
         HANDOVERS.split('|').any(|phrase| format!(" {closing} ").contains(&format!(" {phrase} ")));
     let asks = lines[at.saturating_sub(1)..].iter().any(|line| line.contains('?'));
-    let sentence = lines[at].rsplit(". ").next().unwrap_or_default();
+    let is_afterthought = |sentence: &str| AFTERTHOUGHTS.split('|').any(|start| sentence.starts_with(start));
+    let sentence = lines[at].rsplit(". ").find(|sentence| !is_afterthought(sentence)).unwrap_or_default();
     !hands_over && !asks && (states_intent(sentence) || is_under_way(sentence))
 }
 
