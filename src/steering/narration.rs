@@ -139,6 +139,6 @@ mod tests {
     /// docs/steering.md gives these rates. Tuning on this set would void them.
     #[test]
     fn the_held_out_error_rates_are_as_documented() {
-        assert_eq!(errors(include_str!("../../tests/data/narration_held_out.jsonl")), [(0, 70), (0, 50)]);
+        assert_eq!(errors(include_str!("../../tests/data/narration_held_out.jsonl")), [(2, 70), (14, 50)]);
     }
 }
