@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod demo;
 mod models;
 mod run;
 mod sessions;
@@ -35,6 +36,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch a scripted tour, which needs no key and no network
+    Demo,
     /// List, delete or prune sessions
     Sessions(sessions::Sessions),
     /// List models, with their windows and prices
@@ -90,6 +93,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Sessions(sessions) => sessions.run(),
         Command::Models(models) => models.run(),
         Command::Trust => trust::run(),
+        Command::Demo => demo::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tiller", &mut script);

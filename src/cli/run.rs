@@ -1,6 +1,5 @@
 //! `tiller` itself: the agent, on the full screen or headless.
 
-use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -8,10 +7,11 @@ use anyhow::{Context, Result, anyhow};
 use clap::Args;
 
 use super::{Overrides, block_on, misuse};
-use crate::agent::{self, Launch};
+use crate::agent::{self, Launch, OpenError};
 use crate::headless::{self, Format};
 use crate::session::Store;
 use crate::settings::Places;
+use crate::tui;
 
 #[derive(Args)]
 pub struct Run {
@@ -48,12 +48,15 @@ impl Run {
                 headless::run(agent, prompt, self.output_format.unwrap_or_default()).await
             });
         }
-        if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-            return Err(misuse(anyhow!(
-                "the full screen needs a terminal; use `tiller -p PROMPT` in scripts and pipes"
-            )));
-        }
-        Err(misuse(anyhow!("use `tiller -p PROMPT`")))
+        tui::check(&launch.layers).map_err(misuse)?;
+        let options = tui::Options { prompt: self.prompt.join(" "), pick_session: self.resume == Some(None) };
+        block_on(async {
+            let agent = match agent::open(launch.clone()).await {
+                Err(OpenError::NoModel) => None,
+                opened => Some(opened.map_err(misuse)?),
+            };
+            tui::run(agent, launch, options).await
+        })
     }
 
     fn session(&self, places: &Places) -> Result<Option<PathBuf>> {

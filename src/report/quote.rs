@@ -174,6 +174,15 @@ impl Quote {
         [Some(self.loss()), summary, self.saving(), pays].into_iter().flatten().collect()
     }
 
+    /// The cost of the lost cache alone, short enough for a column.
+    pub fn price_now(&self) -> String {
+        match self.cache {
+            Cache::Warm if self.lost_tokens > 0 && self.priced => dollars(self.lost_usd),
+            Cache::Warm if self.lost_tokens > 0 => format!("{} tok", compact_count(self.lost_tokens)),
+            _ => "free".to_owned(),
+        }
+    }
+
     fn loss(&self) -> String {
         let tokens = compact_count(self.lost_tokens);
         let free = match self.cache {

@@ -38,7 +38,12 @@ impl Assignment {
     }
 
     pub fn model(model: &ModelRef) -> Self {
-        Self { path: vec!["model".to_owned()], value: model.to_string().into() }
+        Self::of(&["model"], model.to_string())
+    }
+
+    /// For a key and a value that the program itself chose.
+    pub fn of(path: &[&str], value: impl Into<Value>) -> Self {
+        Self { path: path.iter().map(|name| (*name).to_owned()).collect(), value: value.into() }
     }
 
     pub fn key(&self) -> String {

@@ -91,6 +91,16 @@ settings! {
     mcp_exposure: Exposure = Exposure::Auto, &["\"auto\"", "\"direct\"", "\"code\""], Free;
     /// With no model and no key set, try the usual loopback ports of local servers.
     find_local_servers: bool = true, FLAG, Tightening(|new, old| new.find_local_servers <= old.find_local_servers);
+    /// The colours: a built-in theme, or the name of a file in the `themes` folder beside the user's settings.
+    theme: String = "default".to_owned(), &["\"default\"", "\"dusk\"", "\"paper\"", "\"mono\""], Free;
+    /// How a waiting approval, or a turn that ends while the terminal is not in focus, calls for attention:
+    /// the bell, or a desktop notification by one of two escape sequences.
+    notifications: Notifications = Notifications::Bell,
+        &["\"bell\"", "\"osc9\"", "\"osc777\"", "\"off\""], Free;
+    /// Scroll, click and select with the mouse. When false, the terminal keeps the mouse for itself.
+    mouse: bool = true, FLAG, Free;
+    /// Other keys for actions, such as `help = ["f1", "ctrl+q"]`.
+    keys: BTreeMap<String, Vec<String>> = BTreeMap::new(), TYPED, Trusted;
     /// Variables with provider keys that commands may see all the same.
     pass_env: Vec<String> = Vec::new(), TYPED, Trusted;
     /// Rules as `TOOL` or `TOOL(PATTERN)`, in the lists `allow`, `ask` and `deny`. The rules of all layers

@@ -107,6 +107,15 @@ pub enum Exposure {
     Code,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Notifications {
+    Bell,
+    Osc9,
+    Osc777,
+    Off,
+}
+
 /// Ordered from the fewest rights to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

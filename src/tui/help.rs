@@ -4,42 +4,126 @@ use crossterm::event::KeyEvent;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
 
+use super::custom::custom_commands;
 use super::effect::Effect;
 use super::keys::{self, Action, Scope};
 use super::pane::{Ctx, Pane};
 use super::slash;
 use super::ui::Ui;
-use super::widgets::{centered, frame, put};
+use super::widgets::{Input, centered, frame, put, spread, wrap_words};
+use crate::text::one_line;
 
-#[derive(Default)]
-pub struct Help {
-    top: usize,
+const PREFIXES: [(&str, &str); 2] = [
+    ("@PATH", "Attach a file or an image"),
+    ("!COMMAND", "Run a command, and share its output with the model"),
+];
+const NAME_COLUMNS: usize = 26;
+/// From this width on, the name to rebind an action by stands beside it.
+const WIDE: usize = 104;
+
+struct Topic {
+    group: &'static str,
+    name: String,
+    doc: String,
+    /// Its key in the `[keys]` settings.
+    setting: &'static str,
 }
 
-fn lines(ui: &Ui) -> Vec<Line<'static>> {
-    let row = |left: String, doc| {
-        Line::from(vec![Span::styled(format!("{left:30}"), ui.theme.key), Span::raw(doc)])
-    };
-    let keys = keys::TABLE.iter().map(|key| row(ui.keys.label(key.action), key.doc));
-    keys.chain(slash::TABLE.iter().map(|slash| row(format!("/{}", slash.names[0]), slash.doc))).collect()
+pub struct Help {
+    topics: Vec<Topic>,
+    query: Input,
+    top: usize,
+    page: usize,
+}
+
+impl Help {
+    pub fn new(ctx: &Ctx) -> Self {
+        let topic = |group, name: String, doc: &str| Topic { group, name, doc: doc.to_owned(), setting: "" };
+        let key = |row: &keys::Row| {
+            let keys: Vec<_> = ctx.keys.keys(row.action).map(|key| key.to_string()).collect();
+            Topic { setting: row.name, ..topic(row.scope.title(), keys.join(" "), row.doc) }
+        };
+        let (first, later): (Vec<_>, Vec<_>) =
+            keys::TABLE.iter().partition(|row| matches!(row.scope, Scope::Global | Scope::Main));
+        let mut topics: Vec<_> = first.into_iter().map(key).collect();
+        topics.extend(PREFIXES.map(|(name, doc)| topic("Commands", name.to_owned(), doc)));
+        let usage = |name: &str, arguments: &str| one_line(&format!("/{name} {arguments}"), 60);
+        topics.extend(
+            slash::TABLE.iter().map(|row| topic("Commands", usage(row.names[0], row.arguments), row.doc)),
+        );
+        for (name, command) in custom_commands(ctx.session.places()) {
+            topics.push(topic("Your commands", usage(&name, &command.arguments), &command.doc));
+        }
+        topics.extend(later.into_iter().map(key));
+        Self { topics, query: Input::default(), top: 0, page: 1 }
+    }
+
+    fn lines(&self, width: usize, ui: &Ui) -> Vec<Line<'static>> {
+        let query = self.query.text().to_lowercase();
+        let fits = |topic: &&Topic| {
+            let text =
+                format!("{} {} {} {}", topic.group, topic.name, topic.doc, topic.setting).to_lowercase();
+            query.split_whitespace().all(|word| text.contains(word))
+        };
+        let shown: Vec<_> = self.topics.iter().filter(fits).collect();
+        let mut lines = Vec::new();
+        for group in shown.chunk_by(|a, b| a.group == b.group) {
+            lines.extend([Line::default(), Line::styled(group[0].group, ui.theme.title)]);
+            lines.extend(group.iter().flat_map(|topic| topic.lines(width, ui)));
+        }
+        lines
+    }
+}
+
+impl Topic {
+    fn lines(&self, width: usize, ui: &Ui) -> Vec<Line<'static>> {
+        let column = NAME_COLUMNS.min(width / 2);
+        let names = wrap_words(&self.name, column.saturating_sub(2));
+        let docs = wrap_words(&self.doc, width - column);
+        let line = |row: usize| {
+            let (name, doc) =
+                (names.get(row).map_or("", String::as_str), docs.get(row).cloned().unwrap_or_default());
+            let name = format!("{name}{}", " ".repeat(column.saturating_sub(name.width())));
+            let setting = if row == 0 && width >= WIDE { self.setting } else { "" };
+            spread(
+                vec![Span::styled(name, ui.theme.key), doc.into()],
+                Span::styled(setting, ui.theme.muted),
+                width,
+            )
+        };
+        (0..names.len().max(docs.len())).map(line).collect()
+    }
 }
 
 impl Pane for Help {
     fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        let inner = frame(centered(area, 100, area.height), buf, ctx, "Help", &[(Action::Close, "close")]);
-        for (row, line) in lines(ctx).into_iter().skip(self.top).enumerate() {
-            put(buf, inner, row, line);
+        let hints = [(Action::Down, "scroll"), (Action::PageDown, "page"), (Action::Close, "close")];
+        let inner =
+            frame(centered(area, WIDE as u16 + 8, area.height), buf, ctx, "Keys and commands", &hints);
+        self.query.draw(inner, buf, ctx, "type to search");
+        let lines = self.lines(inner.width.into(), ctx);
+        self.page = usize::from(inner.height).saturating_sub(1);
+        self.top = self.top.min(lines.len().saturating_sub(self.page));
+        for (row, line) in lines.into_iter().skip(self.top).take(self.page).enumerate() {
+            put(buf, inner, row + 1, line);
         }
     }
 
     fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
-        match ctx.keys.action(&[Scope::List], key) {
-            Some(Action::Close) => return vec![Effect::Close],
-            Some(Action::Up) => self.top = self.top.saturating_sub(1),
-            Some(Action::Down) => self.top += 1,
-            _ => {}
-        }
+        self.top = match ctx.keys.action_while_typing(&[Scope::List], key) {
+            Some(Action::Close | Action::Accept) => return vec![Effect::Close],
+            Some(Action::Up) => self.top.saturating_sub(1),
+            Some(Action::Down) => self.top.saturating_add(1),
+            Some(Action::PageUp) => self.top.saturating_sub(self.page),
+            Some(Action::PageDown) => self.top.saturating_add(self.page),
+            Some(Action::Bottom) => usize::MAX,
+            _ => {
+                self.query.on_key(key, ctx);
+                0
+            }
+        };
         Vec::new()
     }
 }

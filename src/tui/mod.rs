@@ -1,8 +1,14 @@
 //! The full screen. Each pane owns its state, update and view; overlays are a stack; effects are an enum.
 
+mod app;
 pub mod approval;
 pub mod calls;
+mod console;
+mod custom;
+mod demo;
+mod editor;
 pub mod effect;
+mod feed;
 pub mod help;
 pub mod inspector;
 pub mod keys;
@@ -11,10 +17,17 @@ pub mod overlay;
 pub mod page;
 pub mod pager;
 pub mod pane;
+mod pickers;
+mod run;
 pub mod session_view;
 pub mod settings_screen;
+mod setup;
 pub mod slash;
+mod start;
+mod status;
 pub mod theme;
 pub mod transcript;
 pub mod ui;
 pub mod widgets;
+
+pub use start::{Options, check, demo, run};

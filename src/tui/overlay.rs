@@ -5,7 +5,11 @@ use super::help::Help;
 use super::inspector::Inspector;
 use super::pager::Pager;
 use super::pane::Pane;
+use super::pickers::{
+    CapOffer, JobPicker, ModelPicker, PromptPicker, RewindPicker, SessionPicker, ThemePicker,
+};
 use super::settings_screen::SettingsScreen;
+use super::setup::Setup;
 
 macro_rules! overlays {
     ($($name:ident($pane:ty),)+) => {
@@ -31,6 +35,14 @@ macro_rules! overlays {
 
 overlays! {
     Help(Help),
+    Setup(Setup),
+    Cap(CapOffer),
+    Jobs(JobPicker),
+    Models(ModelPicker),
+    Prompts(PromptPicker),
+    Rewind(RewindPicker),
+    Sessions(SessionPicker),
+    Themes(ThemePicker),
     Inspector(Inspector),
     Settings(SettingsScreen),
     Pager(Pager),

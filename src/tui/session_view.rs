@@ -8,9 +8,9 @@ use jiff::Timestamp;
 
 use crate::agent::{Activity, Event, State};
 use crate::context::Context;
-use crate::report::{Altered, Ledger, Pricing, Transcript};
-use crate::session::{Entry, Header, Setup};
-use crate::settings::Settings;
+use crate::report::{Altered, Ledger, Pricing, Quote, Transcript};
+use crate::session::{Change, Entry, Header, Setup};
+use crate::settings::{Places, Settings};
 use crate::tools::Job;
 
 pub struct SessionView {
@@ -84,6 +84,25 @@ impl SessionView {
     pub fn pricing(&self, now: Timestamp) -> Option<Pricing<'_>> {
         let setup = self.setup_under(self.settings())?;
         Some(Pricing::new(&self.ledger, &self.context, &setup, self.settings(), now))
+    }
+
+    /// What going over to these settings would cost. `None` if the next request would be the same.
+    pub fn quote_under(&self, settings: &Settings, now: Timestamp) -> Option<Quote> {
+        let setup = self
+            .setup_under(settings)
+            .filter(|new| Some(new) != self.setup_under(self.settings()).as_ref())?;
+        Some(self.pricing(now)?.quote(Change::Setup(Arc::new(setup))))
+    }
+
+    /// `None` if there is nothing to compact.
+    pub fn compaction_quote(&self, now: Timestamp) -> Option<Quote> {
+        let plan = self.context.compaction(self.state.compact_at.unwrap_or(u64::MAX));
+        let Change::Compact { keep_from, .. } = plan.change(plan.cut()?, String::new()) else { return None };
+        Some(self.pricing(now)?.compaction(keep_from))
+    }
+
+    pub fn places(&self) -> &Places {
+        self.state.layers.places()
     }
 
     pub fn is_busy(&self) -> bool {

@@ -31,6 +31,7 @@ commands! {
     Resume ["resume", "sessions"] "[ID]" "Go on with an earlier session";
     Rewind ["rewind", "tree"] "" "Return to an earlier message, as a branch";
     Compact ["compact"] "[FOCUS]" "Replace old history with a summary";
+    Continue ["continue"] "" "Go on with a turn that stopped, as at the spending cap";
     Undo ["undo"] "" "Take back the last turn's changes to files";
     Redo ["redo"] "" "Bring back what /undo took";
     Diff ["diff"] "" "Show all that this session changed";

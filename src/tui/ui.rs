@@ -1,9 +1,11 @@
 //! What any drawing needs, whether a session is open or not.
 
 use std::cell::Cell;
+use std::env;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Result;
 use jiff::Timestamp;
 use ratatui::layout::Position;
 use tokio::sync::Notify;
@@ -11,6 +13,7 @@ use tokio::sync::Notify;
 use super::keys::Keymap;
 use super::page::Highlighter;
 use super::theme::Theme;
+use crate::settings::{Layer, Layers};
 
 #[derive(Default)]
 pub struct Ui {
@@ -27,6 +30,21 @@ pub struct Ui {
 }
 
 impl Ui {
+    /// Takes the keys and the theme from the settings.
+    pub fn adopt(&mut self, layers: &Layers) -> Result<()> {
+        let settings = layers.settings();
+        self.keys = Keymap::new(&settings.keys)?;
+        // By the convention of NO_COLOR, what the user has configured wins over it.
+        let is_colourless = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+            && matches!(layers.layer_of("theme"), Layer::Default | Layer::Project);
+        crossterm::style::force_color_output(true);
+        self.theme = match is_colourless {
+            true => Theme::colourless(),
+            false => Theme::load(&settings.theme, &layers.places().config)?,
+        };
+        Ok(())
+    }
+
     /// For something that changes with time alone. It holds for one frame, so an idle screen has no timer.
     pub fn redraw_in(&self, wait: Duration) {
         self.next_frame.set(Some(self.next_frame.get().map_or(wait, |other| other.min(wait))));

@@ -88,6 +88,9 @@ actions! {
         Refuse "refuse" ["n"] "Refuse";
         RefuseWithReason "refuse_with_reason" ["r"] "Refuse, and tell the model why";
     }
+    Empty "With nothing typed" {
+        Quit "quit" ["ctrl+d"] "Leave tiller";
+    }
     Edit "Editing text" {
         CharLeft "char_left" ["left", "ctrl+b"] "Go a character left";
         CharRight "char_right" ["right", "ctrl+f"] "Go a character right";
@@ -126,6 +129,11 @@ actions! {
         ShowBody "show_body" ["b"] "Show the request's body, indented";
         ShowRawBody "show_raw_body" ["B"] "Show the request's body byte for byte";
         ShowChanges "show_changes" ["c"] "Show what changed since the request before";
+    }
+    Picker "Pickers and the set-up screen" {
+        Widen "widen" ["tab"] "Show the sessions of all folders; go to the next field";
+        Keep "keep" ["ctrl+s"] "Make the model the default; set a provider up untested";
+        EndJob "end_job" ["x", "delete"] "End the background job";
     }
     List "Lists and overlays" {
         Up "up" ["up", "ctrl+p", "k"] "Go up";

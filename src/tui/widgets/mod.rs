@@ -4,6 +4,7 @@ mod charts;
 mod frame;
 mod input;
 mod list;
+mod menu;
 mod rows;
 mod table;
 mod text_buffer;
@@ -12,6 +13,7 @@ pub use charts::{by_word, column_cell, figure, fitting, origin_bar, origin_word}
 pub use frame::{Hint, centered, frame, hint_line};
 pub use input::Input;
 pub use list::List;
+pub use menu::Menu;
 pub use rows::{clip, put, spread, wrap_words};
 pub use table::{Column, heading, put_prose, table_row};
 pub use text_buffer::TextBuffer;

@@ -1,0 +1,122 @@
+//! Where everything on the main screen goes, at any size.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Modifier;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Clear, Widget};
+
+use super::App;
+use crate::text::one_line;
+use crate::tui::keys::Action;
+use crate::tui::pane::{Ctx, Pane};
+use crate::tui::status::{activity_line, status_line};
+use crate::tui::ui::Ui;
+use crate::tui::widgets::{hint_line, put, spread};
+
+/// Under this many columns the side panes fold into one line.
+const FOLD_UNDER: u16 = 100;
+const MOST_WAITING_ROWS: usize = 3;
+const PLACEHOLDER: &str = "Ask for a change    / commands   @ files   ! shell";
+
+/// Cuts up to `rows` rows off the bottom of `area`, leaving it at least `keep`.
+pub(super) fn take_bottom(area: &mut Rect, rows: usize, keep: u16) -> Rect {
+    let height = area.height.saturating_sub(keep).min(u16::try_from(rows).unwrap_or(u16::MAX));
+    area.height -= height;
+    Rect { y: area.bottom(), height, ..*area }
+}
+
+/// With a column of air on each side, where there is room for it.
+pub(super) fn padded(area: Rect) -> Rect {
+    area.inner(Margin::new(u16::from(area.width >= 20), 0))
+}
+
+/// A horizontal line with a label near its start.
+pub(super) fn rule(area: Rect, buf: &mut Buffer, ui: &Ui, label: Line) {
+    let dashes = |columns: usize| Span::styled("─".repeat(columns), ui.theme.border);
+    let mut line = Line::default();
+    if label.width() > 0 {
+        line.extend([dashes(1), " ".into()]);
+        line.extend(label.spans.into_iter().map(|span| span.patch_style(label.style)));
+        line.push_span(" ");
+    }
+    line.push_span(dashes(usize::from(area.width).saturating_sub(line.width())));
+    put(buf, area, 0, line);
+}
+
+impl App {
+    pub fn draw(&mut self, screen: Rect, buf: &mut Buffer, ui: &Ui) {
+        let mut rest = screen;
+        let status = padded(take_bottom(&mut rest, 1, 1));
+        self.draw_main(rest, buf, ui);
+        let ctx = Ctx { ui, session: &self.session };
+        put(buf, status, 0, status_line(status.width.into(), self.tour.is_some(), &ctx));
+        for overlay in &mut self.overlays {
+            ui.cursor.set(None);
+            buf.set_style(rest, ui.theme.muted.remove_modifier(Modifier::BOLD));
+            overlay.pane().draw(rest, buf, &ctx);
+        }
+        if !self.overlays.is_empty() {
+            let mut lines = self.messages.lines(status.width, true, ui);
+            let question = Line::styled("An approval is waiting behind this", ui.theme.warning);
+            lines.extend(self.panes.approvals.is_open().then_some(question));
+            let over_status = take_bottom(&mut { screen }, lines.len(), screen.height / 2);
+            Clear.render(over_status, buf);
+            lines.into_iter().enumerate().for_each(|(row, line)| put(buf, padded(over_status), row, line));
+        }
+    }
+
+    /// The editor gets its rows first, and the panes what is left.
+    fn draw_main(&mut self, area: Rect, buf: &mut Buffer, ui: &Ui) {
+        let notes = self.notes(padded(area).width, ui);
+        let ctx = Ctx { ui, session: &self.session };
+        let is_wide = area.width >= FOLD_UNDER;
+        let shows_sides = is_wide != self.sides_flipped;
+        let mut rest = area;
+        let below_editor = take_bottom(&mut rest, 1, 9);
+        let editor_rows = self.editor.height(padded(area).width).min(usize::from(area.height / 3).max(1));
+        let editor = take_bottom(&mut rest, editor_rows, 0);
+        let notes_area = take_bottom(&mut rest, notes.len(), area.height / 2);
+        let above_editor = take_bottom(&mut rest, 1, 2);
+        let meter = take_bottom(&mut rest, usize::from(!shows_sides), 1);
+
+        let is_asking_user = self.panes.approvals.is_open();
+        rule(above_editor, buf, ui, activity_line(self.stopwatch, is_asking_user, &ctx));
+        rule(below_editor, buf, ui, Line::default());
+        match (shows_sides, is_wide) {
+            (true, true) => self.panes.draw_side_by_side(rest, buf, &ctx),
+            (true, false) => drop(self.panes.draw_sides(rest, buf, &ctx)),
+            (false, _) => self.panes.draw_folded(rest, meter, buf, &ctx),
+        }
+        notes.into_iter().enumerate().for_each(|(row, line)| put(buf, padded(notes_area), row, line));
+        let placeholder = if self.session.is_busy() {
+            "Steer the model: a message joins its next step"
+        } else {
+            PLACEHOLDER
+        };
+        let search_cursor = ui.cursor.take();
+        self.editor.draw(padded(editor), buf, ui, placeholder);
+        self.panes.approvals.draw(rest, buf, &ctx);
+        if self.panes.transcript.has_focus() {
+            ui.cursor.set(search_cursor);
+        }
+        self.editor.draw_suggestions(Rect { height: above_editor.y - area.y, ..area }, buf, ui);
+    }
+
+    /// The rows between the panes and the editor.
+    fn notes(&self, width: u16, ui: &Ui) -> Vec<Line<'static>> {
+        let mut lines =
+            if self.overlays.is_empty() { self.messages.lines(width, false, ui) } else { Vec::new() };
+        let hidden = self.waiting.len().saturating_sub(MOST_WAITING_ROWS);
+        for (index, message) in self.waiting.iter().enumerate().skip(hidden) {
+            let label = if hidden > 0 { format!("waiting {}: ", index + 1) } else { "waiting: ".to_owned() };
+            let text =
+                vec![Span::styled(label, ui.theme.warning), one_line(&message.text, width.into()).into()];
+            let hints: &[_] =
+                if index + 1 == self.waiting.len() { &[(Action::TakeBack, "takes back")] } else { &[] };
+            lines.push(spread(text, hint_line(hints, ui), width.into()));
+        }
+        lines.extend(self.tour.iter().flat_map(|tour| tour.lines(width, ui)));
+        lines
+    }
+}

@@ -1,0 +1,169 @@
+//! The main screen of one session. It does no input or output of its own: events and keys come in,
+//! frames and errands go out.
+
+mod commands;
+mod input;
+mod layout;
+mod messages;
+mod outbox;
+mod panes;
+mod welcome;
+
+use jiff::Timestamp;
+
+use super::demo::Tour;
+use super::editor::Editor;
+use super::effect::{Effect, Errand};
+use super::keys::Action;
+use super::overlay::Overlay;
+use super::pane::Ctx;
+use super::pickers::CapOffer;
+use super::session_view::SessionView;
+use super::status::Stopwatch;
+use super::transcript::TranscriptPane;
+use super::ui::Ui;
+use crate::agent::Event;
+use crate::session::{Body, Level, Outcome, UserMessage};
+use crate::text::counted;
+use messages::Messages;
+use outbox::Outbox;
+use panes::Panes;
+
+pub struct App {
+    pub session: SessionView,
+    pub errands: Vec<Errand>,
+    pub tour: Option<Tour>,
+    panes: Panes,
+    editor: Editor,
+    overlays: Vec<Overlay>,
+    messages: Messages,
+    outbox: Outbox,
+    waiting: Vec<UserMessage>,
+    stopwatch: Stopwatch,
+    /// The last key, if it is one that does more when pressed again.
+    pressed: Option<(Action, Timestamp)>,
+    /// The side panes are hidden though they would fit, or shown though they do not.
+    sides_flipped: bool,
+}
+
+impl App {
+    pub fn new(session: SessionView, ui: &Ui) -> Self {
+        Self {
+            panes: Panes::new(&Ctx { ui, session: &session }),
+            editor: Editor::new(session.places()),
+            session,
+            errands: Vec::new(),
+            tour: None,
+            overlays: Vec::new(),
+            messages: Messages::default(),
+            outbox: Outbox::default(),
+            waiting: Vec::new(),
+            stopwatch: Stopwatch::default(),
+            pressed: None,
+            sides_flipped: false,
+        }
+    }
+
+    pub fn draft(&self) -> String {
+        self.editor.text()
+    }
+
+    pub fn set_draft(&mut self, text: &str, ui: &Ui) {
+        self.editor.set(text, &Ctx { ui, session: &self.session });
+    }
+
+    /// As if the text had been typed and sent.
+    pub fn submit(&mut self, text: &str, ui: &Ui) {
+        self.set_draft(text, ui);
+        let effects = self.send(ui);
+        self.apply(effects, None, ui);
+    }
+
+    /// The transcript keeps styled rows, which a new theme makes wrong.
+    pub fn restyle(&mut self, ui: &Ui) {
+        self.panes.transcript = TranscriptPane::new(&Ctx { ui, session: &self.session });
+    }
+
+    pub fn on_event(&mut self, event: &Event, ui: &Ui) {
+        if let Event::Activity(_) = event {
+            let turn = if self.session.is_busy() { self.stopwatch.turn } else { ui.now };
+            self.stopwatch = Stopwatch { turn, activity: ui.now };
+        }
+        self.session.on_event(event);
+        for index in (0..self.overlays.len()).rev() {
+            let effects = self.overlays[index].pane().on_event(event, &Ctx { ui, session: &self.session });
+            self.apply(effects, Some(index), ui);
+        }
+        let mut effects = self.panes.on_event(event, &Ctx { ui, session: &self.session });
+        effects.extend(self.respond_to(event, ui));
+        self.apply(effects, None, ui);
+    }
+
+    fn respond_to(&mut self, event: &Event, ui: &Ui) -> Vec<Effect> {
+        match event {
+            Event::Say(level, text) => return vec![Effect::Say(*level, text.clone())],
+            Event::Waiting(messages) => self.waiting.clone_from(messages),
+            Event::Returned(messages) => {
+                return messages.iter().rev().map(|message| Effect::Draft(message.text.clone())).collect();
+            }
+            Event::Question { question, .. } => {
+                return vec![Errand::Notify(format!("{} waits for your approval", question.tool)).into()];
+            }
+            Event::Logged(entry) => {
+                if let Body::TurnEnded { outcome } = &entry.body {
+                    return self.turn_ended(outcome, ui);
+                }
+            }
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    fn turn_ended(&mut self, outcome: &Outcome, ui: &Ui) -> Vec<Effect> {
+        if let Some(tour) = &mut self.tour {
+            tour.turn_ended();
+        }
+        let offer =
+            CapOffer::new(&Ctx { ui, session: &self.session }).filter(|_| *outcome == Outcome::MaxCost);
+        let offer = offer.map(|offer| match self.editor.is_empty() {
+            true => Effect::open(offer),
+            // An Enter that was meant for the draft must not raise the cap.
+            false => Effect::Say(Level::Warning, "/continue raises the spending cap and goes on".to_owned()),
+        });
+        offer.into_iter().chain([Errand::NotifyIfAway(outcome.to_string()).into()]).collect()
+    }
+
+    /// Takes in the results of work on other threads.
+    pub fn on_wake(&mut self, ui: &Ui) {
+        self.editor.poll();
+        let effects = self.outbox.send_ready();
+        self.apply(effects, None, ui);
+    }
+
+    /// `from` is the place in the stack of the overlay that asked.
+    pub fn apply(&mut self, effects: Vec<Effect>, mut from: Option<usize>, ui: &Ui) {
+        for effect in effects {
+            match effect {
+                Effect::Agent(command) => self.errands.push(Errand::Agent(command)),
+                Effect::Open(overlay) => self.overlays.push(*overlay),
+                Effect::Close => drop(from.take().map(|index| self.overlays.remove(index))),
+                Effect::Copy(text) => {
+                    self.messages.add(
+                        Level::Info,
+                        format!("Copied {}", counted(text.lines().count(), "line")),
+                        ui.now,
+                    );
+                    self.errands.push(Errand::Copy(text));
+                }
+                Effect::Say(level, text) => self.messages.add(level, text, ui.now),
+                Effect::Draft(text) => self.editor.prepend(&text, &Ctx { ui, session: &self.session }),
+                Effect::Errand(errand) => self.errands.push(errand),
+            }
+        }
+        if self.editor.is_empty()
+            && let Some(line) = self.tour.as_mut().and_then(Tour::take_line)
+        {
+            self.set_draft(&line, ui);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The three live panes and the approvals, with the lines between them.
+
+use crossterm::event::{KeyEvent, MouseEvent, MouseEventKind};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::text::{Line, Span};
+
+use super::layout::{padded, rule, take_bottom};
+use super::welcome;
+use crate::agent::Event;
+use crate::tui::approval::Approvals;
+use crate::tui::calls::ToolPane;
+use crate::tui::effect::Effect;
+use crate::tui::meter::Meter;
+use crate::tui::pane::{Ctx, Pane};
+use crate::tui::transcript::TranscriptPane;
+use crate::tui::widgets::put;
+
+pub struct Panes {
+    pub transcript: TranscriptPane,
+    pub approvals: Approvals,
+    tools: ToolPane,
+    meter: Meter,
+    /// As last drawn, for the mouse.
+    tools_area: Rect,
+}
+
+impl Panes {
+    pub fn new(ctx: &Ctx) -> Self {
+        Self {
+            transcript: TranscriptPane::new(ctx),
+            approvals: Approvals::default(),
+            tools: ToolPane::default(),
+            meter: Meter::default(),
+            tools_area: Rect::ZERO,
+        }
+    }
+
+    pub fn on_event(&mut self, event: &Event, ctx: &Ctx) -> Vec<Effect> {
+        let panes: [&mut dyn Pane; 4] =
+            [&mut self.transcript, &mut self.tools, &mut self.meter, &mut self.approvals];
+        panes.into_iter().flat_map(|pane| pane.on_event(event, ctx)).collect()
+    }
+
+    /// The pane, if any, that gets this key before the editor does.
+    pub fn claimant(&mut self, key: KeyEvent, ctx: &Ctx) -> Option<&mut dyn Pane> {
+        if self.transcript.has_focus() {
+            return Some(&mut self.transcript);
+        }
+        self.approvals.takes(key, ctx).then_some(&mut self.approvals)
+    }
+
+    pub fn paste_claimant(&mut self) -> Option<&mut dyn Pane> {
+        if self.transcript.has_focus() {
+            return Some(&mut self.transcript);
+        }
+        self.approvals.takes_text().then_some(&mut self.approvals)
+    }
+
+    /// For a key that the editor has no use for.
+    pub fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
+        self.transcript.on_key(key, ctx).into_iter().chain(self.tools.on_key(key, ctx)).collect()
+    }
+
+    pub fn on_mouse(&mut self, mouse: MouseEvent, ctx: &Ctx) -> Vec<Effect> {
+        let pane: &mut dyn Pane = match mouse.kind {
+            // A selection goes on wherever the mouse strays.
+            MouseEventKind::Drag(_) | MouseEventKind::Up(_) => &mut self.transcript,
+            _ if self.approvals.is_open() => &mut self.approvals,
+            _ if self.tools_area.contains(Position::new(mouse.column, mouse.row)) => &mut self.tools,
+            _ => &mut self.transcript,
+        };
+        pane.on_mouse(mouse, ctx)
+    }
+
+    pub fn draw_side_by_side(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        let sides = (area.width / 10 * 3).clamp(38, 56);
+        let [left, divider, right] =
+            Layout::horizontal([Constraint::Fill(1), Constraint::Length(1), Constraint::Length(sides)])
+                .areas(area);
+        self.draw_transcript(left, buf, ctx, false);
+        let between = self.draw_sides(right, buf, ctx);
+        // One row more, to meet the line above the editor.
+        let divider = Rect { height: divider.height + 1, ..divider }.intersection(buf.area);
+        for (index, cell) in divider.positions().enumerate() {
+            let symbol = match buf[cell].symbol() {
+                "─" if cell.y == area.bottom() => "┴",
+                _ if cell.y == area.bottom() => continue,
+                _ if Some(cell.y) == between => "├",
+                _ => "│",
+            };
+            put(buf, divider, index, Span::styled(symbol, ctx.theme.border));
+        }
+    }
+
+    /// Returns the row of the line between the two.
+    pub fn draw_sides(&mut self, mut area: Rect, buf: &mut Buffer, ctx: &Ctx) -> Option<u16> {
+        let kept_for_tools = area.height / 3;
+        let meter = take_bottom(&mut area, self.meter.height(ctx).into(), kept_for_tools);
+        let between = take_bottom(&mut area, 1, 1);
+        self.tools_area = padded(area);
+        self.tools.draw(self.tools_area, buf, ctx);
+        rule(between, buf, ctx, Line::default());
+        self.meter.draw(padded(meter), buf, ctx);
+        (!between.is_empty()).then_some(between.y)
+    }
+
+    pub fn draw_folded(&mut self, transcript: Rect, meter: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        self.tools_area = Rect::ZERO;
+        self.draw_transcript(transcript, buf, ctx, true);
+        self.meter.draw(padded(meter), buf, ctx);
+    }
+
+    fn draw_transcript(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx, is_alone: bool) {
+        self.transcript.show_running_output(is_alone, ctx);
+        self.transcript.draw(padded(area), buf, ctx);
+        if ctx.session.transcript.items().is_empty() && !ctx.session.is_busy() {
+            welcome::draw(padded(area), buf, ctx);
+        }
+    }
+}

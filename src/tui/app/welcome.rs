@@ -1,0 +1,43 @@
+//! What stands in the transcript's place until something is said.
+
+use std::env;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use crate::text::one_line;
+use crate::tui::keys::Action;
+use crate::tui::pane::Ctx;
+use crate::tui::widgets::{centered, put};
+
+const TIPS: [(Action, &str); 5] = [
+    (Action::Help, "every key and command"),
+    (Action::Settings, "steer the model"),
+    (Action::Inspect, "see where the tokens went"),
+    (Action::CycleMode, "auto, ask or plan"),
+    (Action::NewLine, "new line"),
+];
+
+pub fn draw(area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+    let (theme, cwd) = (&ctx.theme, &ctx.session.places().cwd);
+    let folder = match env::home_dir().and_then(|home| cwd.strip_prefix(home).ok()) {
+        Some(below_home) => format!("~/{}", below_home.display()),
+        None => cwd.display().to_string(),
+    };
+    let version = Span::styled(concat!(" ", env!("CARGO_PKG_VERSION")), theme.muted);
+    let mut lines = vec![
+        Line::from(vec![Span::styled("tiller", theme.heading), version]),
+        Line::styled(one_line(&folder, area.width.into()), theme.muted),
+        Line::default(),
+    ];
+    lines.extend(TIPS.map(|(action, what)| {
+        Line::from(vec![
+            Span::styled(format!("{:11}", ctx.keys.label(action)), theme.key),
+            Span::styled(what, theme.muted),
+        ])
+    }));
+    let width = lines.iter().map(Line::width).max().unwrap_or_default();
+    let area = centered(area, u16::try_from(width).unwrap_or(u16::MAX), lines.len() as u16);
+    lines.into_iter().enumerate().for_each(|(row, line)| put(buf, area, row, line));
+}

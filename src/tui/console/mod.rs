@@ -1,0 +1,223 @@
+//! The terminal itself: its modes, its input, and when a frame is drawn.
+
+mod endings;
+mod keyboard;
+mod modes;
+
+use std::env;
+use std::future::pending;
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{Event, KeyEventKind};
+use crossterm::style::Print;
+use crossterm::terminal::{BeginSynchronizedUpdate, EndSynchronizedUpdate};
+use crossterm::{execute, queue};
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use rustix::process::{Signal, kill_current_process_group};
+use tokio::process::Command;
+use tokio::time::{Instant, sleep_until};
+
+use super::ui::Ui;
+use crate::settings::Notifications;
+use crate::text::one_line;
+use endings::{Endings, HANG_UP_STATUS};
+use keyboard::Keyboard;
+
+/// The least time between frames that no key asked for.
+const FRAME_GAP: Duration = Duration::from_millis(33);
+
+pub enum Stimulus {
+    Input(Event),
+    /// Work beside the screen has something to show.
+    Woken,
+    /// It is time to draw.
+    Frame,
+    /// With the exit status.
+    End(u8),
+}
+
+pub struct Console {
+    /// Never dropped: its destructor would complain on a terminal that is gone.
+    terminal: std::mem::ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    keyboard: Option<Keyboard>,
+    endings: Endings,
+    /// An ending that came while another program had the terminal.
+    ended: Option<u8>,
+    mouse: bool,
+    focused: bool,
+    last_frame: Instant,
+    next_frame: Option<Instant>,
+}
+
+impl Console {
+    pub fn check() -> Result<()> {
+        ensure!(
+            io::stdin().is_terminal()
+                && io::stdout().is_terminal()
+                && env::var("TERM").as_deref() != Ok("dumb"),
+            "the full screen needs a terminal; use `tiller -p PROMPT` in a script or a pipe"
+        );
+        Ok(())
+    }
+
+    pub fn open(mouse: bool) -> Result<Self> {
+        let terminal = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
+        let mut console = Self {
+            terminal: std::mem::ManuallyDrop::new(terminal),
+            keyboard: None,
+            endings: Endings::watch()?,
+            ended: None,
+            mouse,
+            focused: true,
+            last_frame: Instant::now(),
+            next_frame: None,
+        };
+        console.take_over().context("cannot set up the terminal")?;
+        Ok(console)
+    }
+
+    fn take_over(&mut self) -> io::Result<()> {
+        modes::enter(self.mouse)?;
+        self.keyboard = Some(Keyboard::start()?);
+        self.repaint();
+        Ok(())
+    }
+
+    async fn hand_over(&mut self) {
+        if let Some(keyboard) = self.keyboard.take() {
+            keyboard.stop().await;
+        }
+        modes::restore();
+    }
+
+    /// Input comes before a frame, so that a burst of keys is drawn once.
+    pub async fn next(&mut self, ui: &Ui) -> Stimulus {
+        let (Some(keyboard), None) = (&mut self.keyboard, self.ended) else {
+            return Stimulus::End(self.ended.unwrap_or(HANG_UP_STATUS));
+        };
+        let frame_is_due = async {
+            match self.next_frame {
+                Some(time) if time <= Instant::now() => {}
+                Some(time) => sleep_until(time).await,
+                None => pending().await,
+            }
+        };
+        let event = tokio::select! {
+            biased;
+            status = self.endings.next(true) => return Stimulus::End(status),
+            event = keyboard.events.recv() => event,
+            () = frame_is_due => return Stimulus::Frame,
+            () = ui.wake.notified() => {
+                self.draw_soon();
+                return Stimulus::Woken;
+            }
+        };
+        self.next_frame = Some(Instant::now());
+        match event {
+            None => Stimulus::End(HANG_UP_STATUS),
+            Some(Event::Key(key)) if key.kind == KeyEventKind::Release => Stimulus::Woken,
+            Some(focus @ (Event::FocusGained | Event::FocusLost)) => {
+                self.focused = focus == Event::FocusGained;
+                Stimulus::Woken
+            }
+            Some(Event::Resize(..)) => {
+                // After two quick resizes the size may be the old one, but the content is not.
+                self.repaint();
+                Stimulus::Woken
+            }
+            Some(event) => Stimulus::Input(event),
+        }
+    }
+
+    pub fn draw_soon(&mut self) {
+        let soon = self.last_frame + FRAME_GAP;
+        self.next_frame = Some(self.next_frame.map_or(soon, |due| due.min(soon)));
+    }
+
+    /// Makes the next frame write every cell.
+    pub fn repaint(&mut self) {
+        let _ = self.terminal.size().and_then(|size| self.terminal.resize(size.into()));
+        self.next_frame = Some(Instant::now());
+    }
+
+    pub fn draw(&mut self, ui: &Ui, view: impl FnOnce(Rect, &mut Buffer)) {
+        if modes::is_entered() && self.write_frame(ui, view).is_err() {
+            self.ended = Some(HANG_UP_STATUS);
+        }
+        self.last_frame = Instant::now();
+        self.next_frame = ui.take_next_frame().map(|wait| self.last_frame + wait.max(FRAME_GAP));
+    }
+
+    fn write_frame(&mut self, ui: &Ui, view: impl FnOnce(Rect, &mut Buffer)) -> io::Result<()> {
+        queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
+        self.terminal.draw(|frame| {
+            view(frame.area(), frame.buffer_mut());
+            if let Some(cursor) = ui.cursor.take() {
+                frame.set_cursor_position(cursor);
+            }
+        })?;
+        execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)
+    }
+
+    pub fn capture_mouse(&mut self, on: bool) {
+        if std::mem::replace(&mut self.mouse, on) != on {
+            let _ = modes::capture_mouse(on);
+        }
+    }
+
+    pub fn is_focused(&self) -> bool {
+        self.focused
+    }
+
+    /// Through the terminal, so that it works over SSH.
+    pub fn copy(&mut self, text: &str) -> io::Result<()> {
+        execute!(self.terminal.backend_mut(), CopyToClipboard::to_clipboard_from(text))
+    }
+
+    pub fn notify(&mut self, how: Notifications, text: &str) {
+        let text = one_line(text, 100);
+        let sequence = match how {
+            Notifications::Off => return,
+            Notifications::Bell => "\x07".to_owned(),
+            Notifications::Osc9 => format!("\x1b]9;tiller: {text}\x07"),
+            Notifications::Osc777 => format!("\x1b]777;notify;tiller;{text}\x07"),
+        };
+        let _ = execute!(self.terminal.backend_mut(), Print(sequence));
+    }
+
+    pub async fn suspend(&mut self) -> Result<()> {
+        self.hand_over().await;
+        let stopped = kill_current_process_group(Signal::TSTP);
+        self.take_over()?;
+        stopped.context("cannot suspend")
+    }
+
+    /// Lends the terminal to a program, and returns whether that succeeded.
+    pub async fn lend_to(&mut self, program: &mut Command) -> Result<bool> {
+        self.hand_over().await;
+        let status = tokio::select! {
+            status = program.kill_on_drop(true).status() => status,
+            ending = self.endings.next(false) => {
+                self.ended = Some(ending);
+                Err(io::ErrorKind::Interrupted.into())
+            }
+        };
+        self.take_over()?;
+        Ok(status?.success())
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        if modes::is_entered() {
+            let _ = self.terminal.backend_mut().flush();
+        }
+        modes::restore();
+    }
+}

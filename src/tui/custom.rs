@@ -1,0 +1,87 @@
+//! Slash commands that are Markdown files in a `commands` folder.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use crate::settings::Places;
+use crate::text::{front_matter, one_line};
+
+const LARGEST_FILE: u64 = 1 << 20;
+
+pub struct CustomCommand {
+    pub arguments: String,
+    pub doc: String,
+    template: String,
+}
+
+/// By name. The project's replace the user's, and `git/commit.md` is `git:commit`.
+pub fn custom_commands(places: &Places) -> BTreeMap<String, CustomCommand> {
+    let mut commands = BTreeMap::new();
+    for folder in [places.config.join("commands"), places.project_config().join("commands")] {
+        let mut walk = ignore::WalkBuilder::new(&folder);
+        for file in walk.standard_filters(false).follow_links(true).max_depth(Some(3)).build().flatten() {
+            let name =
+                file.path().strip_prefix(&folder).ok().and_then(|path| path.to_str()?.strip_suffix(".md"));
+            let name = name.map(|name| name.replace('/', ":").replace(char::is_whitespace, "-"));
+            commands.extend(name.and_then(|name| Some((name, CustomCommand::read(file.path())?))));
+        }
+    }
+    commands
+}
+
+impl CustomCommand {
+    fn read(file: &Path) -> Option<Self> {
+        file.metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST_FILE)?;
+        Some(Self::parse(&encoding_rs::UTF_8.decode(&fs::read(file).ok()?).0.replace("\r\n", "\n")))
+    }
+
+    fn parse(text: &str) -> Self {
+        let (fields, body) = front_matter(text);
+        let field = |name: &str| fields.get(name).map(|value| one_line(value, 200));
+        Self {
+            arguments: field("argument-hint").unwrap_or_default(),
+            doc: field("description").unwrap_or_else(|| one_line(body.trim_start_matches(['#', '\n']), 80)),
+            template: body.trim().to_owned(),
+        }
+    }
+
+    /// Fills in `$ARGUMENTS` and `$1` to `$9`. Arguments that have no place follow the text.
+    pub fn prompt(&self, arguments: &str) -> String {
+        let words =
+            shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(Into::into).collect());
+        let mut pieces = self.template.split('$');
+        let mut prompt = pieces.next().unwrap_or_default().to_owned();
+        let mut placed = false;
+        for piece in pieces {
+            let (value, rest) = match (piece.strip_prefix("ARGUMENTS"), piece.as_bytes()) {
+                (Some(rest), _) => (arguments, rest),
+                (_, [digit @ b'1'..=b'9', after @ ..]) if !after.first().is_some_and(u8::is_ascii_digit) => {
+                    (words.get(usize::from(digit - b'1')).map_or("", String::as_str), &piece[1..])
+                }
+                _ => {
+                    prompt.extend(["$", piece]);
+                    continue;
+                }
+            };
+            prompt.extend([value, rest]);
+            placed = true;
+        }
+        if !placed && !arguments.is_empty() {
+            prompt.extend(["\n\n", arguments]);
+        }
+        prompt
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arguments_are_filled_in_once() {
+        let prompt = |template, arguments| CustomCommand::parse(template).prompt(arguments);
+        assert_eq!(prompt("Fix $2 in $1$3: $ARGUMENTS", "'a b' $1"), "Fix $1 in a b: 'a b' $1");
+        assert_eq!(prompt("Under $20, in $HOME.", "don't"), "Under $20, in $HOME.\n\ndon't");
+    }
+}

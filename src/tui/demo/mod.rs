@@ -1,0 +1,125 @@
+//! `tiller demo`: a scripted model in a scratch folder, and a tour that says what to look at.
+
+mod script;
+mod server;
+
+use std::fs;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use ratatui::text::{Line, Span};
+use tempfile::TempDir;
+use tokio::net::TcpListener;
+
+use super::keys::Action;
+use super::ui::Ui;
+use super::widgets::wrap_words;
+use crate::settings::{Assignment, Layers, Places};
+use script::Script;
+
+/// The settings that are about the user's terminal rather than the agent.
+const KEPT: [&str; 4] = ["theme", "keys", "mouse", "notifications"];
+
+/// Everything that the demo writes goes when this is dropped.
+pub struct Stage {
+    pub layers: Layers,
+    pub script: Arc<Script>,
+    _folder: TempDir,
+}
+
+impl Stage {
+    pub async fn set(own: &Layers) -> Result<Self> {
+        let script = Arc::new(Script::load()?);
+        let folder = tempfile::Builder::new()
+            .prefix("tiller-demo-")
+            .tempdir()
+            .context("cannot make a scratch folder")?;
+        let [config, data, cwd] = ["config", "data", "shop"].map(|name| folder.path().join(name));
+        let places = Places { config, data, project: cwd.clone(), cwd };
+        let listener =
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on loopback")?;
+        let provider = format!(
+            "[providers.demo]\napi = 'openai-chat'\nbase_url = 'http://{}/v1'\n",
+            listener.local_addr()?
+        );
+
+        let mut files: Vec<_> =
+            script.files().into_iter().map(|(path, text)| (places.cwd.join(path), text)).collect();
+        files.push((places.user_file(), format!("{}\n{provider}", script.settings)));
+        let theme = format!("themes/{}.toml", own.settings().theme);
+        files.extend(
+            fs::read_to_string(own.places().config.join(&theme))
+                .map(|text| (places.config.join(&theme), text)),
+        );
+        for (path, text) in files.iter().filter(|(path, _)| !path.exists()) {
+            let written =
+                path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+            written.with_context(|| format!("cannot write {}", path.display()))?;
+        }
+
+        let kept = KEPT.iter().filter_map(|key| Some(Assignment::of(&[key], own.settings().get(key)?)));
+        let layers = Layers::load(places, &kept.collect::<Vec<_>>())?;
+        let played = script.clone();
+        tokio::spawn(async move { server::serve(listener, &played).await });
+        Ok(Self { layers, script, _folder: folder })
+    }
+}
+
+/// Offers each scene's line once the scene before has played.
+pub struct Tour {
+    script: Arc<Script>,
+    scene: usize,
+    is_playing: bool,
+    is_offered: bool,
+}
+
+impl Tour {
+    pub fn new(script: Arc<Script>) -> Self {
+        Self { script, scene: 0, is_playing: false, is_offered: false }
+    }
+
+    /// The line to put in an empty editor, once for each time that something was sent.
+    pub fn take_line(&mut self) -> Option<String> {
+        let is_due = !self.is_playing && !std::mem::replace(&mut self.is_offered, true);
+        is_due.then(|| self.script.scenes[self.scene].line.clone())
+    }
+
+    pub fn sent(&mut self, line: &str) {
+        self.is_offered = false;
+        let scene = &self.script.scenes[self.scene];
+        match line.trim() == scene.line {
+            true if scene.replies.is_empty() => self.advance(),
+            true => self.is_playing = true,
+            false => {}
+        }
+    }
+
+    pub fn turn_ended(&mut self) {
+        if std::mem::take(&mut self.is_playing) {
+            self.advance();
+        }
+    }
+
+    fn advance(&mut self) {
+        self.scene = (self.scene + 1).min(self.script.scenes.len() - 1);
+    }
+
+    pub fn lines(&self, width: u16, ui: &Ui) -> Vec<Line<'static>> {
+        let label = format!("Demo {}/{}  ", self.scene + 1, self.script.scenes.len());
+        let mut caption = self.script.scenes[self.scene].caption.clone();
+        if !self.is_playing {
+            caption += &format!(" Press {}.", ui.keys.label(Action::Send));
+        }
+        let rows =
+            wrap_words(&caption, usize::from(width).saturating_sub(label.len())).into_iter().enumerate();
+        let line = |(row, text): (usize, String)| {
+            let label = if row == 0 { label.clone() } else { " ".repeat(label.len()) };
+            Line::from(vec![
+                Span::styled(label, ui.theme.warning.patch(ui.theme.strong)),
+                Span::styled(text, ui.theme.warning),
+            ])
+        };
+        rows.map(line).collect()
+    }
+}

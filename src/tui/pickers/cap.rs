@@ -1,0 +1,70 @@
+//! The offer to raise the spending cap and go on.
+
+use crossterm::event::KeyEvent;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::Span;
+
+use crate::agent::Command;
+use crate::text::dollars;
+use crate::tui::effect::Effect;
+use crate::tui::keys::{Action, Scope};
+use crate::tui::pane::{Ctx, Pane};
+use crate::tui::widgets::{Input, centered, frame, put};
+
+const LABEL: &str = "New cap: $";
+
+pub struct CapOffer {
+    cap: f64,
+    spent: f64,
+    amount: Input,
+    /// The amount is still tiller's suggestion, which typing replaces.
+    untouched: bool,
+}
+
+impl CapOffer {
+    /// `None` unless the session has reached its cap.
+    pub fn new(ctx: &Ctx) -> Option<Self> {
+        let (cap, spent) = (ctx.session.settings().max_cost_usd?.0, ctx.session.ledger.known_cost_usd());
+        let twice_in_cents = (spent * 200.0).ceil().max(1.0);
+        let amount = Input::new(&format!("{:.2}", twice_in_cents / 100.0));
+        (spent >= cap).then_some(Self { cap, spent, amount, untouched: true })
+    }
+
+    fn new_cap(&self) -> Option<f64> {
+        self.amount.text().trim().parse().ok().filter(|cap: &f64| cap.is_finite() && *cap > self.spent)
+    }
+}
+
+impl Pane for CapOffer {
+    fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        let hints = [(Action::Accept, "raise it and go on"), (Action::Close, "stop here")];
+        let inner = frame(centered(area, 64, 7), buf, ctx, "Spending cap reached", &hints);
+        let (spent, cap) = (dollars(self.spent), dollars(self.cap));
+        put(buf, inner, 1, format!("This session has cost {spent}, and its cap is {cap}."));
+        put(buf, inner, 3, Span::styled(LABEL, ctx.theme.strong));
+        let row = inner.rows().nth(3).unwrap_or_default();
+        let [_, field] =
+            Layout::horizontal([Constraint::Length(LABEL.len() as u16), Constraint::Fill(1)]).areas(row);
+        self.amount.draw(field, buf, ctx, "");
+        if self.new_cap().is_none() {
+            put(buf, inner, 4, Span::styled(format!("Give a number above {spent}."), ctx.theme.warning));
+        }
+    }
+
+    fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
+        match (ctx.keys.action_while_typing(&[Scope::List], key), self.new_cap()) {
+            (Some(Action::Accept), Some(cap)) => {
+                vec![Effect::Close, Effect::set("max_cost_usd", cap), Effect::Agent(Command::Continue)]
+            }
+            (Some(Action::Close), _) => vec![Effect::Close],
+            _ => {
+                if std::mem::take(&mut self.untouched) && key.code.as_char().is_some() {
+                    self.amount = Input::default();
+                }
+                self.amount.on_key(key, ctx);
+                Vec::new()
+            }
+        }
+    }
+}

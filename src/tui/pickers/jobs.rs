@@ -1,0 +1,54 @@
+//! The commands that run in the background.
+
+use crossterm::event::KeyEvent;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use super::dialog;
+use crate::agent::Command;
+use crate::text::one_line;
+use crate::tui::effect::Effect;
+use crate::tui::keys::{Action, Scope};
+use crate::tui::pane::{Ctx, Pane};
+use crate::tui::widgets::{List, put, spread, wrap_words};
+
+/// A gap, and the place of the chosen job's output.
+const FOOTER_ROWS: u16 = 3;
+
+#[derive(Default)]
+pub struct JobPicker(List);
+
+impl Pane for JobPicker {
+    fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        let jobs = &ctx.session.jobs;
+        let rows = u16::try_from(jobs.len()).unwrap_or(u16::MAX).saturating_add(FOOTER_ROWS);
+        let hints = [(Action::EndJob, "end the job"), (Action::Close, "close")];
+        let inner = dialog(area, buf, ctx, "Background jobs", rows, &hints);
+        let list =
+            Rect { height: inner.height.saturating_sub(FOOTER_ROWS).max(1).min(inner.height), ..inner };
+        self.0.draw(list, buf, ctx, jobs.len(), |index, width| {
+            let id = Span::styled(format!("pid {}", jobs[index].id), ctx.theme.muted);
+            spread(one_line(&jobs[index].command, width), id, width)
+        });
+        let footer = match jobs.get(self.0.selected) {
+            Some(job) => format!("output: {}", job.output.display()),
+            None => "Nothing is running in the background.".to_owned(),
+        };
+        for (row, text) in wrap_words(&footer, inner.width.into()).into_iter().enumerate() {
+            let below = if jobs.is_empty() { 1 } else { usize::from(list.height) + 1 };
+            put(buf, inner, below + row, Span::styled(text, ctx.theme.muted));
+        }
+    }
+
+    fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
+        let jobs = &ctx.session.jobs;
+        match (ctx.keys.action(&[Scope::Picker, Scope::List], key), jobs.get(self.0.selected)) {
+            (Some(Action::EndJob), Some(job)) => return vec![Effect::Agent(Command::EndJob(job.id))],
+            (Some(Action::Close), _) => return vec![Effect::Close],
+            (Some(action), _) => drop(self.0.on_action(action, jobs.len())),
+            (None, _) => {}
+        }
+        Vec::new()
+    }
+}

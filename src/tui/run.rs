@@ -1,0 +1,230 @@
+//! The event loop: it joins the terminal, the agent and the screen.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+use tokio::process::Command;
+
+use super::app::App;
+use super::console::{Console, Stimulus};
+use super::effect::{Effect, Errand};
+use super::session_view::SessionView;
+use super::slash::Slash;
+use super::ui::Ui;
+use crate::agent::{self, Event, Handle, Launch, OpenError};
+use crate::session::Level;
+use crate::settings::{Assignment, Layers, Settings};
+use crate::text::{count, counted, dollars};
+
+/// What a new session takes over from the one before, since the user would not expect them to change.
+const KEPT_BY_NEW: [&str; 4] = ["model", "reasoning_effort", "permission_mode", "theme"];
+
+pub struct Screen {
+    console: Console,
+    ui: Ui,
+    agent: Handle,
+    app: App,
+}
+
+/// Waits for the two events with which an agent opens.
+async fn first_view(agent: &mut Handle) -> Result<SessionView> {
+    match (agent.events.recv().await, agent.events.recv().await) {
+        (Some(Event::Opened { header, path, entries }), Some(Event::State(state))) => {
+            Ok(SessionView::new(header, path, &entries, state))
+        }
+        _ => bail!("the agent stopped before the session was open"),
+    }
+}
+
+impl Screen {
+    pub async fn new(console: Console, mut ui: Ui, mut agent: Handle) -> Result<Self> {
+        ui.now = Timestamp::now();
+        let app = App::new(first_view(&mut agent).await?, &ui);
+        let mut screen = Self { console, ui, agent, app };
+        screen.adopt_settings();
+        Ok(screen)
+    }
+
+    pub fn submit(&mut self, prompt: &str) {
+        self.app.submit(prompt, &self.ui);
+    }
+
+    pub fn pick_session(&mut self, draft: &str) {
+        self.app.set_draft(draft, &self.ui);
+        self.apply(self.app.run(Slash::Resume, &self.ui));
+    }
+
+    pub fn guide(&mut self, tour: super::demo::Tour) {
+        self.app.tour = Some(tour);
+        self.apply(Vec::new());
+    }
+
+    pub async fn run(mut self) -> ExitCode {
+        let status = loop {
+            if !self.run_errands().await {
+                break 0;
+            }
+            tokio::select! {
+                biased;
+                stimulus = self.console.next(&self.ui) => {
+                    self.ui.now = Timestamp::now();
+                    match stimulus {
+                        Stimulus::Input(event) => self.app.on_input(event, &self.ui),
+                        Stimulus::Woken => self.app.on_wake(&self.ui),
+                        Stimulus::Frame => self.console.draw(&self.ui, |area, buf| self.app.draw(area, buf, &self.ui)),
+                        Stimulus::End(status) => break status,
+                    }
+                }
+                event = self.agent.events.recv() => match event {
+                    Some(event) => self.on_event(&event),
+                    None => break 1,
+                },
+            }
+        };
+        drop(self.console);
+        let mut session = self.app.session;
+        // An interrupted reply is billed too.
+        close(self.agent).await.iter().for_each(|event| session.on_event(event));
+        let _ = io::stdout().write_all(farewell(&session, self.app.tour.is_some()).as_bytes());
+        status.into()
+    }
+
+    fn on_event(&mut self, event: &Event) {
+        self.ui.now = Timestamp::now();
+        self.app.on_event(event, &self.ui);
+        if let Event::State(_) = event {
+            self.adopt_settings();
+        }
+        self.console.draw_soon();
+    }
+
+    fn adopt_settings(&mut self) {
+        let old_theme = self.ui.theme.clone();
+        let adopted = self.ui.adopt(&self.app.session.state.layers);
+        self.console.capture_mouse(self.app.session.settings().mouse);
+        if self.ui.theme != old_theme {
+            self.app.restyle(&self.ui);
+        }
+        self.report(adopted);
+    }
+
+    fn apply(&mut self, effects: Vec<Effect>) {
+        self.app.apply(effects, None, &self.ui);
+    }
+
+    fn report(&mut self, result: Result<()>) {
+        self.apply(result.map_or_else(Effect::failed, |()| Vec::new()));
+    }
+
+    /// Whether to go on.
+    async fn run_errands(&mut self) -> bool {
+        for errand in std::mem::take(&mut self.app.errands) {
+            let notifications = self.app.session.settings().notifications;
+            let mut result = Ok(());
+            match errand {
+                // An agent that has stopped ends the loop by closing its events.
+                Errand::Agent(command) => drop(self.agent.commands.send(command)),
+                Errand::Copy(text) => result = self.console.copy(&text).context("cannot copy"),
+                Errand::Switch(log) => result = self.switch(log).await,
+                Errand::NotifyIfAway(_) if self.console.is_focused() => {}
+                Errand::Notify(text) | Errand::NotifyIfAway(text) => {
+                    self.console.notify(notifications, &text)
+                }
+                Errand::EditDraft => result = self.edit_draft().await,
+                Errand::Suspend => result = self.console.suspend().await,
+                Errand::Repaint => self.console.repaint(),
+                Errand::Quit => return false,
+            }
+            self.ui.now = Timestamp::now();
+            self.report(result);
+        }
+        true
+    }
+
+    /// The old session stays open until the new one is.
+    async fn switch(&mut self, resume: Option<PathBuf>) -> Result<()> {
+        let old = &self.app.session;
+        ensure!(resume.as_ref() != Some(&old.path), "that is the session you are in");
+        let layers = next_layers(&old.state.layers, resume.is_none())?;
+        let mut agent =
+            match agent::open(Launch { layers, resume, yolo: old.state.yolo, interactive: true }).await {
+                Ok(agent) => agent,
+                Err(OpenError::NoModel) => bail!("that session has no model; choose one with /connect"),
+                Err(OpenError::Other(error)) => return Err(error),
+            };
+        let app = App::new(first_view(&mut agent).await?, &self.ui);
+        let old = std::mem::replace(&mut self.app, app);
+        close(std::mem::replace(&mut self.agent, agent)).await;
+        self.app.set_draft(&old.draft(), &self.ui);
+        self.app.tour = old.tour;
+        self.adopt_settings();
+        if !old.session.entries.is_empty() {
+            let news = format!("/resume {} returns to the session you left", old.session.header.id);
+            self.apply(vec![Effect::Say(Level::Info, news)]);
+        }
+        Ok(())
+    }
+
+    async fn edit_draft(&mut self) -> Result<()> {
+        let named = |variable| env::var(variable).ok().filter(|editor| !editor.trim().is_empty());
+        let editor = named("VISUAL").or_else(|| named("EDITOR")).unwrap_or_else(|| "vi".to_owned());
+        let file = tempfile::Builder::new().prefix("tiller-").suffix(".md").tempfile()?;
+        fs::write(&file, self.app.draft())?;
+        // The variable may hold arguments, as in `code --wait`.
+        let mut command = Command::new("sh");
+        command.arg("-c").arg(format!("exec {editor} \"$0\"")).arg(file.path());
+        let succeeded = self.console.lend_to(&mut command).await?;
+        ensure!(
+            succeeded,
+            "`{editor}` failed, so the draft is as it was; $VISUAL or $EDITOR names the editor"
+        );
+        let text = encoding_rs::UTF_8.decode(&fs::read(&file)?).0.replace("\r\n", "\n");
+        self.app.set_draft(text.trim_end_matches('\n'), &self.ui);
+        Ok(())
+    }
+}
+
+/// Returns the events that were still to come.
+async fn close(mut agent: Handle) -> Vec<Event> {
+    let (_, unused) = tokio::sync::mpsc::unbounded_channel();
+    let mut events = std::mem::replace(&mut agent.events, unused);
+    agent.close().await;
+    std::iter::from_fn(|| events.try_recv().ok()).collect()
+}
+
+fn next_layers(old: &Layers, is_new: bool) -> Result<Layers> {
+    let mut layers = old.without_session()?;
+    for key in KEPT_BY_NEW.into_iter().filter(|_| is_new) {
+        let value = |settings: &Arc<Settings>| settings.get(key);
+        if let Some(kept) =
+            value(old.settings()).filter(|kept| Some(kept) != value(layers.settings()).as_ref())
+        {
+            layers = layers.with(&Assignment::of(&[key], kept))?;
+        }
+    }
+    Ok(layers)
+}
+
+fn farewell(session: &SessionView, is_demo: bool) -> String {
+    if is_demo {
+        return "That was a script: no model ran and nothing was spent. Run `tiller` to connect one.\n"
+            .to_owned();
+    }
+    if session.entries.is_empty() {
+        return String::new();
+    }
+    let (ledger, usage) = (&session.ledger, session.ledger.usage());
+    format!(
+        "Cost: {} for {} ({} tokens in, {} out)\nResume: tiller -r {}\n",
+        dollars(ledger.cost_usd()),
+        counted(ledger.requests().len(), "request"),
+        count(usage.prompt_tokens()),
+        count(usage.output_tokens),
+        crate::text::one_line(&session.header.id, 200),
+    )
+}

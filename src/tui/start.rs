@@ -1,0 +1,109 @@
+//! The ways into the full screen.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use crossterm::event::Event;
+use jiff::Timestamp;
+
+use super::console::{Console, Stimulus};
+use super::demo::{Stage, Tour};
+use super::keys::{Action, Scope};
+use super::run::Screen;
+use super::setup::{Outcome, Setup};
+use super::ui::Ui;
+use crate::agent::{self, Handle, Launch};
+use crate::settings::{Assignment, Layers, SaveTo};
+
+pub struct Options {
+    /// Sent at once, unless it is empty.
+    pub prompt: String,
+    pub pick_session: bool,
+}
+
+/// Refuses what the full screen could not start with, while the terminal is still untouched.
+pub fn check(layers: &Layers) -> Result<()> {
+    Console::check()?;
+    Ui::default().adopt(layers)
+}
+
+fn take_terminal(layers: &Layers) -> Result<(Console, Ui)> {
+    let mut ui = Ui::default();
+    ui.adopt(layers)?;
+    Ok((Console::open(layers.settings().mouse)?, ui))
+}
+
+/// Without an `agent`, for want of a model, it starts on the set-up screen.
+pub async fn run(agent: Option<Handle>, launch: Launch, options: Options) -> Result<ExitCode> {
+    let (mut console, mut ui) = take_terminal(&launch.layers)?;
+    let agent = match agent {
+        Some(agent) => agent,
+        None => match set_up(&mut console, &mut ui, &launch).await? {
+            FirstRun::Opened(agent) => agent,
+            FirstRun::Demo => return play_demo(console, ui, &launch.layers).await,
+            FirstRun::Ended(status) => return Ok(status.into()),
+        },
+    };
+    let mut screen = Screen::new(console, ui, agent).await?;
+
+    if options.pick_session {
+        screen.pick_session(&options.prompt)
+    } else {
+        screen.submit(&options.prompt)
+    }
+    Ok(screen.run().await)
+}
+
+/// `own` gives the demo the user's theme and keys, and nothing else.
+pub async fn demo(own: &Layers) -> Result<ExitCode> {
+    let (console, ui) = take_terminal(own)?;
+    play_demo(console, ui, own).await
+}
+
+async fn play_demo(console: Console, ui: Ui, own: &Layers) -> Result<ExitCode> {
+    let stage = Stage::set(own).await?;
+    let launch = Launch { layers: stage.layers.clone(), resume: None, yolo: false, interactive: true };
+    let mut screen = Screen::new(console, ui, agent::open(launch).await?).await?;
+    screen.guide(Tour::new(stage.script.clone()));
+    Ok(screen.run().await)
+}
+
+enum FirstRun {
+    Opened(Handle),
+    Demo,
+    Ended(u8),
+}
+
+async fn set_up(console: &mut Console, ui: &mut Ui, launch: &Launch) -> Result<FirstRun> {
+    let mut setup = Setup::new(launch.layers.clone(), true);
+    loop {
+        let stimulus = console.next(ui).await;
+        ui.now = Timestamp::now();
+        match stimulus {
+            Stimulus::Input(Event::Key(key)) => match ui.keys.action_while_typing(&[Scope::Global], key) {
+                Some(Action::Cancel) => return Ok(FirstRun::Ended(0)),
+                Some(Action::Suspend) => console.suspend().await?,
+                _ => match setup.press(key, ui) {
+                    Some(Outcome::Connected(choice)) => match save_and_open(&choice, launch.clone()).await {
+                        Ok(agent) => return Ok(FirstRun::Opened(agent)),
+                        Err(error) => setup.fail(&error),
+                    },
+                    Some(Outcome::Demo) => return Ok(FirstRun::Demo),
+                    Some(Outcome::Left) => return Ok(FirstRun::Ended(0)),
+                    None => {}
+                },
+            },
+            Stimulus::Input(Event::Paste(text)) => setup.paste(&text),
+            Stimulus::Input(_) | Stimulus::Woken => {}
+            Stimulus::Frame => console.draw(ui, |area, buf| setup.show(area, buf, ui)),
+            Stimulus::End(status) => return Ok(FirstRun::Ended(status)),
+        }
+    }
+}
+
+async fn save_and_open(choice: &[Assignment], mut launch: Launch) -> Result<Handle> {
+    for assignment in choice {
+        launch.layers.save(assignment, SaveTo::User)?;
+    }
+    Ok(agent::open(launch).await?)
+}
