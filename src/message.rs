@@ -124,6 +124,15 @@ pub struct ToolSpec {
     pub parameters: Value,
 }
 
+/// MCP tools are named `mcp__SERVER__TOOL`.
+pub const MCP_PREFIX: &str = "mcp__";
+
+impl ToolSpec {
+    pub fn is_mcp(&self) -> bool {
+        self.name.starts_with(MCP_PREFIX)
+    }
+}
+
 /// Provider data that has to go back verbatim, and only to the model that made it.
 pub type Echo = Option<Value>;
 

@@ -8,6 +8,7 @@ mod architecture;
 mod compaction;
 mod extension;
 mod headless;
+mod mcp;
 mod prompt;
 mod providers;
 mod sessions;

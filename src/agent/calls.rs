@@ -77,6 +77,7 @@ impl Agent {
             Report::ScriptCall(call) => drop(self.log(Body::ScriptCall(call))?),
             Report::Output { call_id, tail } => self.emit(Event::Output { call_id, tail }),
             Report::Jobs(jobs) => self.emit(Event::Jobs(jobs)),
+            Report::Servers => self.follow_servers(),
             Report::Question { question, answer } => {
                 self.questions_asked += 1;
                 let id = self.questions_asked;

@@ -92,17 +92,23 @@ impl Agent {
         if !self.model.is_made_from(layers.settings()) {
             self.model = Model::connect(&layers, &self.writer.log().header.id)?;
         }
+        let servers_changed = layers.settings().mcp != self.settings().mcp;
         self.layers = layers;
         self.publish_state();
+        if servers_changed {
+            self.start_servers();
+        }
         Ok(())
     }
 
     fn reload(&mut self) -> Flow<()> {
         let mut layers = self.layers.clone();
         layers.reload()?;
-        let mut warnings = Vec::from_iter(layers.untrusted_notice());
-        self.basis = basis::read(&layers, self.basis.tools.clone(), &mut |warning| warnings.push(warning));
+        let mut warnings = layers.notices();
+        self.basis.sections =
+            basis::read(&layers, Vec::new(), &mut |warning| warnings.push(warning)).sections;
         self.adopt(layers)?;
+        self.start_servers();
         warnings.into_iter().for_each(|warning| self.say(Level::Warning, warning));
         self.say(Level::Info, "read the instruction files, skills and settings again");
         // Logged now, so that a resume keeps it.

@@ -8,6 +8,7 @@ mod model;
 mod open;
 mod protocol;
 mod request;
+mod servers;
 mod turn;
 
 use std::collections::{HashMap, HashSet, VecDeque};
@@ -26,7 +27,7 @@ use crate::report::Ledger;
 use crate::session::{Body, Entry, Level, Outcome, Rewrite, UserMessage, Writer};
 use crate::settings::{Layers, Settings};
 use crate::steering::Turn;
-use crate::tools::{Report, Toolbox};
+use crate::tools::{Report, ServerStatus, Toolbox};
 
 /// The early end of a turn travels as an error.
 type Flow<T> = Result<T, Outcome>;
@@ -48,6 +49,7 @@ struct Agent {
     toolbox: Toolbox,
     yolo: bool,
     sandbox: String,
+    servers: Vec<ServerStatus>,
 
     commands: UnboundedReceiver<Command>,
     events: UnboundedSender<Event>,
@@ -92,6 +94,7 @@ impl Past {
 
 impl Agent {
     async fn run(mut self, interactive: bool) {
+        self.start_servers();
         if interactive {
             self.look_around().await;
         }
@@ -185,6 +188,7 @@ impl Agent {
             basis: self.basis.clone(),
             yolo: self.yolo,
             sandbox: self.sandbox.clone(),
+            servers: self.servers.clone(),
             context_window: window,
             compact_at: window.map(crate::context::compact_at),
         })));

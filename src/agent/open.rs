@@ -56,7 +56,7 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
         None => Store::new(&places.data).create(&places.cwd),
     };
     let log = writer.log();
-    let warnings = [layers.untrusted_notice(), log.damage()].into_iter().flatten();
+    let warnings = layers.notices().into_iter().chain(log.damage());
     let mut news: Vec<_> =
         warnings.chain(restore_settings(&mut layers, log)).map(|text| (Level::Warning, text)).collect();
     if layers.settings().model.is_none() {
@@ -104,6 +104,7 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
         toolbox,
         yolo,
         sandbox: String::new(),
+        servers: Vec::new(),
         commands: command_inbox,
         events: event_outbox,
         reports,

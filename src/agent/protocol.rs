@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::context::Basis;
 use crate::session::{Entry, EntryId, Header, Level, UserMessage};
 use crate::settings::{Assignment, Layers, SaveTo};
-use crate::tools::{Answer, Job, Question};
+use crate::tools::{Answer, Job, Question, ServerStatus};
 
 /// Any command may come at any time. One that needs the agent idle waits for the turn to end.
 #[derive(Clone, Debug)]
@@ -26,7 +26,8 @@ pub enum Command {
     /// Changes a setting for this session, from the next request on.
     Set(Assignment),
     Save(Assignment, SaveTo),
-    /// Reads the instruction files, the skills, the date and the settings files again.
+    /// Reads the instruction files, the skills, the date and the settings files again, and restarts
+    /// the MCP servers that failed.
     Reload,
     /// With what the summary should focus on, which may be empty.
     Compact(String),
@@ -95,6 +96,7 @@ pub struct State {
     pub yolo: bool,
     /// The sandbox in force, by name.
     pub sandbox: String,
+    pub servers: Vec<ServerStatus>,
     pub context_window: Option<u64>,
     /// The size of a prompt at which compaction starts.
     pub compact_at: Option<u64>,

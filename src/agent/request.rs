@@ -46,6 +46,7 @@ impl Agent {
     /// Logs whatever has to change in the request before it goes out.
     pub(super) async fn prepare(&mut self) -> Flow<()> {
         self.go_on()?;
+        self.await_servers().await?;
         self.learn_model().await?;
         self.log_setup()?;
         self.apply_pending_rewrites()?;

@@ -1,8 +1,10 @@
 //! The command line: one file for each subcommand.
 
 mod demo;
+mod mcp;
 mod models;
 mod run;
+mod scripts;
 mod sessions;
 mod trust;
 
@@ -44,6 +46,18 @@ enum Command {
     Models(models::Models),
     /// Accept what this project's settings ask for
     Trust,
+    /// Add, list or remove MCP servers
+    #[command(subcommand)]
+    Mcp(mcp::Mcp),
+    /// In a script that the model runs: find MCP tools, with their parameters
+    Tools { query: Vec<String> },
+    /// In a script that the model runs: call an MCP tool and print its result
+    Call {
+        tool: String,
+        /// A JSON object, or `-` to read one from stdin
+        #[arg(default_value = "{}", value_name = "JSON")]
+        arguments: String,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -94,6 +108,9 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Models(models) => models.run(),
         Command::Trust => trust::run(),
         Command::Demo => demo::run(),
+        Command::Mcp(mcp) => mcp.run(),
+        Command::Tools { query } => scripts::tools(&query),
+        Command::Call { tool, arguments } => scripts::call(tool, arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tiller", &mut script);

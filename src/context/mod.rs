@@ -2,6 +2,7 @@
 
 mod block;
 mod compaction;
+mod exposure;
 mod history;
 mod retrace;
 mod sent;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub use block::Block;
 pub use compaction::compact_at;
+pub use exposure::McpOffer;
 pub use history::OUTCOME_UNKNOWN;
 pub use retrace::retrace;
 pub use sent::Sent;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::exposure::{self, McpOffer};
 use crate::message::{ModelRef, ToolSpec};
 use crate::session::{Origin, Rewrite, Section, Setup, Tag};
 use crate::settings::{BuiltinTool, Settings};
@@ -13,8 +14,9 @@ use crate::text::estimate_tokens;
 pub struct Basis {
     /// The base prompt, then what was read from the machine. Measures go between the two.
     pub sections: Vec<Section>,
-    /// Every tool that could be loaded.
+    /// Every built-in tool that could be loaded.
     pub tools: Vec<ToolSpec>,
+    pub mcp: McpOffer,
 }
 
 impl Basis {
@@ -29,7 +31,7 @@ impl Basis {
             system("folder and date", &format!("Folder: {folder}\nDate: {date}")),
         ];
         sections.extend(from_files);
-        Self { sections, tools }
+        Self { sections, tools, mcp: McpOffer::default() }
     }
 
     pub fn is_for(&self, folder: &str) -> bool {
@@ -39,21 +41,25 @@ impl Basis {
     /// The basis that a logged setup was made from, as far as the setup shows it.
     pub fn of(setup: &Setup) -> Self {
         let sections = setup.system.iter().filter(|section| !matches!(section.origin, Origin::Measure(_)));
-        Self { sections: sections.cloned().collect(), tools: setup.tools.clone() }
+        let tools = setup.tools.iter().filter(|tool| !tool.is_mcp()).cloned().collect();
+        Self { sections: sections.cloned().collect(), tools, mcp: McpOffer::of(setup) }
     }
 
     pub fn setup(&self, model: ModelRef, settings: &Settings) -> Setup {
         let is_off = |name: &str| {
             BuiltinTool::ALL.iter().any(|tool| tool.name() == name && !settings.tools.contains(tool))
         };
-        let tools: Vec<_> = self.tools.iter().filter(|tool| !is_off(&tool.name)).cloned().collect();
+        let (schemas, guide) = self.mcp.exposed(settings.mcp_exposure, !is_off(BuiltinTool::Bash.name()));
+        let tools: Vec<_> =
+            self.tools.iter().filter(|tool| !is_off(&tool.name)).chain(schemas).cloned().collect();
         let measures = steering::in_prompt(Situation { settings, tools: &tools }).map(|measure| Section {
             origin: Origin::Measure(measure.key.into()),
             name: measure.key.to_owned(),
             text: measure.text().into(),
         });
         let (base, rest) = self.sections.split_at(self.sections.len().min(1));
-        let system = base.iter().cloned().chain(measures).chain(rest.iter().cloned()).collect();
+        let system =
+            base.iter().cloned().chain(measures).chain(guide.into_iter().chain(rest).cloned()).collect();
         Setup { model, effort: settings.reasoning_effort, tools, system }
     }
 }
@@ -90,8 +96,12 @@ impl Setup {
                 _ => None,
             })
         };
+        let has_guide =
+            |setup: &Self| setup.system.iter().any(|section| section.origin.name() == exposure::KEY);
         if self.model != next.model {
             Some(Rewrite::MODEL.to_owned())
+        } else if has_guide(self) != has_guide(next) {
+            Some(exposure::KEY.to_owned())
         } else if self.tools != next.tools {
             Some("tools".to_owned())
         } else if self.system != next.system {
@@ -103,17 +113,22 @@ impl Setup {
 }
 
 pub(super) fn tags(setup: &Setup) -> Vec<Tag> {
-    let tag = |origin, name: &str, text: Arc<str>| Tag {
+    let system =
+        setup.system.iter().map(|section| tag(section.origin.clone(), &section.name, section.text.clone()));
+    setup.tools.iter().map(tool_tag).chain(system).collect()
+}
+
+pub(super) fn tool_tag(tool: &ToolSpec) -> Tag {
+    tag(Origin::Tools, &tool.name, serde_json::to_string(tool).unwrap_or_default().into())
+}
+
+fn tag(origin: Origin, name: &str, text: Arc<str>) -> Tag {
+    Tag {
         origin,
         name: name.into(),
         source: None,
         tokens: estimate_tokens(&text),
         text: Some(text),
         left_out: None,
-    };
-    let schema = |tool| serde_json::to_string(tool).unwrap_or_default().into();
-    let tools = setup.tools.iter().map(|tool| tag(Origin::Tools, &tool.name, schema(tool)));
-    let system =
-        setup.system.iter().map(|section| tag(section.origin.clone(), &section.name, section.text.clone()));
-    tools.chain(system).collect()
+    }
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use toml::{Table, Value};
 
 use super::file::{assign, edit_file, read_file, slot};
+use super::mcp::read_mcp_json;
 use super::trust::{Trust, itemise};
 use super::{Assignment, Claim, Places, Settings};
 
@@ -48,6 +49,8 @@ pub struct Layers {
     command_line: Table,
     session: Table,
     untrusted: Vec<Claim>,
+    /// Why `.mcp.json` was skipped. It belongs to other programs too, so it stops nothing.
+    mcp_json_fault: Option<String>,
     merged: Arc<Settings>,
 }
 
@@ -60,6 +63,7 @@ impl Layers {
             command_line: Table::new(),
             session: Table::new(),
             untrusted: Vec::new(),
+            mcp_json_fault: None,
             merged: Arc::default(),
         };
         for assignment in command_line {
@@ -73,7 +77,15 @@ impl Layers {
     pub fn reload(&mut self) -> Result<()> {
         let user = read_file(&self.places.user_file())?;
         let mut next = Self { user, project: Table::new(), untrusted: Vec::new(), ..self.clone() };
-        let items = itemise(read_file(&self.places.project_file())?, &next.user.clone().try_into()?);
+        let mcp_json = self.places.project.join(".mcp.json");
+        let servers = read_mcp_json(&mcp_json);
+        next.mcp_json_fault =
+            servers.as_ref().err().map(|error| format!("skipped {}: {error:#}", mcp_json.display()));
+        let mut project = read_file(&self.places.project_file())?;
+        if let Value::Table(own) = project.entry("mcp").or_insert(Table::new().into()) {
+            servers.into_iter().flatten().for_each(|(name, server)| _ = own.entry(name).or_insert(server));
+        }
+        let items = itemise(project, &next.user.clone().try_into()?);
         let trust = Trust::load(&self.places);
         for (item, needs_trust) in items {
             if needs_trust && !trust.covers(&item) {
@@ -161,16 +173,33 @@ impl Layers {
         })
     }
 
+    /// Removes one entry of a table from a file, and returns that file if it had the entry.
+    pub fn remove(&self, table: &str, name: &str, from: SaveTo) -> Result<Option<PathBuf>> {
+        let file = self.file(from);
+        if read_file(&file)?.get(table).and_then(|entries| entries.get(name)).is_none() {
+            return Ok(None);
+        }
+        edit_file(&file, |document| {
+            document.get_mut(table).and_then(|item| item.as_table_like_mut()?.remove(name));
+            Ok(())
+        })?;
+        Ok(Some(file))
+    }
+
+    fn file(&self, which: SaveTo) -> PathBuf {
+        match which {
+            SaveTo::User => self.places.user_file(),
+            SaveTo::Project => self.places.project_file(),
+        }
+    }
+
     fn save_with(
         &mut self,
         saved: &Assignment,
         to: SaveTo,
         change: impl FnOnce(&mut toml_edit::DocumentMut) -> Result<()>,
     ) -> Result<PathBuf> {
-        let file = match to {
-            SaveTo::User => self.places.user_file(),
-            SaveTo::Project => self.places.project_file(),
-        };
+        let file = self.file(to);
         edit_file(&file, change)?;
         if to == SaveTo::Project {
             // What the user saves, the user trusts.
@@ -186,12 +215,14 @@ impl Layers {
         &self.untrusted
     }
 
-    pub fn untrusted_notice(&self) -> Option<String> {
+    /// What to tell the user of the settings that were left out.
+    pub fn notices(&self) -> Vec<String> {
         let mut keys: Vec<String> = self.untrusted.iter().map(Claim::key).collect();
         keys.dedup();
-        (!keys.is_empty()).then(|| {
+        let untrusted = (!keys.is_empty()).then(|| {
             format!("ignoring this project's {} until you accept them with `tiller trust`", keys.join(", "))
-        })
+        });
+        untrusted.into_iter().chain(self.mcp_json_fault.clone()).collect()
     }
 
     /// Accepts all that the project asks for now, and returns it.

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::BuiltinTool;
+use crate::message::MCP_PREFIX;
 use crate::text::nearest;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,7 +44,7 @@ impl FromStr for Rule {
             }
         };
         let tools = || BuiltinTool::ALL.map(BuiltinTool::name).into_iter().chain([Self::UNSANDBOXED]);
-        let of_mcp = tool.starts_with("mcp__");
+        let of_mcp = tool.starts_with(MCP_PREFIX);
         if !of_mcp && !tools().any(|name| name == tool) {
             let meant = nearest(tool, tools()).unwrap_or_default();
             return Err(wrong(&format!(

@@ -32,8 +32,9 @@ impl Secrets {
         variables.sort();
         variables.dedup();
 
+        let servers: Vec<_> = settings.mcp.values().filter_map(|server| server.expanded().ok()).collect();
         let in_settings = (settings.providers.values().flat_map(|provider| &provider.headers))
-            .chain(settings.mcp.values().flat_map(|server| server.headers.iter().chain(&server.env)))
+            .chain(servers.iter().flat_map(|server| server.headers.iter().chain(&server.env)))
             .filter(|(name, _)| names_a_secret(name))
             // Without a scheme such as `Bearer`.
             .filter_map(|(_, value)| value.split_whitespace().next_back().map(str::to_owned));

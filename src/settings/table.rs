@@ -7,6 +7,7 @@ use std::num::NonZeroU32;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::mcp::McpServer;
 use super::trust::InProject;
 use super::values::*;
 use super::{Permissions, SandboxSettings};
@@ -116,7 +117,8 @@ settings! {
     models: BTreeMap<ModelRef, ModelSettings> = BTreeMap::new(), TYPED,
         // A price of zero would defeat the spending cap.
         Tightening(|new, _| new.models.values().all(|model| model.price.is_none()));
-    /// MCP servers by name, with `command`, `args` and `env`, or `url` and `headers`.
+    /// MCP servers by name, with `command`, `args` and `env`, or `url` and `headers`; `startup_timeout` and
+    /// `timeout` are in seconds.
     mcp: BTreeMap<String, McpServer> = BTreeMap::new(), TYPED, Trusted;
 }
 

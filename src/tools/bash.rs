@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::call::{Call, told};
 use super::command::{self, Stop};
+use super::mcp::Channel;
 use super::{Job, Subject};
 use crate::permission::{Script, Verdict};
 use crate::session::ToolResult;
@@ -77,7 +78,9 @@ pub async fn run(call: &Arc<Call>, input: Input) -> Result<ToolResult> {
 fn judge(call: &Call, command: &str) -> (Script, Option<Sandbox>, Verdict) {
     let (script, toolbox) = (Script::parse(command), &call.toolbox);
     let confined = call.rights().to_leave_sandbox(&script, "") != Verdict::Allow;
-    let sandbox = confined.then(|| toolbox.processes.sandbox(&toolbox.places, &call.settings, &[])).flatten();
+    let sockets = Vec::from_iter(toolbox.channel.lock().as_ref().map(Channel::socket));
+    let sandbox =
+        confined.then(|| toolbox.processes.sandbox(&toolbox.places, &call.settings, &sockets)).flatten();
     let verdict = call.rights().to_run(&script, sandbox.is_some());
     (script, sandbox, verdict)
 }

@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Report;
 use super::call::Call;
+use crate::settings::Secrets;
 use crate::text::duration;
 use crate::workspace::{Capture, Ending, Handle, Launch, Output, Sandbox};
 
@@ -79,21 +80,21 @@ impl Stop {
 }
 
 pub async fn start(call: &Arc<Call>, command: &str, sandbox: Option<Sandbox>) -> Result<Running> {
-    let launch = Launch {
-        command: command.to_owned(),
-        cwd: call.toolbox.places.cwd.clone().into(),
-        env: environment(call),
-    };
+    let mut env = environment(&call.secrets);
+    if let Some(channel) = &*call.toolbox.channel.lock() {
+        env.extend(channel.admit(&call.id)?);
+    }
+    let launch = Launch { command: command.to_owned(), cwd: call.toolbox.places.cwd.clone().into(), env };
     let process = call.blocking(move |call| call.toolbox.processes.start(sandbox, launch)).await;
     let process = process.context("The command could not be started")?;
     let stream = Stream { pipe: pipe::Receiver::from_owned_fd(process.output.into())?, open: true };
     Ok(Running { handle: process.handle, ending: process.ending, stream })
 }
 
-fn environment(call: &Call) -> Vec<(OsString, OsString)> {
-    let hidden = || call.secrets.variables().iter().map(String::as_str).chain(PROMPTERS);
+pub fn environment(secrets: &Secrets) -> Vec<(OsString, OsString)> {
+    let hidden = || secrets.variables().iter().map(String::as_str).chain(PROMPTERS);
     // A key is as secret under another name.
-    let holds_key = |value: &str| call.secrets.redact(value) == "[redacted]";
+    let holds_key = |value: &str| secrets.redact(value) == "[redacted]";
     env::vars_os()
         .filter(|(name, value)| {
             !hidden().any(|hidden| name == hidden) && !value.to_str().is_some_and(holds_key)

@@ -9,6 +9,7 @@ mod edit;
 mod glob;
 mod grep;
 mod jobs;
+mod mcp;
 mod pipeline;
 mod read;
 mod report;
@@ -16,6 +17,7 @@ mod search;
 mod toolbox;
 mod write;
 
+pub use mcp::{Errand, ServerState, ServerStatus, send_errand};
 pub use pipeline::Batch;
 pub use read::attach;
 pub use report::{Answer, Job, Question, Report, Subject};

@@ -9,8 +9,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::arguments::parse;
 use super::call::{Call, NOT_RUN};
-use super::{Report, Toolbox, bash, edit, glob, grep, read, write};
-use crate::message::ToolCall;
+use super::{Report, Toolbox, bash, edit, glob, grep, mcp, read, write};
+use crate::message::{MCP_PREFIX, ToolCall};
 use crate::session::ToolResult;
 use crate::settings::{BuiltinTool, Settings};
 
@@ -67,6 +67,7 @@ async fn dispatch(call: &Arc<Call>, asked: &ToolCall, takes_images: bool) -> Res
         Some(BuiltinTool::Grep) => grep::run(call, parse(asked)?).await,
         Some(BuiltinTool::Glob) => glob::run(call, parse(asked)?).await,
         Some(BuiltinTool::Bash) => bash::run(call, parse(asked)?).await,
+        None if asked.name.starts_with(MCP_PREFIX) => mcp::run(call, asked, takes_images).await,
         None if tools.is_empty() => bail!("There is no tool {:?}. Answer without tools.", asked.name),
         None => {
             let names: Vec<_> = tools.iter().map(|tool| tool.name()).collect();

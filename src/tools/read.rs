@@ -19,7 +19,7 @@ const PAGE_LINES: u64 = 2000;
 const PAGE_BYTES: usize = 40_000;
 const LINE_BYTES: usize = 2000;
 /// The most that every provider takes, once it is in base64.
-const IMAGE_LIMIT: usize = 3_750_000;
+pub const IMAGE_LIMIT: usize = 3_750_000;
 
 #[derive(Default, Deserialize)]
 pub struct Input {
@@ -114,7 +114,7 @@ pub fn missing(file: &Located) -> String {
     }
 }
 
-fn image_type(bytes: &[u8]) -> Option<&'static str> {
+pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
         [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
         [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),

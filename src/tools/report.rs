@@ -26,6 +26,8 @@ pub enum Report {
     ScriptCall(ScriptCall),
     /// The background jobs that are running, whenever that changes.
     Jobs(Vec<Job>),
+    /// An MCP server became ready or failed.
+    Servers,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use tokio::sync::{Mutex, mpsc};
 
 use super::jobs::Jobs;
+use super::mcp::{Channel, Servers};
 use super::{Report, arguments};
 use crate::message::ToolSpec;
 use crate::session::SeenFile;
@@ -19,13 +20,16 @@ pub struct Toolbox(Arc<Contents>);
 
 pub struct Contents {
     pub(super) places: Places,
-    session_folder: PathBuf,
+    pub(super) session_folder: PathBuf,
     pub(super) yolo: bool,
     reports: mpsc::UnboundedSender<Report>,
     /// The hash of each file as the model last saw it.
     pub(super) seen: Shared<HashMap<PathBuf, String>>,
     pub(super) processes: Processes,
     pub(super) jobs: Jobs,
+    pub(super) servers: Servers,
+    /// Open once an MCP server is configured.
+    pub(super) channel: Shared<Option<Channel>>,
     probed: Shared<Option<(SandboxChoice, &'static str)>>,
     /// Held while a question is open, since calls run side by side and the user answers one at a time.
     pub(super) asking: Mutex<()>,
@@ -54,6 +58,8 @@ impl Toolbox {
             reports,
             seen: Shared::default(),
             processes: Processes::default(),
+            servers: Servers::default(),
+            channel: Shared::default(),
             probed: Shared::default(),
             asking: Mutex::default(),
         }))
@@ -74,6 +80,8 @@ impl Toolbox {
 
     /// Returns when every process has ended, within a moment even if they resist.
     pub fn shut_down(&self) {
+        self.servers.stop();
+        self.channel.lock().take();
         self.processes.shut_down();
     }
 

@@ -10,6 +10,9 @@ mod shared;
 pub use files::{FILE_LIMIT, content_hash, is_binary, open_regular, read_existing, walker};
 pub use output::{Capture, Output};
 pub use paths::{Located, resolve};
-pub use process::{Ending, Handle, Launch, Process, Processes, probe_sandbox, serve_if_supervisor};
+pub use process::{
+    Ending, Handle, Launch, Process, Processes, installed_program, is_descendant, probe_sandbox,
+    serve_if_supervisor,
+};
 pub use sandbox::Sandbox;
 pub use shared::Shared;

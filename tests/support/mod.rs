@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 pub use project::{APIS, KEY, Project, Run};
 pub use script::{Call, Reply, Request, Role, Usage, bash, call, say};
-pub use server::Server;
+pub use server::{Server, read_request, respond};
 pub use terminal::Terminal;
 pub use wire::Protocol;
 

@@ -151,7 +151,7 @@ impl State {
     }
 }
 
-fn read_request(stream: &TcpStream) -> io::Result<Request> {
+pub fn read_request(stream: &TcpStream) -> io::Result<Request> {
     let mut reader = BufReader::new(stream);
     let mut head = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let target = head.next().and_then(|line| Some(line.split([' ', '?']).nth(1)?.to_owned()));
@@ -170,7 +170,7 @@ fn read_request(stream: &TcpStream) -> io::Result<Request> {
     Ok(Request { path, headers, time, ..Request::with_body(raw) })
 }
 
-fn respond(stream: &mut TcpStream, reply: &Reply, events: &[String]) -> io::Result<()> {
+pub fn respond(stream: &mut TcpStream, reply: &Reply, events: &[String]) -> io::Result<()> {
     let is_json = reply.body.as_ref().is_some_and(|body| body.starts_with(['{', '[']));
     let kind = if is_json { "application/json" } else { "text/event-stream" };
     let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();

@@ -35,7 +35,7 @@ pub struct Handle {
 impl Handle {
     /// Ends the command and all that it started. Does not wait.
     pub fn end(&self) {
-        _ = send(&self.supervisor.socket.lock(), &Order::End { pid: self.pid }, None);
+        _ = send(&self.supervisor.socket.lock(), &Order::End { pid: self.pid }, &[]);
     }
 }
 
@@ -63,7 +63,7 @@ impl Supervisor {
             command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         // It holds their end of the socket, which has to close when they fail.
         drop(command);
-        let greeting = send(&socket, &sandbox, None).and_then(|()| receive(&socket));
+        let greeting = send(&socket, &sandbox, &[]).and_then(|()| receive(&socket));
         if !matches!(greeting, Ok((News::Ready, _))) {
             _ = socket.shutdown(Shutdown::Both);
             let mut complaint = String::new();
@@ -87,11 +87,12 @@ impl Supervisor {
         _ = self.child.lock().wait();
     }
 
-    pub fn start(self: Arc<Self>, launch: Launch) -> Result<Process> {
+    pub fn start(self: Arc<Self>, launch: Launch, dialogue: Option<OwnedFd>) -> Result<Process> {
         let (output, pipe) = io::pipe()?;
+        let pipes: Vec<_> = [pipe.as_fd()].into_iter().chain(dialogue.as_ref().map(AsFd::as_fd)).collect();
         let answer = {
             let started = self.started.lock();
-            send(&self.socket.lock(), &Order::Start(launch), Some(pipe.as_fd()))?;
+            send(&self.socket.lock(), &Order::Start(launch), &pipes)?;
             started.recv().context("its supervisor was killed; try again")?
         };
         let (pid, ending) = answer.map_err(|error| anyhow!(error))?;
@@ -100,7 +101,7 @@ impl Supervisor {
 }
 
 /// Linux adds a remark to the path of a program whose file was replaced.
-fn installed_program() -> io::Result<PathBuf> {
+pub fn installed_program() -> io::Result<PathBuf> {
     let path = env::current_exe()?;
     Ok(path
         .to_str()

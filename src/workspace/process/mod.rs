@@ -8,7 +8,8 @@ mod pool;
 mod supervisor;
 mod wire;
 
-pub use client::{Handle, Process};
+pub use client::{Handle, Process, installed_program};
+pub use family::is_descendant;
 pub use pool::{Processes, probe_sandbox};
 pub use supervisor::serve_if_supervisor;
 pub use wire::{Ending, Launch};

@@ -1,5 +1,6 @@
 //! The supervisors of a session, each started when its first command comes.
 
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fs, mem};
@@ -42,7 +43,13 @@ impl Processes {
 
     pub fn start(&self, sandbox: Option<Sandbox>, launch: Launch) -> Result<Process> {
         let supervisor = self.0.lock().supervisor(sandbox)?;
-        supervisor.start(launch)
+        supervisor.start(launch, None)
+    }
+
+    /// Outside any sandbox, with `dialogue` as its standard input and output. Only its errors are printed.
+    pub fn start_server(&self, launch: Launch, dialogue: OwnedFd) -> Result<Process> {
+        let supervisor = self.0.lock().supervisor(None)?;
+        supervisor.start(launch, Some(dialogue))
     }
 
     /// Returns when every process has ended.

@@ -65,7 +65,7 @@ impl Supervisor {
         let (sender, mut orders) = mpsc::unbounded_channel();
         let socket = self.socket.try_clone()?;
         thread::spawn(move || while receive(&socket).is_ok_and(|order| sender.send(order).is_ok()) {});
-        send(&self.socket, &News::Ready, None)?;
+        send(&self.socket, &News::Ready, &[])?;
         loop {
             tokio::select! {
                 _ = child_ended.recv() => {
@@ -73,23 +73,25 @@ impl Supervisor {
                 }
                 _ = terminated.recv() => return Ok(()),
                 order = orders.recv() => match order {
-                    Some((Order::Start(launch), Some(pipe))) => {
-                        let pid = self.start(launch, &pipe).map_err(|error| error.to_string());
-                        send(&self.socket, &News::Started(pid), None)?;
+                    Some((Order::Start(launch), pipes)) if !pipes.is_empty() => {
+                        let pid = self.start(launch, &pipes[0], pipes.get(1)).map_err(|error| error.to_string());
+                        send(&self.socket, &News::Started(pid), &[])?;
                     }
                     Some((Order::End { pid }, _)) => self.end(pid),
-                    Some((Order::Start(_), None)) | None => return Ok(()),
+                    Some((Order::Start(_), _)) | None => return Ok(()),
                 },
             }
         }
     }
 
-    fn start(&mut self, launch: Launch, pipe: &OwnedFd) -> io::Result<u32> {
+    fn start(&mut self, launch: Launch, pipe: &OwnedFd, dialogue: Option<&OwnedFd>) -> io::Result<u32> {
         let spawn = |shell: &str| {
             let mut command = Command::new(shell);
             command.args(["-c", "--", &launch.command]).current_dir(&launch.cwd).process_group(0);
             command.env_clear().envs(launch.env.iter().cloned());
-            command.stdin(Stdio::null()).stdout(pipe.try_clone()?).stderr(pipe.try_clone()?).spawn()
+            command
+                .stdin(dialogue.map(OwnedFd::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
+            command.stdout(dialogue.unwrap_or(pipe).try_clone()?).stderr(pipe.try_clone()?).spawn()
         };
         let child = match spawn("bash") {
             Err(error) if error.kind() == ErrorKind::NotFound => spawn("/bin/sh"),
@@ -120,7 +122,7 @@ impl Supervisor {
             if self.leaders.extract_if(.., |leader| *leader == pid).count() > 0 {
                 let signal = || Ending::Signal(status.terminating_signal().unwrap_or_default());
                 let ending = status.exit_status().map_or_else(signal, Ending::Exit);
-                _ = send(&self.socket, &News::Ended { pid: number(pid), ending }, None);
+                _ = send(&self.socket, &News::Ended { pid: number(pid), ending }, &[]);
             }
         };
         // The number of an empty group may come to mean another.

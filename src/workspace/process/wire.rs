@@ -28,7 +28,8 @@ pub struct Launch {
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
-    /// Comes with the pipe that the command prints to.
+    /// Comes with the pipe that the command prints to. A second descriptor takes the place of its
+    /// standard input and output.
     Start(Launch),
     /// Ends a command and all that it started.
     End { pid: u32 },
@@ -53,31 +54,31 @@ pub enum Ending {
     Lost,
 }
 
-pub fn send(mut socket: &UnixStream, message: &impl Serialize, pipe: Option<BorrowedFd>) -> io::Result<()> {
+pub fn send(mut socket: &UnixStream, message: &impl Serialize, pipes: &[BorrowedFd]) -> io::Result<()> {
     let json = serde_json::to_vec(message)?;
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
     let mut control = SendAncillaryBuffer::new(&mut space);
-    if pipe.is_some() {
-        control.push(SendAncillaryMessage::ScmRights(pipe.as_slice()));
+    if !pipes.is_empty() {
+        control.push(SendAncillaryMessage::ScmRights(pipes));
     }
     let length = (json.len() as u32).to_le_bytes();
     let sent = retry_on_intr(|| sendmsg(socket, &[IoSlice::new(&length)], &mut control, SendFlags::empty()))?;
     socket.write_all(&[&length[sent..], &json].concat())
 }
 
-pub fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Result<(T, Option<OwnedFd>)> {
+pub fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {
     let mut length = [0; 4];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let got = retry_on_intr(|| {
         recvmsg(socket, &mut [IoSliceMut::new(&mut length)], &mut control, RecvFlags::empty())
     })?;
     socket.read_exact(&mut length[got.bytes..])?;
-    let pipe = control.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut pipes) => pipes.next(),
-        _ => None,
-    });
-    if let Some(pipe) = &pipe {
+    let pipes = match control.drain().next() {
+        Some(RecvAncillaryMessage::ScmRights(pipes)) => pipes.collect(),
+        _ => Vec::new(),
+    };
+    for pipe in &pipes {
         fcntl_setfd(pipe, FdFlags::CLOEXEC)?;
     }
     let length = u32::from_le_bytes(length);
@@ -86,5 +87,5 @@ pub fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Result<(T, O
     }
     let mut json = vec![0; length as usize];
     socket.read_exact(&mut json)?;
-    Ok((serde_json::from_slice(&json)?, pipe))
+    Ok((serde_json::from_slice(&json)?, pipes))
 }

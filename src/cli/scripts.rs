@@ -1,0 +1,32 @@
+//! `tiller tools` and `tiller call`, for the scripts that the model writes.
+
+use std::io::{self, Read};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::{misuse, print};
+use crate::headless::tell;
+use crate::tools::{Errand, send_errand};
+
+pub fn tools(query: &[String]) -> Result<ExitCode> {
+    send(&Errand::Find { query: query.join(" ") })
+}
+
+pub fn call(tool: String, mut arguments: String) -> Result<ExitCode> {
+    if arguments == "-" {
+        arguments.clear();
+        io::stdin().take(17 << 20).read_to_string(&mut arguments)?;
+    }
+    send(&Errand::Call { tool, arguments })
+}
+
+fn send(errand: &Errand) -> Result<ExitCode> {
+    match send_errand(errand).map_err(misuse)? {
+        Ok(text) => print(text.strip_suffix('\n').unwrap_or(&text)).map(|()| ExitCode::SUCCESS),
+        Err(reason) => {
+            tell(&reason);
+            Ok(ExitCode::FAILURE)
+        }
+    }
+}

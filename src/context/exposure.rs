@@ -1,0 +1,63 @@
+//! How MCP tools reach the model: each with its schema, or through a few lines on calling them from scripts.
+
+use super::setup::tool_tag;
+use crate::message::ToolSpec;
+use crate::session::{Origin, Section, Setup};
+use crate::settings::Exposure;
+
+pub const KEY: &str = "mcp_exposure";
+/// Above this estimate for all schemas together, `"auto"` chooses code.
+const AUTO_LIMIT_TOKENS: u64 = 4000;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct McpOffer {
+    tools: Vec<ToolSpec>,
+    guide: Option<Section>,
+    /// What `"auto"` means in this session, once that is settled.
+    auto: Option<Exposure>,
+}
+
+impl McpOffer {
+    pub(super) fn of(setup: &Setup) -> Self {
+        let tools: Vec<_> = setup.tools.iter().filter(|tool| tool.is_mcp()).cloned().collect();
+        let guide = setup.system.iter().find(|section| section.origin.name() == KEY).cloned();
+        let auto = guide.as_ref().map(|_| Exposure::Code).or((!tools.is_empty()).then_some(Exposure::Direct));
+        Self { tools, guide, auto }
+    }
+
+    /// Takes the tools that the servers have now, by server.
+    pub fn update<'a>(&mut self, servers: impl Iterator<Item = (&'a str, &'a [ToolSpec])>) {
+        let (names, tools): (Vec<&str>, Vec<&[ToolSpec]>) =
+            servers.filter(|(_, tools)| !tools.is_empty()).unzip();
+        let mut seen = std::collections::HashSet::new();
+        self.tools = tools.concat();
+        // Two servers' names can come out alike once they are made valid.
+        self.tools.retain(|tool| seen.insert(tool.name.clone()));
+        self.guide = (!names.is_empty()).then(|| {
+            let text = include_str!("../../assets/prompts/mcp_code.md")
+                .trim_end()
+                .replace("{servers}", &names.join(", "));
+            Section { origin: Origin::Measure(KEY.into()), name: KEY.to_owned(), text: text.into() }
+        });
+        if self.auto.is_none() && !self.tools.is_empty() {
+            self.auto = Some(if Self::tokens(&self.tools) > AUTO_LIMIT_TOKENS {
+                Exposure::Code
+            } else {
+                Exposure::Direct
+            });
+        }
+    }
+
+    /// The estimate for these tools' schemas.
+    pub fn tokens(tools: &[ToolSpec]) -> u64 {
+        tools.iter().map(|tool| tool_tag(tool).tokens).sum()
+    }
+
+    /// The schemas to send and the section to add. Without bash there are no scripts.
+    pub(super) fn exposed(&self, setting: Exposure, has_bash: bool) -> (&[ToolSpec], Option<&Section>) {
+        match self.auto.filter(|_| setting == Exposure::Auto).unwrap_or(setting) {
+            Exposure::Code if has_bash => (&[], self.guide.as_ref()),
+            _ => (&self.tools, None),
+        }
+    }
+}

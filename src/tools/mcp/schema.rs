@@ -1,0 +1,120 @@
+//! Making a server's tools acceptable to every provider. One bad name or schema would fail every request.
+
+use std::collections::HashSet;
+
+use rmcp::model::Tool;
+use serde_json::{Map, Value, json};
+
+use crate::message::{MCP_PREFIX, ToolSpec};
+
+const MAX_NAME: usize = 64;
+const MAX_DESCRIPTION: usize = 4096;
+
+/// Each tool's own name and its spec, sorted, since a server may list them in any order.
+pub fn offer(server: &str, mut tools: Vec<Tool>) -> Vec<(String, ToolSpec)> {
+    tools.sort_by(|a, b| a.name.cmp(&b.name));
+    tools.dedup_by(|a, b| a.name == b.name);
+    let wanted = |tool: &Tool| format!("{MCP_PREFIX}{server}__{}", tool.name);
+    let mut taken: HashSet<String> = tools.iter().map(wanted).collect();
+    let offer = |tool: &Tool| {
+        let description = tool.description.as_deref().unwrap_or_default().trim();
+        let spec = ToolSpec {
+            name: valid_name(&wanted(tool), &mut taken),
+            description: description[..description.floor_char_boundary(MAX_DESCRIPTION)].to_owned(),
+            parameters: valid_schema((*tool.input_schema).clone()),
+        };
+        (tool.name.to_string(), spec)
+    };
+    tools.iter().map(offer).collect()
+}
+
+fn valid_name(wanted: &str, taken: &mut HashSet<String>) -> String {
+    let name = wanted.replace(|c: char| !(c.is_ascii_alphanumeric() || c == '-'), "_");
+    if name.len() <= MAX_NAME && (name == wanted || taken.insert(name.clone())) {
+        return name;
+    }
+    format!("{}_{}", &name[..name.len().min(MAX_NAME - 7)], &blake3::hash(wanted.as_bytes()).to_hex()[..6])
+}
+
+/// Providers want a plain object at the root. The server still checks the arguments against its own schema.
+fn valid_schema(mut root: Map<String, Value>) -> Value {
+    let whole = Value::Object(root.clone());
+    let resolve = |schema: &Value| {
+        let target = schema["$ref"].as_str().and_then(|path| whole.pointer(path.strip_prefix('#')?));
+        target.unwrap_or(schema).clone()
+    };
+    let listed = |key: &str| whole[key].as_array().into_iter().flatten().map(resolve);
+    let binding: Vec<Value> = [whole.clone(), resolve(&whole)].into_iter().chain(listed("allOf")).collect();
+    let mut properties = Map::new();
+    for schema in binding.iter().cloned().chain(listed("anyOf")).chain(listed("oneOf")) {
+        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+            properties.entry(name).or_insert_with(|| property.clone());
+        }
+    }
+    let is_required = |name: &&String| {
+        binding
+            .iter()
+            .any(|schema| schema["required"].as_array().is_some_and(|names| names.contains(&json!(name))))
+    };
+    let required: Vec<String> = properties.keys().filter(is_required).cloned().collect();
+    root.retain(|key, _| ["$defs", "definitions", "additionalProperties"].contains(&key.as_str()));
+    let mut schema =
+        Map::from_iter([("type".to_owned(), json!("object")), ("properties".to_owned(), properties.into())]);
+    schema.extend((!required.is_empty()).then(|| ("required".to_owned(), json!(required))));
+    schema.extend(root);
+    let mut schema = Value::Object(schema);
+    give_arrays_items(&mut schema);
+    schema
+}
+
+/// OpenAI refuses an array that does not say what it holds.
+fn give_arrays_items(schema: &mut Value) {
+    match schema {
+        Value::Object(fields) => {
+            let is_array = |kind: &Value| {
+                kind == "array" || kind.as_array().is_some_and(|kinds| kinds.contains(&json!("array")))
+            };
+            if fields.get("type").is_some_and(is_array) && !fields.get("items").is_some_and(Value::is_object)
+            {
+                fields.insert("items".to_owned(), json!({}));
+            }
+            fields.values_mut().for_each(give_arrays_items);
+        }
+        Value::Array(schemas) => schemas.iter_mut().for_each(give_arrays_items),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_become_valid_and_stay_distinct() {
+        let long = "x".repeat(80);
+        let tools = ["a.b", "a_b", "a_b", "c/d é", &long, &format!("{long}y")];
+        let tools =
+            tools.map(|name| serde_json::from_value(json!({ "name": name, "inputSchema": {} })).unwrap());
+        let names: Vec<String> = offer("s", tools.into()).into_iter().map(|(_, spec)| spec.name).collect();
+        assert!(names[0].starts_with("mcp__s__a_b_"));
+        assert_eq!(names[1..3], ["mcp__s__a_b", "mcp__s__c_d__"]);
+        assert!(names[3] != names[4] && names[3].len() == 64 && names.len() == 5);
+    }
+
+    #[test]
+    fn a_root_of_alternatives_becomes_one_object() {
+        let schema = json!({
+            "$schema": "draft-07",
+            "allOf": [{ "$ref": "#/$defs/base" }],
+            "oneOf": [{ "properties": { "tags": { "type": "array" } }, "required": ["tags"] }],
+            "$defs": { "base": { "properties": { "id": { "type": "integer" } }, "required": ["id", "ghost"] } },
+        });
+        let expected = json!({
+            "type": "object",
+            "properties": { "id": { "type": "integer" }, "tags": { "type": "array", "items": {} } },
+            "required": ["id"],
+            "$defs": schema["$defs"],
+        });
+        assert_eq!(valid_schema(schema.as_object().unwrap().clone()), expected);
+    }
+}
