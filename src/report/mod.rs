@@ -1,6 +1,7 @@
 //! Pure folds over a log's entries, which the screens and the printed reports show.
 
 mod findings;
+mod inspection;
 mod ledger;
 mod masking;
 mod quote;
@@ -10,6 +11,7 @@ mod transcript;
 mod verdicts;
 
 pub use findings::{Finding, Subject};
+pub use inspection::Inspection;
 pub use ledger::{
     Billed, BlockId, CacheBreak, Carried, Ledger, MeasureUse, SMALLEST_MISS, Spending, Stripped, apportion,
 };

@@ -5,6 +5,7 @@ mod escapes;
 mod format;
 mod front_matter;
 mod saved;
+mod table;
 mod tokens;
 
 pub use diff::unified_diff;
@@ -12,4 +13,5 @@ pub use escapes::{strip_escapes, visible};
 pub use format::{compact_count, count, counted, dollars, duration, nearest, one_line, percent};
 pub use front_matter::front_matter;
 pub use saved::SavedText;
+pub use table::{Table, escape_markdown};
 pub use tokens::{estimate_tokens, head_and_tail};

@@ -1,0 +1,96 @@
+//! The report as one page that loads nothing and runs nothing.
+
+use super::{FINDINGS_SHOWN, Inspection};
+use crate::text::{Table, compact_count, count, counted, dollars, head_and_tail, visible};
+
+const STYLE: &str = include_str!("../../../assets/inspect/page.css");
+const BREAKS_SHOWN: usize = 40;
+const EXCERPT_BYTES: usize = 6000;
+
+/// Every text from the session passes through here.
+pub(super) fn escape(text: &str) -> String {
+    visible(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+impl Inspection<'_> {
+    pub fn html(&self) -> String {
+        let (title, outline) = (escape(&self.title()), escape(&self.outline()));
+        let body = if self.ledger.requests().is_empty() { String::new() } else { self.html_sections() };
+        let notes: String = self.notes().iter().map(|note| format!("<p>{}</p>", escape(note))).collect();
+        format!(
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+             <title>{title}</title>\n<style>\n{STYLE}</style>\n\
+             <header><h1>Where the tokens went</h1><p>{title}<br>{outline}</p></header>\n\
+             <main>\n{body}</main>\n<footer>{notes}</footer>\n</html>\n"
+        )
+    }
+
+    fn html_sections(&self) -> String {
+        let totals = self.totals().map(|(name, figure, remark)| {
+            format!("<div><dt>{name}</dt><dd><b>{}</b>{}</dd></div>", escape(&figure), escape(&remark))
+        });
+        let what_if = self.what_if.as_ref().map(|what_if| {
+            let body = format!("{}<p>{}</p>", table(&what_if.table(&self.ledger)), escape(&what_if.caveat()));
+            section(&what_if.title(), &body)
+        });
+        let (breaks_title, breaks) = self.breaks_table(BREAKS_SHOWN);
+        [
+            format!("<dl class=\"totals\">{}</dl>\n", totals.concat()),
+            what_if.unwrap_or_default(),
+            section("What cost the most", &self.html_findings()),
+            section("Each request's bill", &self.bill_chart()),
+            section("Each request's input, by origin", &(self.context_chart() + &table(&self.origins_table()))),
+            section("Costliest tool results", &self.html_results()),
+            section(&breaks_title, &table(&breaks)),
+            section("Steering", &table(&self.measures_table())),
+        ]
+        .concat()
+    }
+
+    fn html_findings(&self) -> String {
+        let price = self.pricing();
+        let items = self.ledger.findings(&self.spending, FINDINGS_SHOWN).into_iter().map(|finding| {
+            let figure = escape(&price(finding.usd).map_or(compact_count(finding.tokens), dollars));
+            let [title, detail, advice] = [finding.title, finding.detail, finding.advice].map(|text| escape(&text));
+            format!("<li><b>{figure}</b><div>{title} <span>{detail}</span><p>{advice}</p></div></li>")
+        });
+        format!("<ol class=\"findings\">{}</ol>", items.collect::<String>())
+    }
+
+    fn html_results(&self) -> String {
+        let price = self.pricing();
+        let results = self.costliest_results().into_iter().map(|(id, carried)| {
+            let text = self.text(id);
+            let excerpt = head_and_tail(&text, EXCERPT_BYTES).map_or(text.to_string(), |(head, tail)| {
+                format!("{head}\n\n[{} bytes left out]\n\n{tail}", count((text.len() - head.len() - tail.len()) as u64))
+            });
+            format!(
+                "<details><summary><code>{}</code><span>{} tokens × {}</span><b>{}</b></summary><pre>\n{}</pre></details>\n",
+                escape(&self.label(id)),
+                count(self.ledger.size(id)),
+                counted(carried.requests, "request"),
+                escape(&dollars(price(carried.usd))),
+                escape(&excerpt),
+            )
+        });
+        results.collect()
+    }
+}
+
+fn section(title: &str, body: &str) -> String {
+    if body.is_empty() { String::new() } else { format!("<section><h2>{}</h2>\n{body}</section>\n", escape(title)) }
+}
+
+fn table(table: &Table) -> String {
+    if table.is_empty() {
+        return String::new();
+    }
+    let rows = table.rows().enumerate().map(|(at, row)| {
+        let tag = if at == 0 { "th" } else { "td" };
+        let cell = |(text, is_figure)| format!("<{tag}{}>{}</{tag}>", if is_figure { " class=\"n\"" } else { "" }, escape(text));
+        format!("<tr>{}</tr>\n", row.map(cell).collect::<String>())
+    });
+    format!("<div class=\"wide\"><table>\n{}</table></div>", rows.collect::<String>())
+}

@@ -1,0 +1,115 @@
+//! The report for scripts. These shapes are a promise.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Inspection, WhatIf};
+use crate::message::{ModelRef, Usage};
+use crate::report::{Billed, Carried};
+use crate::steering::MEASURES;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    session_id: &'a str,
+    format: &'static str,
+    skipped_rows: usize,
+    usage: Usage,
+    cost_usd: Option<f64>,
+    origins: BTreeMap<&'a str, Spent>,
+    costliest_results: Vec<Named>,
+    measures: BTreeMap<&'static str, Measure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    what_if: Option<&'a WhatIf>,
+    requests: Vec<Request<'a>>,
+}
+
+/// Summed over the requests that carried it.
+#[derive(Serialize)]
+struct Spent {
+    requests: usize,
+    tokens: u64,
+    cost_usd: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Named {
+    call: String,
+    size: u64,
+    #[serde(flatten)]
+    spent: Spent,
+}
+
+#[derive(Serialize)]
+struct Measure {
+    fired: usize,
+    #[serde(flatten)]
+    spent: Spent,
+}
+
+#[derive(Serialize)]
+struct Request<'a> {
+    time: Timestamp,
+    turn: usize,
+    model: &'a ModelRef,
+    usage: Usage,
+    usage_estimated: bool,
+    cost_usd: Option<f64>,
+    origins: BTreeMap<&'a str, u64>,
+    cache_break: Option<Break<'a>>,
+}
+
+#[derive(Serialize)]
+struct Break<'a> {
+    cause: &'a str,
+    first_changed: Option<String>,
+    lost_tokens: u64,
+    cost_usd: Option<f64>,
+    idle_s: u64,
+}
+
+impl Inspection<'_> {
+    pub fn json(&self) -> impl Serialize {
+        let price = self.pricing();
+        let spent = |Carried { requests, tokens, usd }| Spent { requests, tokens: tokens.round() as u64, cost_usd: price(usd) };
+        let measures = MEASURES.iter().map(|measure| {
+            let used = self.ledger.measure_use(measure.key, &self.spending);
+            let carried = Carried { usd: used.carried.usd + used.breaks_usd, ..used.carried };
+            (measure.key, Measure { fired: used.fired, spent: spent(carried) })
+        });
+        let results = (self.costliest_results().into_iter())
+            .map(|(id, carried)| Named { call: self.label(id), size: self.ledger.size(id), spent: spent(carried) });
+        Report {
+            session_id: &self.log.header.id,
+            format: self.format.name(),
+            skipped_rows: self.skipped_rows,
+            usage: self.ledger.usage(),
+            cost_usd: self.ledger.cost_usd(),
+            origins: self.spending.origins.iter().map(|(origin, sum)| (origin.name(), spent(*sum))).collect(),
+            costliest_results: results.collect(),
+            measures: measures.collect(),
+            what_if: self.what_if.as_ref(),
+            requests: self.ledger.requests().iter().map(|request| self.request(request)).collect(),
+        }
+    }
+
+    fn request<'a>(&self, request: &'a Billed) -> Request<'a> {
+        Request {
+            time: request.time,
+            turn: request.turn,
+            model: &request.model,
+            usage: request.bill.usage,
+            usage_estimated: request.bill.estimated,
+            cost_usd: request.bill.cost_usd,
+            origins: request.origins.iter().map(|(origin, tokens)| (origin.name(), *tokens)).collect(),
+            cache_break: request.cache_break.as_ref().map(|one| Break {
+                cause: &one.cause,
+                first_changed: one.first_changed.map(|block| self.label(block)),
+                lost_tokens: one.lost_tokens,
+                cost_usd: one.cost_usd,
+                idle_s: one.idle_s,
+            }),
+        }
+    }
+}
