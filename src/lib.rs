@@ -29,4 +29,6 @@ pub mod tui;
 
 pub mod headless;
 
+pub mod ab;
+
 pub mod cli;

@@ -4,10 +4,13 @@
 #[allow(dead_code, unused_imports)]
 mod support;
 
+mod ab;
 mod architecture;
 mod compaction;
 mod extension;
 mod headless;
+mod import;
+mod inspect;
 mod mcp;
 mod prompt;
 mod providers;

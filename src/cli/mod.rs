@@ -1,6 +1,9 @@
 //! The command line: one file for each subcommand.
 
+mod ab;
 mod demo;
+mod import;
+mod inspect;
 mod mcp;
 mod models;
 mod run;
@@ -44,6 +47,12 @@ enum Command {
     Sessions(sessions::Sessions),
     /// List models, with their windows and prices
     Models(models::Models),
+    /// Show where the tokens of a session went
+    Inspect(inspect::Inspect),
+    /// Make a session from another agent's log, and print its id
+    Import(import::Import),
+    /// Measure whether a setting pays, by running a task with and without it
+    Ab(ab::Ab),
     /// Accept what this project's settings ask for
     Trust,
     /// Add, list or remove MCP servers
@@ -106,6 +115,9 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
     match command {
         Command::Sessions(sessions) => sessions.run(),
         Command::Models(models) => models.run(),
+        Command::Inspect(inspect) => inspect.run(),
+        Command::Import(import) => import.run(),
+        Command::Ab(ab) => ab.run(),
         Command::Trust => trust::run(),
         Command::Demo => demo::run(),
         Command::Mcp(mcp) => mcp.run(),
@@ -132,4 +144,8 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 /// Writes a line to stdout. A closed pipe is an error that ends the program quietly.
 fn print(text: impl std::fmt::Display) -> Result<()> {
     Ok(writeln!(io::stdout(), "{text}")?)
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(serde_json::to_string_pretty(value)?)
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
-use super::{misuse, print};
+use super::{misuse, print, print_json};
 use crate::headless::tell;
 use crate::session::{Listing, Store};
 use crate::settings::Places;
@@ -75,7 +75,7 @@ fn list(store: &Store, json: bool) -> Result<()> {
         store.list().filter_map(|listing| listing.inspect_err(|error| tell(&format!("{error:#}"))).ok());
     let listings: Vec<Listing> = readable.collect();
     if json {
-        return print(serde_json::to_string_pretty(&listings)?);
+        return print_json(&listings);
     }
     if listings.is_empty() {
         return print("There are no sessions yet.");

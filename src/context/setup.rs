@@ -6,7 +6,7 @@ use super::exposure::{self, McpOffer};
 use crate::message::{ModelRef, ToolSpec};
 use crate::session::{Origin, Rewrite, Section, Setup, Tag};
 use crate::settings::{BuiltinTool, Settings};
-use crate::steering::{self, Situation};
+use crate::steering::{self, Measure, Situation};
 use crate::text::estimate_tokens;
 
 /// The part of a setup that no setting changes. A resumed session keeps it as logged.
@@ -52,15 +52,23 @@ impl Basis {
         let (schemas, guide) = self.mcp.exposed(settings.mcp_exposure, !is_off(BuiltinTool::Bash.name()));
         let tools: Vec<_> =
             self.tools.iter().filter(|tool| !is_off(&tool.name)).chain(schemas).cloned().collect();
-        let measures = steering::in_prompt(Situation { settings, tools: &tools }).map(|measure| Section {
-            origin: Origin::Measure(measure.key.into()),
-            name: measure.key.to_owned(),
-            text: measure.text().into(),
-        });
+        let measures = steering::in_prompt(Situation { settings, tools: &tools }).map(Section::of_measure);
         let (base, rest) = self.sections.split_at(self.sections.len().min(1));
         let system =
             base.iter().cloned().chain(measures).chain(guide.into_iter().chain(rest).cloned()).collect();
-        Setup { model, effort: settings.reasoning_effort, tools, system }
+        let mut setup = Setup { model, effort: settings.reasoning_effort, tools, system };
+        settings.cache_salt.iter().for_each(|salt| setup.salt(salt));
+        setup
+    }
+}
+
+impl Section {
+    pub fn of_measure(measure: &Measure) -> Self {
+        Self {
+            origin: Origin::Measure(measure.key.into()),
+            name: measure.key.to_owned(),
+            text: measure.text().into(),
+        }
     }
 }
 
@@ -88,6 +96,19 @@ pub fn skills_section<'a>(skills: impl Iterator<Item = &'a Skill>) -> Option<Sec
 }
 
 impl Setup {
+    /// Some providers put the tools first and some the system prompt, so both get the mark. A resumed
+    /// session's basis has it already.
+    fn salt(&mut self, salt: &str) {
+        let mark = format!("[{salt}] ");
+        let marked = |text: &str| format!("{mark}{}", text.trim_start_matches(&mark));
+        if let Some(tool) = self.tools.first_mut() {
+            tool.description = marked(&tool.description);
+        }
+        if let Some(section) = self.system.first_mut() {
+            section.text = marked(&section.text).into();
+        }
+    }
+
     /// What to blame for the change from `self` to `next`: the difference that breaks the cache earliest.
     pub fn cause_of_change(&self, next: &Self) -> Option<String> {
         let only_in = |one: &Self, other: &Self| {

@@ -2,20 +2,23 @@
 
 mod input;
 mod json;
+mod signals;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::SignalKind;
 
 pub use input::read_prompt;
+pub use signals::Signals;
 
 use crate::agent::{Activity, Command, Event, Handle};
 use crate::session::{Body, Level, Outcome, Purpose, Stop, UserMessage};
 use crate::text::{duration, one_line, visible};
 use crate::tools::{Answer, Question, Subject};
 use json::Run;
+use signals::ended_by;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -38,9 +41,7 @@ pub async fn run(mut agent: Handle, prompt: String, format: Format) -> Result<Ex
 }
 
 async fn follow(agent: &mut Handle, prompt: String, format: Format) -> io::Result<ExitCode> {
-    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-    let (mut interrupt, mut terminate, mut hangup) =
-        (signal(kinds[0])?, signal(kinds[1])?, signal(kinds[2])?);
+    let mut signals = Signals::listen()?;
     let mut signalled = None;
     let mut run = Run::new();
     let send = |command| drop(agent.commands.send(command));
@@ -48,13 +49,11 @@ async fn follow(agent: &mut Handle, prompt: String, format: Format) -> io::Resul
     loop {
         let event = tokio::select! {
             event = agent.events.recv() => Ok(event),
-            _ = interrupt.recv() => Err(kinds[0]),
-            _ = terminate.recv() => Err(kinds[1]),
-            _ = hangup.recv() => Err(kinds[2]),
+            status = signals.next() => Err(status),
         };
         match event {
-            Err(kind) => {
-                signalled = Some(kind);
+            Err(status) => {
+                signalled = Some(status);
                 send(Command::Interrupt);
             }
             Ok(None | Some(Event::Activity(Activity::Idle))) => break,
@@ -78,11 +77,7 @@ async fn follow(agent: &mut Handle, prompt: String, format: Format) -> io::Resul
             run.init().into_iter().chain([run.result()]).try_for_each(|line| print_json(&line))?
         }
     }
-    Ok(signalled.map_or(ExitCode::from(u8::from(*run.outcome() != Outcome::Done)), ended_by))
-}
-
-fn ended_by(signal: SignalKind) -> ExitCode {
-    ExitCode::from(128 + signal.as_raw_value() as u8)
+    Ok(signalled.unwrap_or(ExitCode::from(u8::from(*run.outcome() != Outcome::Done))))
 }
 
 fn warning(event: &Event) -> Option<String> {

@@ -1,8 +1,6 @@
 //! What finished experiments found, kept so that a setting can be shown with its evidence.
 
 use std::fmt;
-use std::fs::{self, OpenOptions};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -10,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::message::ModelRef;
+use crate::session::Lines;
 use crate::text::{counted, one_line};
 
 /// Of the treatment, against the control.
@@ -47,10 +46,7 @@ pub struct Evidence {
 impl Evidence {
     pub fn save(&self, data: &Path) -> Result<()> {
         let path = file(data);
-        // The line break comes first, so that a torn line cannot take this one with it.
-        let line = format!("\n{}", serde_json::to_string(self)?);
-        (OpenOptions::new().append(true).create(true).open(&path))
-            .and_then(|mut file| file.write_all(line.as_bytes()))
+        (Lines::open(&path).and_then(|mut lines| lines.append(self)))
             .with_context(|| format!("cannot write {}", path.display()))
     }
 }
@@ -61,10 +57,7 @@ pub struct Verdicts(Vec<Evidence>);
 impl Verdicts {
     /// Reads what it can: a missing file or a damaged line is only a verdict less.
     pub fn load(data: &Path) -> Self {
-        let bytes = fs::read(file(data)).unwrap_or_default();
-        Self(
-            bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect(),
-        )
+        Self(Lines::read(&file(data)))
     }
 
     pub fn latest(&self, key: &str, model: Option<&ModelRef>) -> Option<&Evidence> {
@@ -100,6 +93,8 @@ fn file(data: &Path) -> PathBuf {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::log::side_folder;
 use super::sent::SentBodies;
@@ -110,11 +111,17 @@ pub(super) fn create_private_folder(path: &Path) -> io::Result<()> {
 }
 
 /// A JSON Lines file that only its owner can read.
-pub(super) struct Lines(File);
+pub struct Lines(File);
 
 impl Lines {
     pub fn open(path: &Path) -> io::Result<Self> {
         OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path).map(Self)
+    }
+
+    /// The lines that can be read, and none if there is no file.
+    pub fn read<T: DeserializeOwned>(path: &Path) -> Vec<T> {
+        let bytes = std::fs::read(path).unwrap_or_default();
+        bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
     }
 
     pub fn append(&mut self, value: &impl Serialize) -> io::Result<()> {

@@ -102,6 +102,9 @@ settings! {
     mouse: bool = true, FLAG, Free;
     /// Other keys for actions, such as `help = ["f1", "ctrl+q"]`.
     keys: BTreeMap<String, Vec<String>> = BTreeMap::new(), TYPED, Trusted;
+    /// Text put at the very start of each request, so that it shares no cache with other sessions.
+    /// `tiller ab` gives each run its own.
+    cache_salt: Option<String> = None, TYPED, Free;
     /// Variables with provider keys that commands may see all the same.
     pass_env: Vec<String> = Vec::new(), TYPED, Trusted;
     /// Rules as `TOOL` or `TOOL(PATTERN)`, in the lists `allow`, `ask` and `deny`. The rules of all layers

@@ -13,7 +13,10 @@ impl Table {
     /// A heading that starts with `>` marks a column of figures.
     pub fn new(headings: &[&str]) -> Self {
         let names = headings.iter().map(|heading| heading.trim_start_matches('>').to_owned());
-        Self { figures: headings.iter().map(|heading| heading.starts_with('>')).collect(), rows: vec![names.collect()] }
+        Self {
+            figures: headings.iter().map(|heading| heading.starts_with('>')).collect(),
+            rows: vec![names.collect()],
+        }
     }
 
     pub fn with(mut self, rows: impl IntoIterator<Item = Vec<String>>) -> Self {
@@ -31,7 +34,8 @@ impl Table {
     }
 
     pub fn plain(&self, indent: &str) -> String {
-        let width = |at: usize| self.rows.iter().filter_map(|row| Some(row.get(at)?.width())).max().unwrap_or(0);
+        let width =
+            |at: usize| self.rows.iter().filter_map(|row| Some(row.get(at)?.width())).max().unwrap_or(0);
         let widths: Vec<_> = (0..self.figures.len()).map(width).collect();
         let lines = self.rows().map(|row| {
             let cells = row.zip(&widths).map(|((cell, is_figure), width)| {
@@ -45,7 +49,8 @@ impl Table {
 
     pub fn markdown(&self) -> String {
         let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
-        let mut lines: Vec<_> = self.rows().map(|row| line(row.map(|(cell, _)| escape_markdown(cell)).collect())).collect();
+        let mut lines: Vec<_> =
+            self.rows().map(|row| line(row.map(|(cell, _)| escape_markdown(cell)).collect())).collect();
         let rule = self.figures.iter().map(|is_figure| if *is_figure { "--:" } else { "---" }.to_owned());
         lines.insert(1, line(rule.collect()));
         lines.join("\n")

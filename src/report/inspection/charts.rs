@@ -48,7 +48,8 @@ impl Inspection<'_> {
         let mut origins: Vec<_> = self.spending.origins.iter().map(|(origin, _)| origin).collect();
         origins.sort();
         let values = |request: &Billed| {
-            let of = |origin| request.origins.iter().find(|(other, _)| other == origin).map_or(0, |(_, n)| *n);
+            let of =
+                |origin| request.origins.iter().find(|(other, _)| other == origin).map_or(0, |(_, n)| *n);
             origins.iter().map(|origin| of(*origin) as f64).collect()
         };
         let layers = origins.iter().map(|origin| origin.name()).collect();
@@ -69,15 +70,20 @@ impl Chart<'_> {
         let per_bar = self.requests.len().div_ceil(MOST_BARS).max(1);
         let numbered: Vec<_> = (1..).zip(self.requests).collect();
         let tallest = |group: &'_ [(u64, &Billed)]| {
-            group.iter().max_by(|a, b| self.height(a.1).total_cmp(&self.height(b.1))).map(|(number, _)| *number)
+            group
+                .iter()
+                .max_by(|a, b| self.height(a.1).total_cmp(&self.height(b.1)))
+                .map(|(number, _)| *number)
         };
         let numbers: Vec<u64> = numbered.chunks(per_bar).filter_map(tallest).collect();
-        let step = round_step(self.requests.iter().map(|request| self.height(request)).fold(0.0, f64::max) / 4.0);
+        let step =
+            round_step(self.requests.iter().map(|request| self.height(request)).fold(0.0, f64::max) / 4.0);
         let width = (WIDTH / numbers.len() as f64).min(WIDEST_BAR);
         let bars = numbers.iter().enumerate().map(|(at, number)| {
             let x = LEFT + at as f64 * width;
             let is_labelled = at % (numbers.len().div_ceil(12)) == 0;
-            let label = is_labelled.then(|| text(x + width / 2.0, TOP + HEIGHT + 18.0, "middle", &count(*number)));
+            let label =
+                is_labelled.then(|| text(x + width / 2.0, TOP + HEIGHT + 18.0, "middle", &count(*number)));
             self.bar(*number, x, width, HEIGHT / (4.0 * step)) + &label.unwrap_or_default()
         });
         let grid = (0..=4).map(|line| {
@@ -97,14 +103,18 @@ impl Chart<'_> {
         let mut tip = format!("request {}: {}", count(number), (self.figure)(self.height(request)));
         let (mut shapes, mut y) = (String::new(), TOP + HEIGHT);
         let drawn = if width > 6.0 { width * 0.85 } else { width };
-        for (layer, value) in (self.values)(request).into_iter().enumerate().filter(|(_, value)| *value > 0.0) {
+        for (layer, value) in (self.values)(request).into_iter().enumerate().filter(|(_, value)| *value > 0.0)
+        {
             let (colour, height) = (layer % COLOURS, value * scale);
             y -= height;
-            shapes += &format!("<rect class=\"c{colour}\" x=\"{x:.2}\" y=\"{y:.2}\" width=\"{drawn:.2}\" height=\"{height:.2}\"/>");
+            shapes += &format!(
+                "<rect class=\"c{colour}\" x=\"{x:.2}\" y=\"{y:.2}\" width=\"{drawn:.2}\" height=\"{height:.2}\"/>"
+            );
             tip += &format!("\n{}: {}", self.layers[layer], (self.figure)(value));
         }
         if let Some(one) = &request.cache_break {
-            shapes += &format!("<path class=\"break\" d=\"M{:.2} {:.2}l4.5 -8h-9z\"/>", x + drawn / 2.0, y - 3.0);
+            shapes +=
+                &format!("<path class=\"break\" d=\"M{:.2} {:.2}l4.5 -8h-9z\"/>", x + drawn / 2.0, y - 3.0);
             tip += &format!("\ncache break: {}", one.printable_cause());
         }
         format!("<g><title>{}</title>{shapes}</g>\n", escape(&tip))
@@ -112,9 +122,14 @@ impl Chart<'_> {
 
     fn legend(&self, per_bar: usize) -> String {
         let layers = self.layers.iter().enumerate();
-        let keys: String =
-            layers.map(|(at, name)| format!("<li><i class=\"c{}\"></i>{}</li>", at % COLOURS, escape(name))).collect();
-        let grouped = if per_bar > 1 { format!("<li>each bar is the tallest of {per_bar} requests</li>") } else { String::new() };
+        let keys: String = layers
+            .map(|(at, name)| format!("<li><i class=\"c{}\"></i>{}</li>", at % COLOURS, escape(name)))
+            .collect();
+        let grouped = if per_bar > 1 {
+            format!("<li>each bar is the tallest of {per_bar} requests</li>")
+        } else {
+            String::new()
+        };
         format!("<ul class=\"legend\">{keys}<li>▼ cache break</li>{grouped}</ul>")
     }
 }

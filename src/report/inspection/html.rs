@@ -41,7 +41,10 @@ impl Inspection<'_> {
             what_if.unwrap_or_default(),
             section("What cost the most", &self.html_findings()),
             section("Each request's bill", &self.bill_chart()),
-            section("Each request's input, by origin", &(self.context_chart() + &table(&self.origins_table()))),
+            section(
+                "Each request's input, by origin",
+                &(self.context_chart() + &table(&self.origins_table())),
+            ),
             section("Costliest tool results", &self.html_results()),
             section(&breaks_title, &table(&breaks)),
             section("Steering", &table(&self.measures_table())),
@@ -53,7 +56,8 @@ impl Inspection<'_> {
         let price = self.pricing();
         let items = self.ledger.findings(&self.spending, FINDINGS_SHOWN).into_iter().map(|finding| {
             let figure = escape(&price(finding.usd).map_or(compact_count(finding.tokens), dollars));
-            let [title, detail, advice] = [finding.title, finding.detail, finding.advice].map(|text| escape(&text));
+            let [title, detail, advice] =
+                [finding.title, finding.detail, finding.advice].map(|text| escape(&text));
             format!("<li><b>{figure}</b><div>{title} <span>{detail}</span><p>{advice}</p></div></li>")
         });
         format!("<ol class=\"findings\">{}</ol>", items.collect::<String>())
@@ -80,7 +84,11 @@ impl Inspection<'_> {
 }
 
 fn section(title: &str, body: &str) -> String {
-    if body.is_empty() { String::new() } else { format!("<section><h2>{}</h2>\n{body}</section>\n", escape(title)) }
+    if body.is_empty() {
+        String::new()
+    } else {
+        format!("<section><h2>{}</h2>\n{body}</section>\n", escape(title))
+    }
 }
 
 fn table(table: &Table) -> String {
@@ -89,7 +97,9 @@ fn table(table: &Table) -> String {
     }
     let rows = table.rows().enumerate().map(|(at, row)| {
         let tag = if at == 0 { "th" } else { "td" };
-        let cell = |(text, is_figure)| format!("<{tag}{}>{}</{tag}>", if is_figure { " class=\"n\"" } else { "" }, escape(text));
+        let cell = |(text, is_figure)| {
+            format!("<{tag}{}>{}</{tag}>", if is_figure { " class=\"n\"" } else { "" }, escape(text))
+        };
         format!("<tr>{}</tr>\n", row.map(cell).collect::<String>())
     });
     format!("<div class=\"wide\"><table>\n{}</table></div>", rows.collect::<String>())

@@ -72,14 +72,21 @@ struct Break<'a> {
 impl Inspection<'_> {
     pub fn json(&self) -> impl Serialize {
         let price = self.pricing();
-        let spent = |Carried { requests, tokens, usd }| Spent { requests, tokens: tokens.round() as u64, cost_usd: price(usd) };
+        let spent = |Carried { requests, tokens, usd }| Spent {
+            requests,
+            tokens: tokens.round() as u64,
+            cost_usd: price(usd),
+        };
         let measures = MEASURES.iter().map(|measure| {
             let used = self.ledger.measure_use(measure.key, &self.spending);
             let carried = Carried { usd: used.carried.usd + used.breaks_usd, ..used.carried };
             (measure.key, Measure { fired: used.fired, spent: spent(carried) })
         });
-        let results = (self.costliest_results().into_iter())
-            .map(|(id, carried)| Named { call: self.label(id), size: self.ledger.size(id), spent: spent(carried) });
+        let results = (self.costliest_results().into_iter()).map(|(id, carried)| Named {
+            call: self.label(id),
+            size: self.ledger.size(id),
+            spent: spent(carried),
+        });
         Report {
             session_id: &self.log.header.id,
             format: self.format.name(),

@@ -14,7 +14,7 @@ use super::{Billed, BlockId, CacheBreak, Carried, Ledger, Spending};
 use crate::session::import::Format;
 use crate::session::{Log, Origin};
 use crate::steering::MEASURES;
-use crate::text::{Table, count, counted, dollars, duration, one_line};
+use crate::text::{Table, count, counted, dollars, duration, one_line, percent};
 
 /// The rows that a list shows.
 const SHOWN: usize = 10;
@@ -77,13 +77,21 @@ impl<'a> Inspection<'a> {
             count(usage.input_tokens),
         );
         let lost_usd: f64 = self.breaks().filter_map(|(_, _, one)| one.cost_usd).sum();
-        let lost = format!("{} beyond a hit, {} of the bill", dollars(lost_usd), percent(lost_usd, self.ledger.known_cost_usd()));
+        let lost = format!(
+            "{} beyond a hit, {} of the bill",
+            dollars(lost_usd),
+            percent(lost_usd, self.ledger.known_cost_usd())
+        );
         let if_priced = |text: String| if self.is_priced() { text } else { String::new() };
         [
             ("cost", cost, if_priced(format!("{} of it for output", dollars(self.spending.output_usd)))),
             ("input tokens", count(usage.prompt_tokens()), split),
             ("output tokens", count(usage.output_tokens), String::new()),
-            ("cache breaks", count(self.breaks().count() as u64), if lost_usd > 0.0 { lost } else { String::new() }),
+            (
+                "cache breaks",
+                count(self.breaks().count() as u64),
+                if lost_usd > 0.0 { lost } else { String::new() },
+            ),
         ]
     }
 
@@ -99,7 +107,9 @@ impl<'a> Inspection<'a> {
 
     /// With the number of its request, counted from 1.
     fn breaks(&self) -> impl Iterator<Item = (usize, &Billed, &CacheBreak)> {
-        (1..).zip(self.ledger.requests()).filter_map(|(n, request)| Some((n, request, request.cache_break.as_ref()?)))
+        (1..)
+            .zip(self.ledger.requests())
+            .filter_map(|(n, request)| Some((n, request, request.cache_break.as_ref()?)))
     }
 
     fn costliest_results(&self) -> Vec<(BlockId, Carried)> {
@@ -117,17 +127,24 @@ impl<'a> Inspection<'a> {
 
     fn origins_table(&self) -> Table {
         let (input, price) = (self.ledger.usage().prompt_tokens() as f64, self.pricing());
-        Table::new(&["origin", ">tokens", ">share", ">cost"]).with(self.spending.origins.iter().map(|(origin, sum)| {
-            let name = one_line(origin.name(), LABEL_WIDTH);
-            vec![name, count(sum.tokens as u64), percent(sum.tokens, input), dollars(price(sum.usd))]
-        }))
+        Table::new(&["origin", ">tokens", ">share", ">cost"]).with(self.spending.origins.iter().map(
+            |(origin, sum)| {
+                let name = one_line(origin.name(), LABEL_WIDTH);
+                vec![name, count(sum.tokens as u64), percent(sum.tokens, input), dollars(price(sum.usd))]
+            },
+        ))
     }
 
     fn results_table(&self) -> Table {
         let price = self.pricing();
         let rows = self.costliest_results().into_iter().map(|(id, carried)| {
             let label = one_line(&self.label(id), LABEL_WIDTH);
-            vec![label, count(self.ledger.size(id)), count(carried.requests as u64), dollars(price(carried.usd))]
+            vec![
+                label,
+                count(self.ledger.size(id)),
+                count(carried.requests as u64),
+                dollars(price(carried.usd)),
+            ]
         });
         Table::new(&["call", ">tokens", ">requests", ">cost"]).with(rows)
     }
@@ -153,12 +170,17 @@ impl<'a> Inspection<'a> {
                 one.first_changed.map(|block| one_line(&self.label(block), 32)).unwrap_or_default(),
             ]
         });
-        (title, Table::new(&[">request", "cause", ">after", ">tokens lost", ">cost", "first change"]).with(rows))
+        (
+            title,
+            Table::new(&[">request", "cause", ">after", ">tokens lost", ">cost", "first change"]).with(rows),
+        )
     }
 
     fn measures_table(&self) -> Table {
         let price = self.pricing();
-        let used = MEASURES.iter().map(|measure| (measure.key, self.ledger.measure_use(measure.key, &self.spending)));
+        let used = MEASURES
+            .iter()
+            .map(|measure| (measure.key, self.ledger.measure_use(measure.key, &self.spending)));
         let rows = used.filter(|(_, used)| used.fired > 0).map(|(key, used)| {
             let cost = dollars(price(used.carried.usd + used.breaks_usd));
             vec![key.to_owned(), count(used.fired as u64), count(used.carried.tokens as u64), cost]
@@ -168,22 +190,28 @@ impl<'a> Inspection<'a> {
 
     /// What a reader has to know to trust the figures.
     fn notes(&self) -> Vec<String> {
-        let requests = |which: fn(&Billed) -> bool| self.ledger.requests().iter().filter(|one| which(one)).count();
-        let (guessed, unpriced) = (requests(|one| one.bill.estimated), requests(|one| one.bill.cost_usd.is_none()));
+        let requests =
+            |which: fn(&Billed) -> bool| self.ledger.requests().iter().filter(|one| which(one)).count();
+        let (guessed, unpriced) =
+            (requests(|one| one.bill.estimated), requests(|one| one.bill.cost_usd.is_none()));
         let foreign = self.format != Format::Tiller && !self.ledger.requests().is_empty();
         let notes = [
             (!self.ledger.requests().is_empty()).then(|| ESTIMATES.to_owned()),
-            foreign.then(|| "The size of the system prompt and tools is inferred from the first request.".to_owned()),
-            (guessed > 0).then(|| format!("The usage of {} was not reported, and is estimated.", counted(guessed, "request"))),
-            (unpriced > 0).then(|| {
-                format!("No price is known for {}; `--what-if model=PROVIDER/MODEL` applies one.", counted(unpriced, "request"))
+            foreign.then(|| {
+                "The size of the system prompt and tools is inferred from the first request.".to_owned()
             }),
-            (self.skipped_rows > 0).then(|| format!("Skipped {}.", counted(self.skipped_rows, "unknown or damaged row"))),
+            (guessed > 0).then(|| {
+                format!("The usage of {} was not reported, and is estimated.", counted(guessed, "request"))
+            }),
+            (unpriced > 0).then(|| {
+                format!(
+                    "No price is known for {}; `--what-if model=PROVIDER/MODEL` applies one.",
+                    counted(unpriced, "request")
+                )
+            }),
+            (self.skipped_rows > 0)
+                .then(|| format!("Skipped {}.", counted(self.skipped_rows, "unknown or damaged row"))),
         ];
         notes.into_iter().flatten().collect()
     }
-}
-
-fn percent(part: f64, whole: f64) -> String {
-    format!("{:.1}%", if whole > 0.0 { 100.0 * part / whole } else { 0.0 })
 }

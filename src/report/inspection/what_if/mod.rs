@@ -37,8 +37,10 @@ pub struct WhatIf {
 impl Inspection<'_> {
     /// `settings` already hold the changes.
     pub fn what_if(&mut self, changes: &[Assignment], settings: &Settings) -> Result<()> {
-        let keys: Vec<&str> = changes.iter().filter_map(|change| Some(change.path.first()?.as_str())).collect();
-        if let Some(key) = keys.iter().find(|key| Measure::named(key).is_none() && !OTHER_KEYS.contains(key)) {
+        let keys: Vec<&str> =
+            changes.iter().filter_map(|change| Some(change.path.first()?.as_str())).collect();
+        if let Some(key) = keys.iter().find(|key| Measure::named(key).is_none() && !OTHER_KEYS.contains(key))
+        {
             let known: Vec<_> = MEASURES.iter().map(|measure| measure.key).chain(OTHER_KEYS).collect();
             bail!(
                 "{key} matters only through what the model does, which --what-if holds fixed; measure it with \
@@ -102,13 +104,20 @@ fn corrected(request: &Billed, before: Option<&Billed>, (was, would_be): (Size, 
         || (read == 0 && was.shared > 0 && (was.shared >= SMALLEST_MISS || request.cache_break.is_none()));
     let read = match cache_failed {
         // What was read all the same is the start of the prompt, which stays unless the change reaches into it.
-        true if would_be.shared < was.shared => read.min(prompt.saturating_sub(would_be.all - would_be.shared)),
+        true if would_be.shared < was.shared => {
+            read.min(prompt.saturating_sub(would_be.all - would_be.shared))
+        }
         true => read,
         false => read.saturating_add(would_be.shared).saturating_sub(was.shared),
     };
     let (read, rest) = (read.min(prompt), prompt.saturating_sub(read));
     let fresh = if usage.cache_creation_input_tokens > 0 { usage.input_tokens.min(rest) } else { rest };
-    Usage { input_tokens: fresh, cache_read_input_tokens: read, cache_creation_input_tokens: rest - fresh, ..usage }
+    Usage {
+        input_tokens: fresh,
+        cache_read_input_tokens: read,
+        cache_creation_input_tokens: rest - fresh,
+        ..usage
+    }
 }
 
 fn breaks(ledger: &Ledger) -> usize {
@@ -126,9 +135,14 @@ impl WhatIf {
     }
 
     pub(super) fn table(&self, actual: &Ledger) -> Table {
-        let change = |was: f64, now: f64| if was > 0.0 { format!("{:+.1}%", 100.0 * (now - was) / was) } else { String::new() };
-        let counts = |name: &str, was: u64, now: u64| vec![name.to_owned(), count(was), count(now), change(was as f64, now as f64)];
-        let cost_change = actual.cost_usd().zip(self.cost_usd).map(|(was, now)| change(was, now)).unwrap_or_default();
+        let change = |was: f64, now: f64| {
+            if was > 0.0 { format!("{:+.1}%", 100.0 * (now - was) / was) } else { String::new() }
+        };
+        let counts = |name: &str, was: u64, now: u64| {
+            vec![name.to_owned(), count(was), count(now), change(was as f64, now as f64)]
+        };
+        let cost_change =
+            actual.cost_usd().zip(self.cost_usd).map(|(was, now)| change(was, now)).unwrap_or_default();
         let uncached = |usage: Usage| usage.prompt_tokens() - usage.cache_read_input_tokens;
         Table::new(&["", ">as billed", ">what if", ">change"]).with([
             vec!["cost".to_owned(), dollars(actual.cost_usd()), dollars(self.cost_usd), cost_change],

@@ -7,7 +7,9 @@ use serde_json::Value;
 use crate::context::Context;
 use crate::message::{Effort, ToolSpec};
 use crate::report::{Ledger, Pricing};
-use crate::session::{Bill, Body, Change, Delta, Entry, EntryId, Log, Notice, Origin, Request, Rewrite, Section, Setup, Tag};
+use crate::session::{
+    Bill, Body, Change, Delta, Entry, EntryId, Log, Notice, Origin, Request, Rewrite, Section, Setup, Tag,
+};
 use crate::settings::{BuiltinTool, Settings};
 use crate::steering::{self, BUDGET_WARNINGS, Decision, MASKING, Situation, Turn};
 
@@ -54,7 +56,11 @@ impl<'a> Replay<'a> {
             settings,
             keys,
             // Every coding agent has a shell.
-            tools: vec![ToolSpec { name: "bash".to_owned(), description: String::new(), parameters: Value::Null }],
+            tools: vec![ToolSpec {
+                name: "bash".to_owned(),
+                description: String::new(),
+                parameters: Value::Null,
+            }],
             turn: Turn::default(),
             step_ended: false,
             invents_setup: true,
@@ -119,15 +125,24 @@ impl<'a> Replay<'a> {
 
     fn set_up(&mut self, beside: &Entry, cause: &str, mut setup: Setup) {
         if self.keys.contains(&"tools") {
-            let is_off = |name: &str| BuiltinTool::ALL.iter().any(|tool| tool.name() == name && !self.settings.tools.contains(tool));
+            let is_off = |name: &str| {
+                BuiltinTool::ALL.iter().any(|tool| tool.name() == name && !self.settings.tools.contains(tool))
+            };
             setup.tools.retain(|tool| !is_off(&tool.name));
         }
         if !self.invents_setup {
             self.tools = setup.tools.clone();
         }
-        let model = self.settings.model.clone().filter(|_| self.keys.contains(&"model")).unwrap_or(setup.model.clone());
+        let model = self
+            .settings
+            .model
+            .clone()
+            .filter(|_| self.keys.contains(&"model"))
+            .unwrap_or(setup.model.clone());
         let settings = Settings { model: Some(model), ..self.settings.clone() };
-        setup.system.retain(|section| !matches!(&section.origin, Origin::Measure(key) if self.keys.contains(&&**key)));
+        setup.system.retain(
+            |section| !matches!(&section.origin, Origin::Measure(key) if self.keys.contains(&&**key)),
+        );
         let measures = steering::in_prompt(Situation { settings: &settings, tools: &self.tools });
         let sections = measures.filter(|measure| self.keys.contains(&measure.key)).map(Section::of_measure);
         let after_base = setup.system.len().min(1);
@@ -139,7 +154,12 @@ impl<'a> Replay<'a> {
 
     fn send(&mut self, entry: &Entry, request: &Request) {
         if self.invents_setup && self.context.setup().is_none_or(|setup| setup.model != request.model) {
-            let setup = Setup { model: request.model.clone(), effort: Effort::Default, tools: Vec::new(), system: Vec::new() };
+            let setup = Setup {
+                model: request.model.clone(),
+                effort: Effort::Default,
+                tools: Vec::new(),
+                system: Vec::new(),
+            };
             self.set_up(entry, Rewrite::START, setup);
         }
         self.raise_notices(entry);
@@ -147,28 +167,41 @@ impl<'a> Replay<'a> {
         let tags = self.context.tags();
         let (base, blocks) = (self.last_request.replace(entry.id), Delta::between(&self.sent, &tags));
         self.sent = tags;
-        self.insert(entry, Body::Request(Request { base, blocks, purpose: request.purpose, model: request.model.clone() }));
+        self.insert(
+            entry,
+            Body::Request(Request { base, blocks, purpose: request.purpose, model: request.model.clone() }),
+        );
     }
 
     fn raise_notices(&mut self, beside: &Entry) {
         let Some(call) = self.turn.latest_calls().last().filter(|_| self.step_ended) else { return };
         let call_id = Some(call.id.clone());
-        for (key, decision) in steering::after_step(Situation { settings: self.settings, tools: &self.tools }, &self.turn) {
+        for (key, decision) in
+            steering::after_step(Situation { settings: self.settings, tools: &self.tools }, &self.turn)
+        {
             if let (Decision::Notice(text), true) = (decision, self.keys.contains(&key)) {
-                self.insert(beside, Body::Notice(Notice { measure: key.to_owned(), text, call_id: call_id.clone() }));
+                self.insert(
+                    beside,
+                    Body::Notice(Notice { measure: key.to_owned(), text, call_id: call_id.clone() }),
+                );
             }
         }
     }
 
     fn rewrite(&mut self, beside: &Entry) {
-        let strips_warnings = self.keys.contains(&BUDGET_WARNINGS.key) || self.keys.contains(&"strip_budget_warnings");
-        let is_ours = |measure: &str| self.keys.contains(&measure) || (strips_warnings && measure == BUDGET_WARNINGS.key);
+        let strips_warnings =
+            self.keys.contains(&BUDGET_WARNINGS.key) || self.keys.contains(&"strip_budget_warnings");
+        let is_ours = |measure: &str| {
+            self.keys.contains(&measure) || (strips_warnings && measure == BUDGET_WARNINGS.key)
+        };
         let stale = self.context.stale_notices().filter(|(_, notice)| is_ours(&notice.measure));
         for strip in steering::strips(stale, self.settings) {
             self.insert(beside, Body::Rewrite(strip));
         }
         let setup = self.context.setup().filter(|_| self.keys.contains(&MASKING.key));
-        let masking = setup.and_then(|setup| Pricing::new(&self.ledger, &self.context, setup, self.settings, beside.time).masking());
+        let masking = setup.and_then(|setup| {
+            Pricing::new(&self.ledger, &self.context, setup, self.settings, beside.time).masking()
+        });
         if let Some(masking) = masking {
             self.insert(beside, Body::Rewrite(masking));
         }

@@ -1,0 +1,96 @@
+//! An experiment's folder: its plan, its results as they come, and the session of every run.
+
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::Plan;
+use super::run::{Arm, Run};
+use crate::session::{Lines, Store};
+
+const PLAN: &str = "plan.json";
+const RESULTS: &str = "results.jsonl";
+
+pub struct Experiment {
+    pub plan: Plan,
+    /// Every attempt, in the order in which they ended.
+    pub(super) runs: Vec<Run>,
+    /// Laid out like a data folder, so that it holds a store of sessions.
+    pub(super) folder: PathBuf,
+    /// Held for its lock.
+    _plan_file: File,
+}
+
+impl Experiment {
+    pub fn create(data: &Path, plan: &Plan) -> Result<Self> {
+        let folder = data.join("ab").join(&plan.id);
+        let text = serde_json::to_string_pretty(plan)?;
+        (DirBuilder::new().recursive(true).mode(0o700).create(folder.join("sessions")))
+            .and_then(|()| fs::write(folder.join(PLAN), text))
+            .with_context(|| format!("cannot write {}", folder.display()))?;
+        Self::open(folder)
+    }
+
+    /// Without an id, the newest.
+    pub fn resume(data: &Path, id: Option<&str>) -> Result<Self> {
+        let fits = |folder: &PathBuf| id.is_none_or(|id| folder.ends_with(id));
+        match (folders(data).into_iter().find(fits), id) {
+            (Some(folder), _) => Self::open(folder),
+            (None, Some(id)) => bail!("there is no experiment {id:?} in {}", data.join("ab").display()),
+            (None, None) => bail!("there is no experiment to resume"),
+        }
+    }
+
+    fn open(folder: PathBuf) -> Result<Self> {
+        let cannot = || format!("cannot open the experiment {}", folder.display());
+        let file = File::open(folder.join(PLAN)).with_context(cannot)?;
+        file.try_lock().ok().context("another tiller is running it").with_context(cannot)?;
+        let plan = serde_json::from_reader(&file).with_context(cannot)?;
+        // A torn line is a run to do again.
+        let runs = Lines::read(&folder.join(RESULTS));
+        Ok(Self { plan, runs, folder, _plan_file: file })
+    }
+
+    pub(super) fn record(&mut self, run: Run) -> Result<()> {
+        let path = self.folder.join(RESULTS);
+        let saved = Lines::open(&path).and_then(|mut lines| lines.append(&run));
+        self.runs.push(run);
+        saved.with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    pub(super) fn counted(&self, pair: usize, arm: Arm) -> Option<&Run> {
+        self.runs.iter().find(|run| (run.pair, run.arm) == (pair, arm) && run.counts())
+    }
+
+    /// The runs still to do. The arms take turns at going first.
+    pub(super) fn remaining(&self) -> impl Iterator<Item = (usize, Arm)> {
+        let arms = |pair: usize| if pair % 2 == 1 { Arm::BOTH } else { [Arm::Treatment, Arm::Control] };
+        let all = (1..=self.plan.pairs).flat_map(move |pair| arms(pair).map(|arm| (pair, arm)));
+        all.filter(|(pair, arm)| self.counted(*pair, *arm).is_none())
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.remaining().next().is_none()
+    }
+
+    /// With the attempts that do not count.
+    pub(super) fn spent_usd(&self) -> f64 {
+        self.runs.iter().filter_map(|run| run.cost_usd).sum()
+    }
+}
+
+/// Newest first.
+fn folders(data: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(data.join("ab")).into_iter().flatten().flatten();
+    let made = |folder: PathBuf| Some((folder.join(PLAN).metadata().ok()?.modified().ok()?, folder));
+    let mut folders: Vec<_> = entries.filter_map(|entry| made(entry.path())).collect();
+    folders.sort();
+    folders.into_iter().rev().map(|(_, folder)| folder).collect()
+}
+
+/// The log of a run of any experiment.
+pub fn find_session(data: &Path, id: &str) -> Option<PathBuf> {
+    folders(data).iter().find_map(|folder| Store::new(folder).find(id).ok())
+}

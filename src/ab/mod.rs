@@ -1,0 +1,20 @@
+//! `tiller ab`: one task, run many times with and without a setting, and an honest comparison.
+
+mod answer;
+mod child;
+mod experiment;
+mod plan;
+mod report;
+mod run;
+mod runner;
+mod scenario;
+mod shell;
+mod stats;
+mod trial;
+
+pub use experiment::{Experiment, find_session};
+pub use plan::{Design, Plan};
+pub use report::Report;
+pub use runner::{Ending, Runner};
+pub use scenario::Scenario;
+pub use trial::Bench;

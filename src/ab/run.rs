@@ -1,0 +1,75 @@
+//! The record of one run: a line of an experiment's results, and an item of its JSON.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Arm {
+    Control,
+    Treatment,
+}
+
+impl Arm {
+    pub const BOTH: [Self; 2] = [Self::Control, Self::Treatment];
+}
+
+impl fmt::Display for Arm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Control => "control",
+            Self::Treatment => "treatment",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Finished,
+    /// Out of steps, time, context or its own cap, or stopped for repeating itself.
+    Limit,
+    ProviderFailure,
+    /// By an interrupt or the experiment's cap, which say nothing of the arm.
+    Cut,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    /// Counted from 1.
+    pub pair: usize,
+    pub arm: Arm,
+    pub status: Status,
+    /// Why it did not finish.
+    pub reason: Option<String>,
+    pub correct: bool,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub tool_calls: usize,
+    pub requests: usize,
+    pub cost_usd: Option<f64>,
+    /// `None` where the flag is no steering measure.
+    pub fired: Option<usize>,
+    pub session_id: String,
+    /// Its log, for `tiller inspect`.
+    pub path: PathBuf,
+}
+
+impl Run {
+    pub fn counts(&self) -> bool {
+        matches!(self.status, Status::Finished | Status::Limit)
+    }
+
+    pub fn outcome(&self) -> &'static str {
+        match (self.status, self.correct) {
+            (Status::Finished, true) => "correct",
+            (Status::Finished, false) => "wrong",
+            (Status::Limit, true) => "correct, at a limit",
+            (Status::Limit, false) => "wrong, at a limit",
+            (Status::ProviderFailure, _) => "the provider failed",
+            (Status::Cut, _) => "cut short",
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Works through an experiment's runs, within its cap, saving each as it ends.
+
+use std::collections::{HashMap, VecDeque};
+
+use anyhow::anyhow;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::run::{Arm, Run, Status};
+use super::stats::FEWEST_PAIRS;
+use super::{Bench, Experiment};
+use crate::settings;
+use crate::text::{count, counted, dollars};
+
+/// Of a whole run. Within one, the agent already retries each request.
+const ATTEMPTS: usize = 2;
+/// After this many pairs in a row that the provider failed, it is taken to be down.
+const LOST_IN_A_ROW: usize = 3;
+
+pub enum Ending {
+    Complete,
+    Cap,
+    Failed(anyhow::Error),
+}
+
+pub struct Runner<'a> {
+    pub bench: &'a Bench,
+    pub experiment: &'a mut Experiment,
+    pub jobs: usize,
+    pub cap_usd: f64,
+    /// Writes a line to stderr.
+    pub tell: fn(&str),
+}
+
+#[derive(Default)]
+struct Queue {
+    waiting: VecDeque<(usize, Arm)>,
+    failures: HashMap<(usize, Arm), usize>,
+    lost_in_a_row: usize,
+    /// Once it is known, no further run starts.
+    ending: Option<Ending>,
+}
+
+impl Runner<'_> {
+    pub fn announce(&self) {
+        let tell = self.tell;
+        let (plan, remaining) = (&self.experiment.plan, self.experiment.remaining().count());
+        tell(&format!("experiment {}. {}", plan.id, plan.title()));
+        tell(&format!(
+            "{} to do, of {} in {}, {} at a time; the cap is {} (--max-cost)",
+            counted(remaining, "run"),
+            count(2 * plan.pairs as u64),
+            counted(plan.pairs, "pair"),
+            self.jobs,
+            dollars(self.cap_usd),
+        ));
+        if let Some(model) = plan.models().find(|model| settings::rates(model, &plan.settings, 0).is_none()) {
+            tell(&format!(
+                "no price is known for {model}: unless its provider reports costs, the cap cannot hold, and tokens are compared"
+            ));
+        }
+        if plan.pairs < FEWEST_PAIRS {
+            tell("fewer than six pairs can never give a verdict; for one, give -n 6 or more");
+        }
+    }
+
+    pub async fn run(self) -> Ending {
+        let mut queue = Queue { waiting: self.experiment.remaining().collect(), ..Queue::default() };
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} runs, {elapsed}");
+        let bar = ProgressBar::new(queue.waiting.len() as u64)
+            .with_style(style.unwrap_or(ProgressStyle::default_bar()));
+        bar.enable_steady_tick(std::time::Duration::from_secs(1));
+        let (bench, folder) = (self.bench, self.experiment.folder.clone());
+        let mut running = FuturesUnordered::new();
+        // What the runs under way may still spend.
+        let mut promised_usd = 0.0;
+        loop {
+            while running.len() < self.jobs && queue.ending.is_none() && !bench.cancel.is_cancelled() {
+                let places = (self.jobs - running.len()).min(queue.waiting.len());
+                let Some((pair, arm)) = queue.waiting.pop_front() else { break };
+                let allowance = (self.cap_usd - self.experiment.spent_usd() - promised_usd) / places as f64;
+                if allowance <= 0.0 {
+                    queue.ending = Some(Ending::Cap);
+                    break;
+                }
+                promised_usd += allowance;
+                let folder = &folder;
+                running.push(async move { (allowance, bench.run(pair, arm, allowance, folder).await) });
+            }
+            let Some((allowance, run)) = running.next().await else { break };
+            promised_usd -= allowance;
+            let saved = run.and_then(|run| {
+                bar.suspend(|| (self.tell)(&progress(&run)));
+                queue.note(&run);
+                self.experiment.record(run)
+            });
+            if let Err(error) = saved {
+                queue.ending.get_or_insert(Ending::Failed(error));
+            }
+            bar.set_position(
+                bar.length().unwrap_or(0).saturating_sub((queue.waiting.len() + running.len()) as u64),
+            );
+        }
+        bar.finish_and_clear();
+        queue.ending.unwrap_or(Ending::Complete)
+    }
+}
+
+impl Queue {
+    fn note(&mut self, run: &Run) {
+        match run.status {
+            Status::Finished | Status::Limit => self.lost_in_a_row = 0,
+            Status::Cut => drop(self.ending.get_or_insert(Ending::Cap)),
+            Status::ProviderFailure => self.note_failure(run),
+        }
+    }
+
+    fn note_failure(&mut self, run: &Run) {
+        let failures = self.failures.entry((run.pair, run.arm)).or_default();
+        *failures += 1;
+        if *failures < ATTEMPTS {
+            return self.waiting.push_front((run.pair, run.arm));
+        }
+        self.waiting.retain(|(pair, _)| *pair != run.pair);
+        self.lost_in_a_row += 1;
+        if self.lost_in_a_row >= LOST_IN_A_ROW {
+            let reason = run.reason.as_deref().unwrap_or_default();
+            self.ending.get_or_insert(Ending::Failed(anyhow!("the provider keeps failing: {reason}")));
+        }
+    }
+}
+
+fn progress(run: &Run) -> String {
+    let cost = run.cost_usd.map(|usd| format!(", {}", dollars(usd))).unwrap_or_default();
+    let reason = run.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let (input, calls) = (count(run.input_tokens), counted(run.tool_calls, "call"));
+    format!("pair {} {:9} {} ({input} input tokens, {calls}{cost}){reason}", run.pair, run.arm, run.outcome())
+}

@@ -1,0 +1,60 @@
+//! A scenario's own commands. A judge runs what the model wrote, so they get the model's sandbox.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
+
+use crate::message::ToolCall;
+use crate::settings::{Places, Settings};
+use crate::tools::{Answer, Batch, Report, Toolbox};
+
+pub(super) struct Shell<'a> {
+    pub places: &'a Places,
+    pub settings: &'a Settings,
+    pub yolo: bool,
+    pub timeout_s: u32,
+    pub cancel: &'a CancellationToken,
+}
+
+impl Shell<'_> {
+    /// What the command printed: `Ok` if it succeeded.
+    pub async fn run(&self, command: &str, variables: &[(&str, String)]) -> Result<Result<String, String>> {
+        let mut script = String::new();
+        for (name, value) in variables {
+            script += &format!("export {name}={}\n", shlex::try_quote(&value.replace('\0', ""))?);
+        }
+        let arguments =
+            serde_json::json!({ "command": script + command, "timeout": self.timeout_s }).to_string();
+        let call = ToolCall { id: "scenario".to_owned(), name: "bash".to_owned(), arguments, echo: None };
+        // The providers tell which variables hold keys. No rule of the model's binds the scenario.
+        let Settings { providers, pass_env, sandbox, .. } = self.settings.clone();
+        let settings =
+            watch::Sender::new(Arc::new(Settings { providers, pass_env, sandbox, ..Settings::default() }));
+        let batch = Batch {
+            calls: vec![call],
+            settings: settings.subscribe(),
+            takes_images: false,
+            cancel: self.cancel.clone(),
+        };
+
+        let (outbox, mut reports) = mpsc::unbounded_channel();
+        let toolbox = Toolbox::new(self.places, self.places.data.join("commands"), self.yolo, outbox);
+        let follow = async {
+            loop {
+                match reports.recv().await? {
+                    Report::Finished(result) => return Some(result),
+                    Report::Starting { logged, .. } => _ = logged.send(()),
+                    Report::Question { answer, .. } => _ = answer.send(Answer::Unattended),
+                    _ => {}
+                }
+            }
+        };
+        let ((), result) = tokio::join!(toolbox.clone().run(batch), follow);
+        tokio::task::spawn_blocking(move || toolbox.shut_down()).await?;
+        let result = result.context("the command gave no result")?;
+        let printed = result.text.strip_suffix("[exit status 0]").unwrap_or(&result.text).to_owned();
+        Ok(if result.is_error { Err(printed) } else { Ok(printed) })
+    }
+}

@@ -1,0 +1,262 @@
+//! One run: the real binary in a fresh copy of the fixture, with config and data folders of its own.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fs};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use tempfile::TempDir;
+use tokio_util::sync::CancellationToken;
+
+use super::answer::{ClosingLines, agrees, closing_lines};
+use super::child::{Child, Turn};
+use super::run::{Arm, Run, Status};
+use super::scenario::Files;
+use super::shell::Shell;
+use super::{Plan, Scenario};
+use crate::report::Ledger;
+use crate::session::{Body, Log, Outcome, Stop, Store};
+use crate::settings::{Layers, Places, Rule, Settings};
+use crate::steering::Measure;
+use crate::text::one_line;
+
+/// A judge's command gets this much of the end of the answer.
+const ANSWER_BYTES: usize = 16_000;
+
+/// What all runs of an experiment share.
+pub struct Bench {
+    pub plan: Plan,
+    pub scenario: Scenario,
+    /// The user's, with the scenario's settings over them.
+    pub layers: Layers,
+    pub yolo: bool,
+    pub cancel: CancellationToken,
+}
+
+struct Trial<'a> {
+    bench: &'a Bench,
+    pair: usize,
+    arm: Arm,
+    /// The most that the experiment can spare for this run.
+    allowance_usd: f64,
+    settings: Settings,
+    places: Places,
+    _root: TempDir,
+}
+
+impl Bench {
+    /// The run's session ends up in the store at `keep_in`.
+    pub(super) async fn run(&self, pair: usize, arm: Arm, allowance_usd: f64, keep_in: &Path) -> Result<Run> {
+        let root = tempfile::Builder::new()
+            .prefix("tiller-ab-")
+            .tempdir()
+            .context("cannot make a folder for a run")?;
+        let [config, data, work] = ["config", "data", "work"].map(|name| root.path().join(name));
+        [&config, &data, &work].into_iter().try_for_each(fs::create_dir)?;
+        // A repository around the folder for temporary files must not become the run's project.
+        if work.ancestors().any(|folder| folder.join(".git").exists()) {
+            fs::create_dir(work.join(".git"))?;
+        }
+        let places = Places::at(config, data, work.canonicalize()?);
+        let trial = Trial {
+            bench: self,
+            pair,
+            arm,
+            allowance_usd,
+            settings: self.settings(pair)?,
+            places,
+            _root: root,
+        };
+        trial.configure()?;
+        trial.run(keep_in).await
+    }
+
+    fn variables(&self, pair: usize) -> Result<Vec<(&'static str, String)>> {
+        Ok(vec![
+            ("TILLER", env::current_exe()?.to_string_lossy().into_owned()),
+            ("SEED", self.plan.fixture_seed(pair).to_string()),
+            ("SCENARIO_DIR", self.scenario.folder.to_string_lossy().into_owned()),
+        ])
+    }
+
+    fn settings(&self, pair: usize) -> Result<Settings> {
+        let mut settings = self.plan.settings.clone();
+        settings.providers = self.layers.settings().providers.clone();
+        settings.mcp = self.scenario.task.own_settings()?.mcp;
+        let variables = self.variables(pair)?;
+        for word in
+            settings.mcp.values_mut().flat_map(|server| server.command.iter_mut().chain(&mut server.args))
+        {
+            *word = variables
+                .iter()
+                .fold(word.clone(), |word, (name, value)| word.replace(&format!("${name}"), value));
+        }
+        // With a prompt that starts like no other, every run finds the provider's cache cold.
+        settings.cache_salt = Some(fastrand::u32(100_000_000..1_000_000_000).to_string());
+        let user = self.layers.places();
+        for path in [&user.config, &user.data].into_iter().chain(&self.scenario.secret_paths) {
+            let pattern = Some(globset::escape(&path.to_string_lossy()).replace('\\', "\\\\"));
+            settings.permissions.deny.push(Rule { tool: "read".to_owned(), pattern });
+        }
+        Ok(settings)
+    }
+}
+
+impl Trial<'_> {
+    fn configure(&self) -> Result<()> {
+        let text = toml::to_string(&self.settings)?;
+        crate::settings::edit_file(&self.places.user_file(), |document| {
+            text.parse().map(|parsed| *document = parsed).map_err(Into::into)
+        })?;
+        Ok(symlink(self.bench.layers.places().keys_file(), self.places.keys_file())?)
+    }
+
+    async fn run(&self, keep_in: &Path) -> Result<Run> {
+        let Bench { plan, scenario, .. } = self.bench;
+        scenario.lay_fixture(&self.places.cwd, plan.fixture_seed(self.pair))?;
+        self.prepare("setup", scenario.task.fixture.setup.as_deref()).await?;
+        let truth = self
+            .prepare("truth", scenario.task.judge.truth.as_deref())
+            .await?
+            .map(|text| closing_lines(&text));
+        ensure!(
+            truth.as_ref().is_none_or(|lines| !lines.is_empty()),
+            "the scenario's `truth` has to print KEY=VALUE lines"
+        );
+        let protected = Files::of_paths(&self.places.cwd, &scenario.task.judge.restore)?;
+
+        let (mut run, answer) = self.converse().await?;
+        run.correct = run.counts() && self.judge(&answer, truth, &protected).await?;
+        if self.bench.cancel.is_cancelled() {
+            (run.status, run.correct) = (Status::Cut, false);
+        }
+        Files::of_folder(&self.places.data.join("sessions"))?.lay(&keep_in.join("sessions"))?;
+        run.path = keep_in.join(run.path.strip_prefix(&self.places.data)?);
+        Ok(run)
+    }
+
+    async fn shell(&self, command: &str, answer: &str) -> Result<Result<String, String>> {
+        let Bench { scenario, yolo, cancel, .. } = self.bench;
+        let mut variables = self.bench.variables(self.pair)?;
+        variables.push((
+            "ANSWER",
+            answer[answer.ceil_char_boundary(answer.len().saturating_sub(ANSWER_BYTES))..].to_owned(),
+        ));
+        let timeout_s = scenario.task.timeout_s.get();
+        Shell { places: &self.places, settings: &self.settings, yolo: *yolo, timeout_s, cancel }
+            .run(command, &variables)
+            .await
+    }
+
+    async fn prepare(&self, key: &str, command: Option<&str>) -> Result<Option<String>> {
+        let Some(command) = command else { return Ok(None) };
+        self.shell(command, "")
+            .await?
+            .map(Some)
+            .map_err(|printed| anyhow!("the scenario's `{key}` failed:\n{printed}"))
+    }
+
+    async fn judge(&self, answer: &str, truth: Option<ClosingLines>, protected: &Files) -> Result<bool> {
+        let scenario = &self.bench.scenario;
+        let reads_right = truth.is_none_or(|truth| agrees(answer, &truth))
+            && scenario.pattern.as_ref().is_none_or(|pattern| pattern.is_match(answer));
+        let Some(command) = scenario.task.judge.command.as_ref().filter(|_| reads_right) else {
+            return Ok(reads_right);
+        };
+        protected.lay(&self.places.cwd)?;
+        scenario.hidden.lay(&self.places.cwd)?;
+        Ok(self.shell(command, answer).await?.is_ok())
+    }
+
+    fn own_cap_usd(&self) -> f64 {
+        let cap = self.bench.plan.setting(self.arm, "max_cost_usd");
+        cap.and_then(|cap| cap.try_into().ok()).unwrap_or(f64::INFINITY)
+    }
+
+    /// Also on the command line, where a fixture's own settings file cannot override them.
+    fn assignments(&self) -> Result<Vec<String>> {
+        let plan = &self.bench.plan;
+        let shared =
+            toml::Table::try_from(&self.settings)?.into_iter().filter(|(_, value)| !value.is_table());
+        let flag = plan.value(self.arm).map(|value| format!("{}={value}", plan.flag));
+        let cap = format!("max_cost_usd={:?}", self.own_cap_usd().min(self.allowance_usd));
+        Ok(shared.map(|(key, value)| format!("{key}={value}")).chain(flag).chain([cap]).collect())
+    }
+
+    /// Gives each prompt in turn. Returns the run, not yet judged, and its last answer.
+    async fn converse(&self) -> Result<(Run, String)> {
+        let Bench { scenario, yolo, cancel, .. } = self.bench;
+        let timeout_s = scenario.task.timeout_s.get();
+        let child =
+            Child { places: &self.places, assignments: self.assignments()?, yolo: *yolo, timeout_s, cancel };
+        let (mut last, mut tool_calls) = (None, 0);
+        for prompt in &scenario.task.prompts {
+            let turn = child.turn(prompt, last.is_some()).await?;
+            tool_calls += turn.tool_calls;
+            let run = self.record(&turn, tool_calls)?;
+            let goes_on = run.counts();
+            last = Some((run, turn.answer));
+            if !goes_on {
+                break;
+            }
+        }
+        last.context("the scenario has no prompt")
+    }
+
+    fn record(&self, turn: &Turn, tool_calls: usize) -> Result<Run> {
+        let path: PathBuf = Store::new(&self.places.data)
+            .paths()
+            .pop()
+            .with_context(|| format!("a run could not start: {}", turn.complaint))?;
+        let log = Log::read(&path)?;
+        let ledger = Ledger::of(&log.entries);
+        let (status, reason) = self.status(&log, turn)?;
+        let measure = Measure::named(&self.bench.plan.flag);
+        Ok(Run {
+            pair: self.pair,
+            arm: self.arm,
+            status,
+            reason: reason.map(|reason| one_line(&reason, 300)),
+            correct: false,
+            input_tokens: ledger.usage().prompt_tokens(),
+            output_tokens: ledger.usage().output_tokens,
+            tool_calls,
+            requests: ledger.requests().len(),
+            cost_usd: ledger.cost_usd(),
+            fired: measure.map(|measure| ledger.measure_use(measure.key, &ledger.spending()).fired),
+            session_id: log.header.id,
+            path,
+        })
+    }
+
+    fn status(&self, log: &Log, turn: &Turn) -> Result<(Status, Option<String>)> {
+        let newest_first = || log.entries.iter().rev().map(Arc::as_ref).map(|entry| &entry.body);
+        let outcome =
+            newest_first().take_while(|body| !matches!(body, Body::User(_))).find_map(|body| match body {
+                Body::TurnEnded { outcome } => Some(outcome),
+                _ => None,
+            });
+        let failure = newest_first().find_map(|body| match body {
+            Body::Reply(reply) => Some(&reply.stop),
+            _ => None,
+        });
+        let status = match outcome {
+            _ if self.bench.cancel.is_cancelled() => {
+                return Ok((Status::Cut, Some("interrupted".to_owned())));
+            }
+            _ if turn.timed_out => return Ok((Status::Limit, Some("it ran out of time".to_owned()))),
+            None | Some(Outcome::Interrupted) => return Err(anyhow!("a run broke off: {}", turn.complaint)),
+            Some(Outcome::Done) => return Ok((Status::Finished, None)),
+            Some(Outcome::MaxCost) if self.allowance_usd < self.own_cap_usd() => {
+                return Ok((Status::Cut, Some("it reached its share of the experiment's cap".to_owned())));
+            }
+            // The agent passes a provider's failure on as it is, and adds to that of a full context window.
+            Some(Outcome::Failed(reason)) if failure == Some(&Stop::Failed(reason.clone())) => {
+                Status::ProviderFailure
+            }
+            Some(Outcome::Failed(_) | Outcome::MaxCost | Outcome::MaxIterations) => Status::Limit,
+        };
+        Ok((status, outcome.map(ToString::to_string)))
+    }
+}

@@ -1,0 +1,48 @@
+//! `tiller import`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+
+use super::{Overrides, misuse, print};
+use crate::context::retrace;
+use crate::headless::tell;
+use crate::report::Ledger;
+use crate::session::Store;
+use crate::session::import::{self, Format};
+use crate::text::{counted, dollars};
+
+#[derive(Args)]
+pub struct Import {
+    /// A log of Claude Code, pi or Codex, or a JSON list of OpenAI chat messages
+    file: PathBuf,
+}
+
+impl Import {
+    pub fn run(self) -> Result<ExitCode> {
+        let layers = Overrides::default().layers()?;
+        let imported = import::read(&self.file, layers.settings()).map_err(misuse)?;
+        if imported.format == Format::Tiller {
+            return Err(misuse(anyhow!(
+                "{} is a tiller session already; resume it by its id",
+                self.file.display()
+            )));
+        }
+        if imported.skipped > 0 {
+            tell(&format!("skipped {}", counted(imported.skipped, "unknown or damaged row")));
+        }
+        let log = retrace(imported);
+        let session = Store::new(&layers.places().data).save(&log, &layers.places().cwd)?;
+        let spent = Ledger::of(&log.entries).known_cost_usd();
+        if let Some(cap) = layers.settings().max_cost_usd.filter(|cap| spent >= cap.0) {
+            let (spent, cap) = (dollars(spent), dollars(cap.0));
+            tell(&format!(
+                "this session has cost {spent} so far; to go on with it, raise max_cost_usd from {cap}"
+            ));
+        }
+        print(&session.log().header.id)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,84 @@
+//! `tiller inspect`
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::{Overrides, misuse, print, print_json};
+use crate::ab;
+use crate::context::retrace;
+use crate::headless::tell;
+use crate::report::Inspection;
+use crate::session::{Store, import};
+use crate::settings::{Assignment, Places};
+
+#[derive(Args)]
+pub struct Inspect {
+    /// A session's id, or a log of tiller, Claude Code, pi or Codex. By default, the newest session
+    #[arg(value_name = "ID|FILE")]
+    session: Option<PathBuf>,
+    /// Print one JSON object, with every request
+    #[arg(long)]
+    json: bool,
+    /// Write a self-contained page with charts
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Price the same actions under another setting or model. Repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    what_if: Vec<Assignment>,
+}
+
+impl Inspect {
+    pub fn run(self) -> Result<ExitCode> {
+        let layers = Overrides::default().layers()?;
+        let path = self.find(layers.places()).map_err(misuse)?;
+        let imported = import::read(&path, layers.settings()).map_err(misuse)?;
+        let (format, skipped) = (imported.format, imported.skipped);
+        let log = retrace(imported);
+        let mut inspection = Inspection::new(&log, format, skipped);
+        if !self.what_if.is_empty() {
+            let changed = Overrides { set: self.what_if.clone(), model: None }.layers()?;
+            inspection.what_if(&self.what_if, changed.settings()).map_err(misuse)?;
+        }
+        if let Some(page) = &self.html {
+            write_page(page, &inspection.html(), &path)
+                .with_context(|| format!("cannot write {}", page.display()))?;
+            tell(&format!("wrote {}", page.display()));
+        }
+        match (self.json, &self.html) {
+            (true, _) => print_json(&inspection.json())?,
+            (false, None) => print(inspection.printed())?,
+            (false, Some(_)) => {}
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn find(&self, places: &Places) -> Result<PathBuf> {
+        let store = Store::new(&places.data);
+        let Some(name) = &self.session else {
+            let newest = store.newest_in(&places.cwd).or_else(|| store.paths().into_iter().next());
+            return newest.context(
+                "there are no sessions yet; give a log of Claude Code, pi or Codex to inspect that",
+            );
+        };
+        if name.exists() || name.extension().is_some() || name.components().count() > 1 {
+            return Ok(name.clone());
+        }
+        let id = name.to_string_lossy();
+        store.find(&id).or_else(|error| ab::find_session(&places.data, &id).ok_or(error))
+    }
+}
+
+/// The page quotes the session, so it starts out as private as the log.
+fn write_page(page: &Path, html: &str, log: &Path) -> Result<()> {
+    let is_log = page.extension().is_some_and(|end| end == "jsonl")
+        || page.canonicalize().is_ok_and(|page| log.canonicalize().is_ok_and(|log| log == page));
+    ensure!(!is_log, "that is a log; --html takes the name of the page to write, such as report.html");
+    let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(page)?;
+    Ok(file.write_all(html.as_bytes())?)
+}

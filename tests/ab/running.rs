@@ -1,0 +1,130 @@
+//! What a run gets, and what becomes of one that fails, is interrupted or meets the cap.
+
+use std::collections::HashSet;
+use std::fs;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::{COUNT_FATAL, PRICE, ab, both, has_rubric, solve};
+use crate::support::{Project, Reply, Run, assert_has, assert_lacks, bash, say, signal, wait_for};
+
+#[test]
+fn pairs_share_a_fixture_take_turns_and_share_no_cache() {
+    let project = Project::new();
+    project.server.otherwise(|request| solve(request, "cat *.log | cksum; rm *.log", 0));
+    ab(&project, &["-n", "2", "--json"]).json();
+    let requests = project.server.requests();
+    let lasts: Vec<_> = requests.iter().skip(1).step_by(2).collect();
+    assert_eq!(Vec::from_iter(lasts.iter().map(|request| has_rubric(request))), [false, true, true, false]);
+    let sums: Vec<_> = lasts.iter().map(|request| request.results()).collect();
+    assert!(sums[0] == sums[1] && sums[1] != sums[2] && sums[2] == sums[3], "{sums:?}");
+    let starts = lasts.iter().flat_map(|request| {
+        [&request.system, request.body["tools"][0]["function"]["description"].as_str().unwrap()]
+    });
+    assert_eq!(HashSet::<&str>::from_iter(starts.map(|text| &text[..12])).len(), 4);
+}
+
+#[test]
+fn a_run_takes_stored_keys_and_nothing_else_of_the_users() {
+    let mut project = Project::new();
+    project.env.retain(|(name, _)| name != "SCRIPTED_API_KEY");
+    project.write(project.config.join("keys.toml"), "openai-chat = 'sk-stored-0123456789'");
+    project.write(project.config.join("AGENTS.md"), "a personal habit");
+    project.write("AGENTS.md", "a rule of the repository");
+    project.write(".git/HEAD", "");
+    project.env.push(("TMPDIR".into(), project.write("tmp/.keep", "").parent().unwrap().into()));
+    project.server.otherwise(|_| say("No idea."));
+    ab(&project, &["-n", "1", "--json"]).json();
+
+    let request = project.server.last();
+    assert_eq!(request.headers["authorization"], "Bearer sk-stored-0123456789");
+    assert_lacks(&request.system, "a personal habit");
+    assert_lacks(&request.system, "a rule of the repository");
+    for file in ignore::WalkBuilder::new(&project.data)
+        .hidden(false)
+        .build()
+        .flatten()
+        .filter(|entry| entry.path().is_file())
+    {
+        assert_lacks(&String::from_utf8_lossy(&fs::read(file.path()).unwrap()), "sk-stored");
+    }
+    assert_eq!(fs::read_dir(project.dir.join("tmp")).unwrap().count(), 1, "a run's folder was left behind");
+}
+
+#[test]
+fn a_run_at_its_limit_counts_with_its_cost() {
+    let project = Project::new();
+    project.server.otherwise(|request| solve(request, COUNT_FATAL, if has_rubric(request) { 0 } else { 9 }));
+    let report = ab(&project, &["-n", "1", "--set", "max_iterations=3", "--json"]).json();
+    assert_eq!(
+        (both(&report, "correct"), both(&report, "mean_requests")),
+        (json!([0, 1]), json!([4.0, 2.0]))
+    );
+    assert_eq!(report["control"]["runs"][0]["status"], "limit");
+}
+
+#[test]
+fn a_providers_failure_is_retried_and_then_takes_its_pair_with_it() {
+    let project = Project::new();
+    let (fine, broken) = (say("No idea."), Reply::error(400, "out of order"));
+    project.server.script([&broken, &fine, &fine, &fine, &broken, &broken].map(Reply::clone));
+    let report = ab(&project, &["-n", "2", "--json"]).json();
+    let excluded: Vec<_> = report["excluded"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|run| json!([run["pair"], run["status"]]))
+        .collect();
+    assert_eq!(
+        json!(excluded),
+        json!([[1, "provider_failure"], [2, "finished"], [2, "provider_failure"], [2, "provider_failure"]])
+    );
+    assert_eq!(report["pairs"], 1);
+
+    project.server.otherwise(move |_| broken.clone());
+    let run = ab(&project, &[]);
+    assert_eq!((run.code, project.server.requests().len()), (Some(1), 12));
+    assert_has(&run.err, "the provider keeps failing");
+}
+
+#[test]
+fn an_interrupt_reports_what_is_there_and_a_resume_does_the_rest() {
+    let project = Project::new();
+    let pid_file = project.dir.join("pid");
+    project.server.script([
+        say("One."),
+        say("Two."),
+        bash(&format!("echo $$ > {}; sleep 600", pid_file.display())),
+    ]);
+    let child = project.spawn(&["ab", "--yolo", "-n", "2", "--json"]);
+    let sleeper = project.pid_in("pid");
+    assert_has(&ab(&project, &["--resume"]).err, "another tiller is running it");
+    signal(child.id(), Signal::INT);
+    let run = Run::from(child.wait_with_output().unwrap());
+    let report: serde_json::Value = serde_json::from_str(&run.out).unwrap();
+    assert_eq!(
+        (run.code, &report["pairs"], &report["excluded"][0]["status"]),
+        (Some(130), &json!(1), &json!("cut"))
+    );
+    wait_for("the command to end", || !crate::support::is_alive(sleeper));
+    assert!(!project.data.join("ab/verdicts.jsonl").exists());
+
+    project.server.script([say("Three."), say("Four.")]);
+    assert_eq!(ab(&project, &["--resume", report["id"].as_str().unwrap(), "--json"]).json()["pairs"], 2);
+    assert_eq!(project.server.steps_left(), 0);
+}
+
+#[test]
+fn the_cap_stops_the_experiment_and_blames_no_arm() {
+    let project = Project::new();
+    project.configure(PRICE);
+    project.server.otherwise(|request| solve(request, COUNT_FATAL, 0));
+    let run = ab(&project, &["-n", "2", "--max-cost", "0.045"]);
+    assert_eq!((run.code, project.server.requests().len()), (Some(1), 5));
+    assert_has(&run.err, "stopped at the cap");
+    assert_has(&run.out, "cut short");
+    let report = ab(&project, &["--resume", "--max-cost", "1", "--json"]).json();
+    assert_eq!(both(&report, "correct"), json!([2, 2]));
+    assert!((report["spent_usd"].as_f64().unwrap() - 0.09).abs() < 1e-9);
+}

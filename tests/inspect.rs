@@ -1,0 +1,170 @@
+//! `tiller inspect` on tiller's own sessions: the report, the page, and what-ifs.
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, Reply, assert_has, assert_lacks, bash, call, say};
+
+const PRICES: &str = "[models.'openai-chat/scripted']\nprice = { input = 3, output = 15, cache_read = 0.3 }\n\
+                      [models.'openai-chat/dear']\nprice = { input = 6, output = 30, cache_read = 0.6 }";
+
+fn input(usage: &Value) -> u64 {
+    ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]
+        .iter()
+        .map(|key| usage[key].as_u64().unwrap())
+        .sum()
+}
+
+/// The JSON report, in which every request's origins add up to its input.
+#[track_caller]
+pub fn inspect(project: &Project, args: &[&str]) -> Value {
+    let report = project.run(&[&["inspect", "--json"], args].concat()).json();
+    for request in report["requests"].as_array().unwrap() {
+        let origins = request["origins"].as_object().unwrap().values().map(|tokens| tokens.as_u64().unwrap());
+        assert_eq!(origins.sum::<u64>(), input(&request["usage"]));
+    }
+    report
+}
+
+pub fn causes(report: &Value) -> Vec<Option<&str>> {
+    report["requests"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|request| request["cache_break"]["cause"].as_str())
+        .collect()
+}
+
+fn priced_project() -> Project {
+    let project = Project::new();
+    project.configure(PRICES);
+    project
+}
+
+/// Two turns, the first of which reads eight large files.
+fn long_session(flags: &[&str]) -> Project {
+    let project = priced_project();
+    let read = |n: usize| -> Reply {
+        project.write(format!("{n}.txt"), format!("walnut pecan almond {n}\n").repeat(400));
+        call("read", json!({ "path": format!("{n}.txt") }))
+    };
+    project.told(flags, (0..8).map(read));
+    project.turn(&[flags, &["-c", "again"]].concat(), [say("Again.")]);
+    project
+}
+
+#[test]
+fn the_report_names_the_costly_result_and_the_cause_of_a_break() {
+    let project = priced_project();
+    project.write("big.txt", "walnut pecan almond\n".repeat(600));
+    project.told(&[], [call("read", json!({ "path": "big.txt" }))]);
+    project.turn(&["-c", "--set", "code_mode_rubric=true", "again"], [say("Again.")]);
+
+    let report = inspect(&project, &[]);
+    assert_eq!(causes(&report), [None, None, Some("code_mode_rubric")]);
+    assert_eq!(
+        input(&report["usage"]),
+        project.server.billed().iter().map(|usage| usage.input()).sum::<u64>()
+    );
+    assert_eq!(report["costliest_results"][0]["call"], "read big.txt");
+    assert_eq!(report["measures"]["code_mode_rubric"]["fired"], 1);
+    assert_eq!(inspect(&project, &[report["session_id"].as_str().unwrap()]), report);
+    assert_eq!(inspect(&project, &[project.log().to_str().unwrap()]), report);
+
+    let printed = project.run(&["inspect"]).out;
+    for part in [
+        "3 requests in 2 turns",
+        "tool_results",
+        "read big.txt",
+        "Cache breaks",
+        "code_mode_rubric",
+        "estimate",
+    ] {
+        assert_has(&printed, part);
+    }
+}
+
+#[test]
+fn the_text_of_a_session_stays_text() {
+    let project = priced_project();
+    project.told(&["--yolo"], [bash("echo '</pre><script>alert(1)</script>' # \x1b[2J\"><img src=x>")]);
+    assert_lacks(&project.run(&["inspect"]).out, "\x1b");
+    assert_eq!(project.run(&["inspect", "--html", "page.html"]).code, Some(0));
+    let page = project.read("page.html");
+    ["<svg", "&lt;/pre&gt;&lt;script&gt;", "default-src 'none'"]
+        .iter()
+        .for_each(|part| assert_has(&page, part));
+    ["<script", "<img", "\x1b", "http:", "https:", "NaN"].iter().for_each(|part| assert_lacks(&page, part));
+}
+
+#[test]
+fn a_page_never_replaces_a_log() {
+    let project = Project::new();
+    project.told(&[], []);
+    let before = project.read(project.log());
+    assert_has(&project.run(&["inspect", "--html", project.log().to_str().unwrap()]).err, "that is a log");
+    assert_eq!(project.read(project.log()), before);
+}
+
+#[test]
+fn a_what_if_comes_close_to_the_same_actions_really_run_so() {
+    let limit = "max_iterations=10";
+    let plain = long_session(&["--set", limit]);
+    for change in [
+        "code_mode_rubric=true",
+        "mask_old_results=always",
+        "strip_budget_warnings=false",
+        "max_iterations=90",
+    ] {
+        let real = inspect(&long_session(&["--set", limit, "--set", change]), &[]);
+        let report = inspect(&plain, &["--what-if", change]);
+        let [before, guess, real] =
+            [&report, &report["what_if"], &real].map(|report| report["cost_usd"].as_f64().unwrap());
+        assert!(
+            (guess - real).abs() < 0.35 * (real - before).abs(),
+            "{change}: from {before} to {real}, not {guess}"
+        );
+    }
+}
+
+#[test]
+fn a_what_if_reprices_exactly_and_says_what_it_cannot_show() {
+    let project = long_session(&["--set", "code_mode_rubric=true", "--set", "max_iterations=10"]);
+    for (change, factor) in
+        [("model=openai-chat/dear", 2.0), ("code_mode_rubric=true", 1.0), ("budget_warnings=true", 1.0)]
+    {
+        let report = inspect(&project, &["--what-if", change]);
+        assert_eq!(report["what_if"]["usage"], report["usage"], "{change}");
+        assert!(
+            (report["what_if"]["cost_usd"].as_f64().unwrap() - factor * report["cost_usd"].as_f64().unwrap())
+                .abs()
+                < 1e-9
+        );
+    }
+    assert_has(
+        &project.run(&["inspect", "--what-if", "code_mode_rubric=false"]).out,
+        "holds the model's actions fixed",
+    );
+    for (change, advice) in [
+        ("permission_mode=plan", "tiller ab"),
+        ("model=openai-chat/other", "no price"),
+        ("modle=x", "`model`"),
+    ] {
+        let run = project.run(&["inspect", "--what-if", change]);
+        assert_eq!(run.code, Some(2));
+        assert_has(&run.err, advice);
+    }
+}
+
+#[test]
+fn nothing_to_inspect_is_said_so() {
+    let project = Project::new();
+    for (args, said) in [
+        (&["inspect"][..], "no sessions yet"),
+        (&["inspect", "nope"], "no session \"nope\""),
+        (&["inspect", "a.jsonl"], "cannot read a.jsonl"),
+    ] {
+        let run = project.run(args);
+        assert_eq!(run.code, Some(2));
+        assert_has(&run.err, said);
+    }
+}
