@@ -10,6 +10,10 @@ lint:
 test:
     cargo test --locked
 
+# Whether cost grows with the session or the repository. PART is session, context, repository or inspect.
+bench part="":
+    cargo bench --locked --bench speed -- {{part}}
+
 # Kill a running agent at this many random points, and resume it each time.
 kills count="1000":
     TILLER_TEST_KILLS={{count}} cargo test --locked --test tiller a_kill_at_any_point

@@ -75,6 +75,11 @@ impl Server {
         self.state().requests.clone()
     }
 
+    /// The requests so far, which it then forgets.
+    pub fn take_requests(&self) -> Vec<Arc<Request>> {
+        std::mem::take(&mut self.state().requests)
+    }
+
     pub fn last(&self) -> Arc<Request> {
         self.state().requests.last().expect("no request came").clone()
     }

@@ -62,7 +62,16 @@ impl Terminal {
 
     /// Everything that the program wrote, escape codes included.
     pub fn raw(&self) -> String {
-        String::from_utf8_lossy(&self.seen.lock().unwrap().bytes).into_owned()
+        self.raw_from(0)
+    }
+
+    /// What it wrote after its first [`Self::written`] bytes.
+    pub fn raw_from(&self, start: usize) -> String {
+        String::from_utf8_lossy(&self.seen.lock().unwrap().bytes[start..]).into_owned()
+    }
+
+    pub fn written(&self) -> usize {
+        self.seen.lock().unwrap().bytes.len()
     }
 
     #[track_caller]
