@@ -14,6 +14,7 @@ mod inspect;
 mod mcp;
 mod prompt;
 mod providers;
+mod reading;
 mod sessions;
 mod settings;
 mod steering;

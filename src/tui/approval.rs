@@ -1,4 +1,4 @@
-//! Asks whether a call may run. It lies over the transcript and leaves the editor in view, since
+//! Asks whether a call may run. It stands below the transcript and leaves the editor in view, since
 //! the user may be in the middle of a sentence.
 
 use std::collections::VecDeque;
@@ -54,6 +54,12 @@ impl Approvals {
         !self.open.is_empty()
     }
 
+    /// The rows that it wants of `area`, its border included.
+    pub fn height(&mut self, area: Rect) -> usize {
+        let heights = self.open.front_mut().map(|approval| approval.heights(area));
+        heights.map_or(0, |(subject, foot)| usize::from(subject) + usize::from(foot) + 2)
+    }
+
     /// Whether a paste is for the question rather than the editor.
     pub fn takes_text(&self) -> bool {
         self.open.front().is_some_and(|approval| approval.reason.is_some())
@@ -98,14 +104,12 @@ fn action(key: KeyEvent, ctx: &Ctx) -> Option<Action> {
 }
 
 impl Approval {
-    fn new(id: u64, question: &Question, ctx: &Ctx) -> Self {
+    fn new(id: u64, question: &Question) -> Self {
         let (title, subject) = match &question.subject {
-            Subject::Command(command) => {
-                ("Run this command?".to_owned(), page::code(&spelled_out(command), "bash"))
-            }
+            Subject::Command(command) => ("Run this command?".to_owned(), command_lines(command)),
             Subject::Change { path, diff } => {
                 let mut lines = plain(&spelled_out(path), Shape::Verbatim, Role::Text.bold());
-                lines.extend(page::diff(diff, Names::Hidden, usize::MAX).0);
+                lines.extend(page::diff(&spelled_out_if(diff, is_blank_format), Names::Hidden, usize::MAX).0);
                 ("Make this change?".to_owned(), lines)
             }
             Subject::Text(text) => {
@@ -118,9 +122,8 @@ impl Approval {
         lines.extend(subject);
         let mut rules = Vec::new();
         if !question.rules.is_empty() {
-            let label = format!("{} saves ", ctx.keys.label(Action::AllowAlways));
             let rule = Line::default().with(&spelled_out(&question.rules.join(", ")), Role::InlineCode);
-            rule.behind(Mark::gutter(label, Role::Dim)).add_to(&mut rules);
+            rule.behind(Mark::gutter("always allows ", Role::Dim)).add_to(&mut rules);
         }
         // Rules that may not fit below the subject scroll with it.
         if question.rules.concat().len() > PINNED_RULE_BYTES {
@@ -132,13 +135,16 @@ impl Approval {
         Self { id, call_id, title, lines, rules, view: View::from_start(), first_drawn: None, reason: None }
     }
 
+    /// The rows that the subject wants in `area`, and those below it.
+    fn heights(&mut self, area: Rect) -> (u16, u16) {
+        let rows =
+            |lines, most: u16| View::rows_needed(lines, area.width.saturating_sub(4), most.into()) as u16;
+        (rows(&mut self.lines, area.height), 2 + rows(&mut self.rules, (area.height / 3).max(2)))
+    }
+
     fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx, title: &str, is_ready: bool) {
-        let (width, most) = (area.width.saturating_sub(4), usize::from(area.height));
-        let rule_rows = View::rows_needed(&mut self.rules, width, most / 3);
-        let foot = 2 + rule_rows as u16;
-        let wanted = (View::rows_needed(&mut self.lines, width, most) as u16).saturating_add(foot + 2);
-        let height = wanted.min(area.height);
-        let inner = frame(Rect { y: area.bottom() - height, height, ..area }, buf, ctx, title, &[]);
+        let (_, foot) = self.heights(area);
+        let inner = frame(area, buf, ctx, title, &[]);
         let body = Rect { height: inner.height.saturating_sub(foot).max(1).min(inner.height), ..inner };
         let foot = Rect { y: body.bottom(), height: inner.height - body.height, ..inner };
         self.view.draw(body, buf, ctx, &mut self.lines);
@@ -182,15 +188,33 @@ impl Approval {
     }
 }
 
+/// The prompts tell a new line from one that wraps.
+fn command_lines(command: &str) -> Vec<Line> {
+    let prompts = ["$ "].into_iter().chain(std::iter::repeat("> "));
+    let lines = page::code(&spelled_out(command), "bash").into_iter().zip(prompts);
+    lines.map(|(line, prompt)| line.behind(Mark::gutter(prompt, Role::Dim))).collect()
+}
+
 /// Writes out each character that would take no room, or would pass for a space.
 fn spelled_out(text: &str) -> String {
     let hides = |c: char| !c.is_ascii() && (c.width().unwrap_or(0) == 0 || c.is_whitespace());
-    let spell = |c: char| match c {
-        '\r' => "␍".to_owned(),
-        _ if hides(c) => c.escape_unicode().to_string(),
-        _ => c.to_string(),
-    };
-    text.chars().map(spell).collect()
+    spelled_out_if(&text.replace('\r', "␍"), hides)
+}
+
+/// A file's accents and emoji stay as they are; these characters only hide things.
+fn is_blank_format(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{3164}' | '\u{feff}' | '\u{e0000}'..='\u{e0fff}')
+}
+
+fn spelled_out_if(text: &str, hides: impl Fn(char) -> bool) -> String {
+    text.chars().fold(String::new(), |mut spelled, c| {
+        if hides(c) {
+            spelled.extend(c.escape_unicode())
+        } else {
+            spelled.push(c)
+        }
+        spelled
+    })
 }
 
 impl Pane for Approvals {
@@ -230,9 +254,9 @@ impl Pane for Approvals {
         Vec::new()
     }
 
-    fn on_event(&mut self, event: &Event, ctx: &Ctx) -> Vec<Effect> {
+    fn on_event(&mut self, event: &Event, _: &Ctx) -> Vec<Effect> {
         match event {
-            Event::Question { id, question } => self.open.push_back(Approval::new(*id, question, ctx)),
+            Event::Question { id, question } => self.open.push_back(Approval::new(*id, question)),
             Event::Activity(Activity::Idle) => self.open.clear(),
             Event::Logged(entry) if let Body::ToolResult(result) = &entry.body => {
                 self.open.retain(|approval| approval.call_id != result.call_id);

@@ -35,7 +35,7 @@ impl Transcript {
             Item::Summary(said) => quoted("Compacted to this summary", said.text()),
             Item::Shell(said) => format!("## User\n\n{}", fenced("", said.text())),
             Item::Call(at) => exported_call(&self.calls[*at]),
-            Item::Note(_, text) => quoted("Note", text),
+            Item::Note(_, text) | Item::Steered(text) => quoted("Note", text),
         }
     }
 }

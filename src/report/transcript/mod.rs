@@ -3,6 +3,8 @@
 mod call;
 mod export;
 mod notes;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -36,6 +38,8 @@ pub enum Item {
     /// An index into [`Transcript::calls`].
     Call(usize),
     Note(Level, String),
+    /// A note of what a steering measure put in or took out.
+    Steered(String),
 }
 
 /// Text that stays in its entry, so that the transcript holds no second copy of the log.
@@ -91,7 +95,7 @@ impl Transcript {
             *self = Self::new(std::mem::take(&mut self.entries));
             return Altered::Everything;
         }
-        Altered::Items(self.fold(entry).into_iter().map(|call| self.calls[call].item).collect())
+        Altered::Items(self.fold(entry))
     }
 
     pub fn items(&self) -> &[Item] {
@@ -115,7 +119,7 @@ impl Transcript {
         })
     }
 
-    /// Returns the calls that the entry changed.
+    /// Returns the items that the entry changed.
     fn fold(&mut self, entry: &Arc<Entry>) -> Vec<usize> {
         let said = || Said { entry: entry.clone(), part: 0 };
         let mut changed = match &entry.body {
@@ -137,7 +141,8 @@ impl Transcript {
         for call in &changed {
             self.calls[*call].apply(entry);
         }
-        self.items.extend(self.note(entry).map(|(level, text)| Item::Note(level, text)));
+        let mut changed = Vec::from_iter(changed.into_iter().map(|call| self.calls[call].item));
+        changed.extend(self.push_note(entry));
         if let Body::Rewrite(Rewrite { change: Change::Setup(setup), .. }) = &entry.body {
             self.setup = Some(setup.clone());
         }

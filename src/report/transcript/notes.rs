@@ -1,6 +1,6 @@
 //! The one-line notes for all that happens beside the conversation.
 
-use super::Transcript;
+use super::{Item, Transcript};
 use crate::session::{
     Aside, AsideKind, Body, Change, Entry, EntryId, Level, Notice, Outcome, Purpose, Reply, Rewrite, Setup,
     Stop,
@@ -8,10 +8,26 @@ use crate::session::{
 use crate::steering::{BUDGET_WARNINGS, CLOSING_KEY};
 use crate::text::{count, counted, estimate_tokens, one_line};
 
-const NOTICE_COLUMNS: usize = 72;
+const NOTICE_COLUMNS: usize = 200;
+const FAILED: &str = "request failed: ";
 
 impl Transcript {
-    pub(super) fn note(&self, entry: &Entry) -> Option<(Level, String)> {
+    /// Returns the item that the note replaced, if any.
+    pub(super) fn push_note(&mut self, entry: &Entry) -> Option<usize> {
+        let (level, text) = self.note(entry)?;
+        if let Body::Notice(_) | Body::Rewrite(Rewrite { change: Change::Strip(_), .. }) = entry.body {
+            self.items.push(Item::Steered(text));
+            return None;
+        }
+        // A request that failed for good ends its turn with the same words.
+        let repeats =
+            |last: &mut Item| matches!(last, Item::Note(_, said) if said.strip_prefix(FAILED) == Some(&text));
+        let replaced = self.items.pop_if(repeats).map(|_| self.items.len());
+        self.items.push(Item::Note(level, text));
+        replaced
+    }
+
+    fn note(&self, entry: &Entry) -> Option<(Level, String)> {
         let info = |text| Some((Level::Info, text));
         match &entry.body {
             Body::Remark { level, text } => Some((*level, text.clone())),
@@ -54,8 +70,7 @@ impl Transcript {
             let at = self.entries.binary_search_by_key(id, |entry| entry.id).ok()?;
             Some(estimate_tokens(&self.entries[at].block_text(0)?))
         });
-        let noun =
-            if cause.ends_with(BUDGET_WARNINGS.key) { "budget warning".to_owned() } else { name(cause) };
+        let noun = name(cause);
         format!(
             "stripped {} ({})",
             counted(notices.len(), &noun),
@@ -67,7 +82,9 @@ impl Transcript {
 fn name(measure: &str) -> String {
     match measure {
         CLOSING_KEY => "closing instruction".to_owned(),
-        _ => format!("{} notice", measure.replace('_', " ")),
+        // The measure that strips them, too.
+        _ if measure.ends_with(BUDGET_WARNINGS.key) => "budget warning".to_owned(),
+        _ => measure.replace('_', " "),
     }
 }
 
@@ -75,7 +92,12 @@ fn notice_note(Notice { measure, text, .. }: &Notice) -> String {
     if measure == CLOSING_KEY {
         return "the steps are spent; asked where things stand".to_owned();
     }
-    format!("{}: {}", measure.replace('_', " "), one_line(text.trim_matches(['[', ']']), NOTICE_COLUMNS))
+    let text = text.trim_matches(['[', ']']);
+    let untagged = text
+        .split_once(": ")
+        .filter(|(tag, _)| !tag.contains(char::is_lowercase))
+        .map_or(text, |(_, rest)| rest);
+    one_line(&format!("{}: {untagged}", name(measure)), NOTICE_COLUMNS)
 }
 
 fn setup_note(cause: &str, before: &Setup, after: &Setup) -> String {
@@ -91,7 +113,7 @@ fn setup_note(cause: &str, before: &Setup, after: &Setup) -> String {
 
 fn reply_note(reply: &Reply) -> Option<String> {
     match &reply.stop {
-        Stop::Failed(reason) => Some(format!("request failed: {reason}")),
+        Stop::Failed(reason) => Some(format!("{FAILED}{reason}")),
         _ if reply.purpose == Purpose::Compaction => None,
         Stop::OutputLimit => Some("the reply was cut by the model's output limit".to_owned()),
         Stop::Refusal => Some("the model refused to answer".to_owned()),

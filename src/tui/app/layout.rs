@@ -80,6 +80,9 @@ impl App {
         let above_editor = take_bottom(&mut rest, 1, 2);
         let meter = take_bottom(&mut rest, usize::from(!shows_sides), 1);
 
+        let question_rows = self.panes.approvals.height(rest);
+        let question = take_bottom(&mut rest, question_rows, 0);
+
         let is_asking_user = self.panes.approvals.is_open();
         rule(above_editor, buf, ui, activity_line(self.stopwatch, is_asking_user, &ctx));
         rule(below_editor, buf, ui, Line::default());
@@ -96,7 +99,7 @@ impl App {
         };
         let search_cursor = ui.cursor.take();
         self.editor.draw(padded(editor), buf, ui, placeholder);
-        self.panes.approvals.draw(rest, buf, &ctx);
+        self.panes.approvals.draw(question, buf, &ctx);
         if self.panes.transcript.has_focus() {
             ui.cursor.set(search_cursor);
         }

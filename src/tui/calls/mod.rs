@@ -82,10 +82,10 @@ impl Row {
         ];
         let right = match time.filter(|_| width >= TIMED_FROM) {
             Some(ms) => vec![
-                Span::styled(duration(Duration::from_millis(ms)), ctx.theme.muted),
+                Span::styled(format!("{:>6}", duration(Duration::from_millis(ms))), ctx.theme.muted),
                 Span::raw(format!("{tokens:>8}")),
             ],
-            None => vec![Span::raw(tokens)],
+            None => vec![Span::raw(format!("{tokens:>5}"))],
         };
         spread(left, right, width)
     }

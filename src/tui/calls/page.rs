@@ -93,6 +93,7 @@ fn of_call(call: &Call, whole_output: Option<&str>, ctx: &Ctx) -> Pager {
         content.add_text(whole);
     }
     let title = title(call.name(), result.is_error, result.duration_ms, call.tokens().unwrap_or_default());
+    let title = title + whole_output.map_or("", |_| " · whole output at the end");
     Pager::new(&title, content, whole_output.unwrap_or(&result.text))
 }
 

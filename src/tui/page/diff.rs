@@ -1,5 +1,6 @@
 //! A unified diff as lines with numbers, and the changed words marked.
 
+use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
 use similar::{DiffTag, TextDiff};
@@ -8,6 +9,8 @@ use super::line::{Line, Mark, Role, Shape};
 
 /// Marking words costs far more than showing lines, so it stops after this much text.
 const MAX_MARKED_BYTES: usize = 32 << 10;
+/// How many removed lines an added one is compared with.
+const PAIRING_REACH: usize = 6;
 const MARKING_TIMEOUT: Duration = Duration::from_millis(20);
 
 /// Whether each file's name heads its hunks.
@@ -49,12 +52,14 @@ pub fn diff(unified: &str, names: Names, limit: usize) -> (Vec<Line>, usize) {
         }
     });
     let digits = pieces.iter().filter_map(Piece::number).max().unwrap_or_default().to_string().len();
-    let (mut lines, mut marked_bytes) = (Vec::new(), 0);
-    for (at, (piece, other)) in pieces.iter().zip(counterparts(&pieces)).take(limit).enumerate() {
-        let other = other.filter(|other| {
-            marked_bytes += other.len() + piece.text().len();
-            marked_bytes <= MAX_MARKED_BYTES
-        });
+    let mut budget = MAX_MARKED_BYTES;
+    let marked = pieces.iter().take_while(|piece| {
+        let cost = if let Piece::Kept(..) = piece { 0 } else { piece.text().len() };
+        budget.checked_sub(cost).map(|left| budget = left).is_some()
+    });
+    let others = counterparts(&pieces[..marked.count()]).into_iter().chain(std::iter::repeat(None));
+    let mut lines = Vec::new();
+    for (at, (piece, other)) in pieces.iter().zip(others).take(limit).enumerate() {
         if at > 0 && matches!(piece, Piece::File(_)) {
             lines.push(Line::default());
         }
@@ -105,18 +110,34 @@ fn hunk_header(line: &str) -> Option<[std::ops::Range<usize>; 2]> {
 /// For each removed line the added one that took its place, and the other way round.
 fn counterparts<'a>(pieces: &[Piece<'a>]) -> Vec<Option<&'a str>> {
     let mut others = vec![None; pieces.len()];
-    let mut removed = std::collections::VecDeque::new();
+    let mut removed = VecDeque::new();
     for (at, piece) in pieces.iter().enumerate() {
         match piece {
             Piece::Removed(..) => removed.push_back(at),
-            Piece::Added(_, text) if let Some(old) = removed.pop_front() => {
-                (others[old], others[at]) = (Some(*text), Some(pieces[old].text()));
+            Piece::Added(_, text) => {
+                let mut near = removed.iter().take(PAIRING_REACH);
+                if let Some(place) = near.position(|old: &usize| are_alike(pieces[*old].text(), text))
+                    && let Some(old) = removed.drain(..=place).next_back()
+                {
+                    (others[old], others[at]) = (Some(*text), Some(pieces[old].text()));
+                }
             }
             Piece::Remark(_) => {}
             _ => removed.clear(),
         }
     }
     others
+}
+
+/// Whether two lines have a third of their words in common. Marking words in others is only noise.
+fn are_alike(ours: &str, theirs: &str) -> bool {
+    let words = |text| {
+        HashSet::<&str>::from_iter(
+            str::split(text, |c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()),
+        )
+    };
+    let (ours, theirs) = (words(ours), words(theirs));
+    ours.intersection(&theirs).count() * 3 >= ours.len().max(theirs.len())
 }
 
 impl<'a> Piece<'a> {
@@ -146,7 +167,7 @@ impl<'a> Piece<'a> {
             Self::Added(number, _) => (number, "+ ", Role::Added, Role::AddedWord),
         };
         let mut line = Line::new(Shape::Verbatim);
-        match other.and_then(|other| changed_words(self.text(), other)) {
+        match other.map(|other| changed_words(self.text(), other)) {
             Some(parts) => {
                 parts.iter().for_each(|(text, changed)| line.push(text, if *changed { word } else { role }))
             }
@@ -156,8 +177,8 @@ impl<'a> Piece<'a> {
     }
 }
 
-/// `text` in parts, each with whether `other` lacks it. Nothing if the two have little in common.
-fn changed_words(text: &str, other: &str) -> Option<Vec<(String, bool)>> {
+/// `text` in parts, each with whether `other` lacks it.
+fn changed_words(text: &str, other: &str) -> Vec<(String, bool)> {
     let (ours, theirs) = (words(text), words(other));
     let changes = TextDiff::configure().timeout(MARKING_TIMEOUT).diff_slices(&ours, &theirs);
     let mut parts: Vec<_> =
@@ -166,8 +187,7 @@ fn changed_words(text: &str, other: &str) -> Option<Vec<(String, bool)>> {
     for at in 1..parts.len().saturating_sub(1) {
         parts[at].1 |= parts[at].0 == " " && !parts[at - 1].0.is_empty() && !parts[at + 1].0.is_empty();
     }
-    let common: usize = parts.iter().filter(|(_, changed)| !changed).map(|(text, _)| text.trim().len()).sum();
-    (common * 3 >= text.trim().len().max(other.trim().len())).then_some(parts)
+    parts
 }
 
 fn words(text: &str) -> Vec<&str> {
@@ -182,12 +202,13 @@ mod tests {
 
     #[test]
     fn only_the_changed_word_is_marked() {
-        let (lines, _) = diff("@@ -1 +1 @@\n-let a = old(1);\n+let a = new(1);\n", Names::Hidden, 9);
+        let (lines, _) =
+            diff("@@ -1 +1,2 @@\n-let a = old(1);\n+// Why.\n+let a = new(1);\n", Names::Hidden, 9);
         let marked = |line: &Line, role| -> String {
             line.text().char_indices().filter(|(at, _)| line.ink_at(*at).0 == role).map(|(_, c)| c).collect()
         };
         assert_eq!(
-            [marked(&lines[0], Role::RemovedWord), marked(&lines[1], Role::AddedWord)],
+            [marked(&lines[0], Role::RemovedWord), marked(&lines[2], Role::AddedWord)],
             ["old", "new"]
         );
     }

@@ -25,6 +25,7 @@ pub enum Role {
     Error,
     User,
     Reasoning,
+    Steering,
     Heading,
     Link,
     Quote,

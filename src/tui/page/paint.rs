@@ -148,6 +148,7 @@ impl Role {
             Self::Error => theme.error,
             Self::User => theme.user,
             Self::Reasoning => theme.reasoning,
+            Self::Steering => theme.steering,
             Self::Heading => theme.heading,
             Self::Link => theme.link,
             Self::Quote => theme.quote,

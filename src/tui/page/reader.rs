@@ -242,8 +242,6 @@ impl Reader {
     }
 
     fn rest(&mut self, source: &mut dyn Source) {
-        // The bar's row returns to the text.
-        self.view.area.height += u16::from(self.is_busy());
         self.mode = Mode::Reading;
         self.view.release(source);
     }

@@ -23,6 +23,7 @@ pub struct Detail {
 pub fn lines(index: usize, detail: Detail, ctx: &Ctx) -> Vec<Line> {
     let transcript = &ctx.session.transcript;
     let before = index.checked_sub(1).map(|before| &transcript.items()[before]);
+    let follows_note = matches!(before, None | Some(Item::Note(..) | Item::Steered(_)));
     let (has_gap, mut lines) = match &transcript.items()[index] {
         Item::Answer(said) => return prose(Voice::Answer).finish(said.text()),
         Item::Reasoning(said) if detail.unfolded => return prose(Voice::Reasoning).finish(said.text()),
@@ -35,7 +36,11 @@ pub fn lines(index: usize, detail: Detail, ctx: &Ctx) -> Vec<Line> {
             (index > 0, marked(shortened(output, detail, ctx), Mark::gutter("! ", Role::Accent)))
         }
         Item::Call(at) => (!follows_call(index, ctx), call(&transcript.calls()[*at], detail, ctx)),
-        Item::Note(level, text) => (!matches!(before, None | Some(Item::Note(..))), note(*level, text)),
+        Item::Note(level, text) => (!follows_note, note(*level, text)),
+        Item::Steered(text) => {
+            let line = Line::new(Shape::Clipped).with(text, Role::Steering);
+            (!follows_note, vec![line.behind(Mark::gutter("~ ", Role::Steering))])
+        }
     };
     if has_gap {
         lines.insert(0, Line::default());
@@ -45,10 +50,11 @@ pub fn lines(index: usize, detail: Detail, ctx: &Ctx) -> Vec<Line> {
 
 const COMPACTED: &str = "Compacted the history to a summary";
 
-/// Calls stand close together.
+/// Calls stand close together, unless the first is one that shows a diff.
 pub fn follows_call(index: usize, ctx: &Ctx) -> bool {
     let transcript = &ctx.session.transcript;
-    matches!(index.checked_sub(1).and_then(|before| transcript.items().get(before)), Some(Item::Call(_)))
+    let before = index.checked_sub(1).and_then(|before| transcript.items().get(before));
+    matches!(before, Some(Item::Call(call)) if !["edit", "write"].contains(&transcript.calls()[*call].name()))
 }
 
 pub fn prose(voice: Voice) -> Markdown {

@@ -8,7 +8,6 @@ use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
-use ratatui::widgets::{Clear, Widget};
 
 pub use commands::{copy, export};
 
@@ -57,15 +56,6 @@ impl TranscriptPane {
             _ => (known..self.sections.items()).for_each(|section| self.reader.view.make_room(section)),
         }
     }
-
-    fn draw_way_back(&self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        let mut line = hint_line(&[(Action::ScrollBottom, "latest")], ctx);
-        line.spans.insert(0, Span::styled("  ↓ ", ctx.theme.accent));
-        let width = u16::try_from(line.width()).unwrap_or(u16::MAX).min(area.width);
-        let corner = Rect::new(area.right() - width, area.bottom() - 1, width, 1);
-        Clear.render(corner, buf);
-        put(buf, corner, 0, line);
-    }
 }
 
 /// A message that waited for its step arrives whenever it may, so it must not move the view.
@@ -76,9 +66,13 @@ fn is_mid_turn(body: &Body) -> bool {
 impl Pane for TranscriptPane {
     fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         let source = &mut self.sections.with(ctx);
-        self.reader.draw(area, buf, ctx, source);
-        if !area.is_empty() && !self.reader.is_busy() && self.reader.view.rows_below(source, 1) > 0 {
-            self.draw_way_back(area, buf, ctx);
+        // The last row is air, until a search or the way back needs it.
+        let has_air = area.height > 1 && !self.reader.is_busy();
+        self.reader.draw(Rect { height: area.height - u16::from(has_air), ..area }, buf, ctx, source);
+        if has_air && self.reader.view.rows_below(source, 1) > 0 {
+            let mut way_back = hint_line(&[(Action::ScrollBottom, "latest")], ctx);
+            way_back.spans.insert(0, Span::styled("↓ ", ctx.theme.accent));
+            put(buf, area, usize::from(area.height) - 1, way_back.right_aligned());
         }
     }
 
