@@ -63,12 +63,14 @@ impl Agent {
 
     pub(super) async fn learn_model(&mut self) -> Flow<()> {
         // The user may switch models while the server is being asked.
-        while self.model.info.is_none() {
+        loop {
             let (client, settings) = (self.model.client.clone(), self.model.made_from.clone());
             let info = self.attend_or_drop(client.info()).await?;
             if self.model.is_made_from(&settings) {
-                self.model.info = Some(info);
-                self.publish_state();
+                if self.model.info.replace(info) != Some(info) {
+                    self.publish_state();
+                }
+                break;
             }
         }
         let unpriced = self.model.info.as_ref().is_some_and(|info| !info.has_price);
