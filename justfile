@@ -17,3 +17,11 @@ bench part="":
 # Kill a running agent at this many random points, and resume it each time.
 kills count="1000":
     TILLER_TEST_KILLS={{count}} cargo test --locked --test tiller a_kill_at_any_point
+
+# Fuzz each of tiller's own parsers, or those that match FILTER, for this many seconds.
+fuzz seconds="120" filter="":
+    TILLER_FUZZ_SECONDS={{seconds}} cargo test --locked --test tiller fuzz::{{filter}} -- --show-output
+
+# Rebuild the model catalog from this version of its source. Needs Python and npm.
+catalog version:
+    python3 assets/catalog/refresh.py {{version}}

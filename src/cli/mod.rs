@@ -2,6 +2,7 @@
 
 mod ab;
 mod demo;
+mod doctor;
 mod import;
 mod inspect;
 mod mcp;
@@ -53,6 +54,8 @@ enum Command {
     Import(import::Import),
     /// Measure whether a setting pays, by running a task with and without it
     Ab(ab::Ab),
+    /// Check the settings, the provider, the sandbox and the terminal
+    Doctor(Overrides),
     /// Accept what this project's settings ask for
     Trust,
     /// Add, list or remove MCP servers
@@ -118,6 +121,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Inspect(inspect) => inspect.run(),
         Command::Import(import) => import.run(),
         Command::Ab(ab) => ab.run(),
+        Command::Doctor(overrides) => doctor::run(&overrides),
         Command::Trust => trust::run(),
         Command::Demo => demo::run(),
         Command::Mcp(mcp) => mcp.run(),

@@ -118,7 +118,8 @@ impl Tariff<'_> {
         }
         let has_input = usage.prompt_tokens() > 0;
         if !has_input {
-            usage.input_tokens = estimated_prompt_tokens;
+            usage.cache_read_input_tokens = attempt.likely_cached.min(estimated_prompt_tokens);
+            usage.input_tokens = estimated_prompt_tokens - usage.cache_read_input_tokens;
         }
         if !reported.is_final {
             usage.output_tokens = usage.output_tokens.max(attempt.output_tokens);
@@ -193,7 +194,13 @@ mod tests {
     #[test]
     fn deepseek_charges_half_outside_its_peak_hours() {
         let reported = read(json!({"prompt_tokens": 1_000_000, "completion_tokens": 0}));
-        let attempt = Attempt { parts: Vec::new(), end: Ok(Stop::Finished), reported, output_tokens: 0 };
+        let attempt = Attempt {
+            parts: Vec::new(),
+            end: Ok(Stop::Finished),
+            reported,
+            output_tokens: 0,
+            likely_cached: 0,
+        };
         let (model, settings) = (&"deepseek/deepseek-flash".parse().unwrap(), &Settings::default());
         let cost = |time: &str| {
             let tariff = Tariff { model, vendor: Vendor::Deepseek, settings, time: time.parse().unwrap() };

@@ -1,7 +1,7 @@
 //! One model at one provider.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,6 +14,7 @@ use super::bill::Tariff;
 use super::endpoint::{Endpoint, root_cause, silence};
 use super::models::{QUICK, Served, served};
 use super::request::Request;
+use super::warmth::Warmth;
 use super::{Assembler, Attempt, Delta, Failure, FailureKind};
 use crate::message::{ModelRef, Prompt};
 use crate::session::{Bill, Stop};
@@ -43,6 +44,8 @@ struct Shared {
     asks: AtomicU32,
     /// The server refused an image, so that every request with one would fail.
     refuses_images: AtomicBool,
+    cache_lifetime: Duration,
+    warmth: Mutex<Warmth>,
 }
 
 impl Client {
@@ -58,6 +61,8 @@ impl Client {
             served: OnceLock::new(),
             asks: AtomicU32::new(0),
             refuses_images: AtomicBool::new(false),
+            cache_lifetime: settings::cache_lifetime(model, settings),
+            warmth: Mutex::default(),
         })))
     }
 
@@ -81,6 +86,11 @@ impl Client {
             has_price: this.endpoint.provider.vendor == Vendor::Openrouter
                 || settings::rates(&this.model, &this.settings, 0).is_some(),
         }
+    }
+
+    /// Where requests go, without the parts of an address that may hold a secret.
+    pub fn origin(&self) -> String {
+        self.0.endpoint.origin()
     }
 
     fn context_window(&self) -> Option<u64> {
@@ -124,16 +134,23 @@ impl Client {
     ) -> Attempt {
         let has_images =
             [r#"{"type":"image"#, r#"{"type":"input_image""#].iter().any(|start| body.contains(start));
+        let (prefix, likely_cached) = self.warmth().measure(&body, self.0.cache_lifetime);
         let mut assembler = Assembler::new(self.0.endpoint.provider.api);
         let mut attempt = match cancel.run_until_cancelled(self.stream(body, &mut assembler, &deltas)).await {
             Some(streamed) => assembler.finish(streamed.err()),
             None => assembler.conclude(Ok(Stop::Interrupted)),
         };
+        self.warmth().learn(prefix, &attempt.reported);
+        attempt.likely_cached = likely_cached;
         attempt.end = attempt.end.map_err(|failure| {
             let failure = if has_images { self.without_images(failure) } else { failure };
             self.0.endpoint.present(failure)
         });
         attempt
+    }
+
+    fn warmth(&self) -> MutexGuard<'_, Warmth> {
+        self.0.warmth.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn stream(

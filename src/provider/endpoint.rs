@@ -106,6 +106,11 @@ impl Endpoint {
         })
     }
 
+    pub fn origin(&self) -> String {
+        let fallback = self.fallback.as_ref().filter(|_| self.on_fallback.load(Ordering::Relaxed));
+        fallback.unwrap_or(&self.base).origin().ascii_serialization()
+    }
+
     pub fn is_https(&self) -> bool {
         self.base.scheme() == "https"
     }
@@ -174,7 +179,7 @@ impl Endpoint {
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> Failure {
-        let (cause, place) = (root_cause(error), self.base.origin().ascii_serialization());
+        let (cause, place) = (root_cause(error), self.origin());
         if cause.contains("certificate") {
             let advice = "add its authority to the system's certificates, or name a file in SSL_CERT_FILE";
             return Failure::fatal(format!("cannot trust {place}: {cause}; {advice}"));

@@ -13,6 +13,7 @@ mod request;
 mod responses;
 mod stream;
 mod turns;
+mod warmth;
 
 pub use client::{Client, ModelInfo};
 pub use endpoint::http_client;

@@ -26,6 +26,8 @@ pub struct Attempt {
     pub(super) reported: Reported,
     /// An estimate of all that arrived, kept or not.
     pub(super) output_tokens: u64,
+    /// A guess at the prompt's cached tokens, for when none are reported.
+    pub(super) likely_cached: u64,
 }
 
 /// The reading side of a wire protocol.
@@ -126,7 +128,7 @@ impl Assembler {
         let output_tokens = self.draft.parts.iter().map(|part| estimate_tokens(part.text())).sum();
         let reported = self.draft.reported.clone();
         let parts = end.as_ref().map(|stop| self.draft.into_parts(stop)).unwrap_or_default();
-        Attempt { parts, end, reported, output_tokens }
+        Attempt { parts, end, reported, output_tokens, likely_cached: 0 }
     }
 
     fn why_unfinished(&mut self) -> Failure {

@@ -105,6 +105,14 @@ fn missing_usage_is_estimated_and_marked() {
 }
 
 #[test]
+fn an_estimate_allows_for_a_warm_cache() {
+    let project = Project::new();
+    project.turn(&["go"], [bash("true").billed(100, 600, 5), done(Value::Null)]);
+    let bill = bills(&project)[1].unwrap();
+    assert_eq!((bill.estimated, bill.usage.cache_read_input_tokens), (true, 700));
+}
+
+#[test]
 fn a_server_that_says_nothing_of_its_cache_has_not_missed_it() {
     let project = Project::new();
     project.turn(&["go"], [bash("true"), done(json!({"prompt_tokens": 2000, "completion_tokens": 1}))]);

@@ -1,24 +1,19 @@
 //! Whatever happened in a session, its history encodes validly on every protocol.
 
-use std::sync::Arc;
-
 use fastrand::Rng;
 use jiff::Timestamp;
-use serde_json::Value;
-use tiller::context::{Basis, Context};
-use tiller::message::{Image, ModelRef, Part};
-use tiller::provider::{Assembler, Client};
-use tiller::session::{
-    Body, Change, EntryId, Log, Notice, Purpose, Reply, Rewrite, Stop, ToolResult, UserMessage,
-};
-use tiller::settings::{Places, Settings};
+use tiller::context::Context;
+use tiller::message::{Image, Part};
+use tiller::provider::Assembler;
+use tiller::session::{Body, Log, Notice, Stop, ToolResult, UserMessage};
 
-use super::streams::{PROTOCOLS, random_reply};
-use crate::support::{APIS, Request, Usage};
+use super::streams::random_reply;
+use super::{Encoders, PROTOCOLS, reply_entry, switch_to};
+use crate::support::Usage;
 
 struct Session<'a> {
     rng: Rng,
-    clients: &'a [(ModelRef, Client); 3],
+    encoders: &'a Encoders,
     /// Which of the three is in use.
     current: usize,
     log: Log,
@@ -34,9 +29,7 @@ impl Session<'_> {
 
     fn switch(&mut self) {
         self.current = self.rng.usize(..3);
-        let basis = Basis::new("/project", "2026-01-01", Vec::new(), Vec::new());
-        let setup = basis.setup(self.clients[self.current].0.clone(), &Settings::default());
-        self.log(Body::Rewrite(Rewrite::new(Rewrite::MODEL, Change::Setup(Arc::new(setup)))));
+        self.log(switch_to(&self.encoders.0[self.current].0));
         self.sent = None;
     }
 
@@ -46,16 +39,7 @@ impl Session<'_> {
     }
 
     fn check(&mut self) -> Result<(), String> {
-        let (prompt, _) = self.context.request(self.context.blocks()).unwrap();
-        let (_, protocol) = PROTOCOLS[self.current];
-        let raw = self.clients[self.current].1.encode(&prompt);
-        let mut request = Request::with_body(raw.clone());
-        protocol.read(&mut request)?;
-        let ids = request.messages.iter().flat_map(|message| &message.call_ids);
-        if let Some(id) = ids.into_iter().find(|id| id.len() > [40, 64, 64][self.current]) {
-            return Err(format!("the id {id} is too long"));
-        }
-        check_reasoning(&request.body)?;
+        let raw = self.encoders.check(self.current, &self.context)?;
         let unmarked = raw.replace(r#","cache_control":{"type":"ephemeral"}"#, "");
         match self.sent.replace(unmarked.clone()) {
             Some(before) if !unmarked.starts_with(before.strip_suffix("]}").unwrap()) => {
@@ -88,17 +72,7 @@ impl Session<'_> {
         if stop == Stop::Interrupted {
             parts.retain(|part| matches!(part, Part::Text { .. }));
         }
-        let model = self.clients[self.current].0.clone();
-        let request = EntryId(0);
-        self.log(Body::Reply(Reply {
-            request,
-            purpose: Purpose::Step,
-            model,
-            parts,
-            stop,
-            bill: None,
-            duration_ms: 0,
-        }));
+        self.log(Body::Reply(reply_entry(&self.encoders.0[self.current].0, parts, stop)));
     }
 
     /// Returns whether the model has something to answer.
@@ -127,42 +101,13 @@ impl Session<'_> {
     }
 }
 
-/// The rules on reasoning and names that the scripted server does not check.
-fn check_reasoning(body: &Value) -> Result<(), String> {
-    let items = body["input"].as_array().or(body["messages"].as_array()).unwrap();
-    let mut follows_reasoning = false;
-    for (item, next) in items.iter().zip(items.iter().skip(1).chain([&Value::Null])) {
-        let is_reply = |item: &Value| item["type"] == "function_call" || item["role"] == "assistant";
-        follows_reasoning = item["type"] == "reasoning" || (follows_reasoning && is_reply(item));
-        let last_block = item["content"].as_array().and_then(|blocks| blocks.last()).unwrap_or(&Value::Null);
-        if (item["type"] == "reasoning" && !is_reply(next)) || last_block["type"] == "thinking" {
-            return Err(format!("nothing follows the reasoning in {item}"));
-        }
-        if item["id"].is_string() && !follows_reasoning {
-            return Err(format!("{item} has an id without its reasoning"));
-        }
-    }
-    let text = body.to_string();
-    match [r#""name":"""#, "<tool>"].into_iter().find(|name| text.contains(name)) {
-        Some(name) => Err(format!("a call is named {name}")),
-        None => Ok(()),
-    }
-}
-
 #[test]
 fn any_sequence_of_replies_interrupts_and_switches_encodes_validly() {
-    let folder = tempfile::tempdir().unwrap();
-    let places = Places::at(folder.path().into(), folder.path().into(), folder.path().into());
-    let clients = APIS.map(|api| {
-        let settings =
-            format!("providers.test-{api} = {{ api = '{api}', base_url = 'http://model.invalid' }}");
-        let model: ModelRef = format!("test-{api}/m").parse().unwrap();
-        (model.clone(), Client::new(&model, &toml::from_str(&settings).unwrap(), &places, "s").unwrap())
-    });
+    let encoders = &Encoders::new();
     for seed in 0..100 {
         let log = Log::new("s".into(), "/project".into());
         let (rng, context) = (Rng::with_seed(seed), Context::default());
-        let mut session = Session { rng, clients: &clients, current: 0, log, context, sent: None };
+        let mut session = Session { rng, encoders, current: 0, log, context, sent: None };
         session.switch();
         session.say();
         for _ in 0..12 {

@@ -1,6 +1,7 @@
 //! Three protocols, their quirks, the bill and failures.
 
 mod bill;
+mod encoders;
 mod failures;
 mod histories;
 mod requests;
@@ -10,6 +11,8 @@ mod streams;
 use serde_json::{Value, json};
 
 use crate::support::Project;
+pub use encoders::{Encoders, reply_entry, switch_to};
+pub use streams::PROTOCOLS;
 
 /// Events as a server sends them.
 fn sse(events: impl IntoIterator<Item = Value>) -> String {

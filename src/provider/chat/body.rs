@@ -41,7 +41,7 @@ enum Message<'a> {
         content: Content<'a>,
     },
     Assistant {
-        content: Cow<'a, str>,
+        content: Option<Cow<'a, str>>,
         #[serde(flatten)]
         reasoning: Option<Reasoning<'a>>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -186,13 +186,15 @@ impl Writer {
     }
 
     fn assistant<'a>(&self, parts: &[&'a Part]) -> Message<'a> {
-        let mut content = Cow::Borrowed("");
+        let mut content: Option<Cow<'a, str>> = None;
         let mut thought = None;
         let mut tool_calls = Vec::new();
         for part in parts {
             match part {
-                Part::Text { text, .. } if content.is_empty() => content = text.into(),
-                Part::Text { text, .. } => content.to_mut().extend(["\n\n", text]),
+                Part::Text { text, .. } => match &mut content {
+                    Some(content) => content.to_mut().extend(["\n\n", text]),
+                    None => content = Some(text.into()),
+                },
                 Part::Reasoning { text, echo, .. } => {
                     thought = thought.or_else(|| reasoning(text, echo.as_ref()?))
                 }

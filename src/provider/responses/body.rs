@@ -146,9 +146,12 @@ fn pieces(said: Input<'_>) -> Vec<Piece<'_>> {
 }
 
 fn push_reply<'a>(parts: &[&'a Part], vendor: Vendor, input: &mut Vec<Item<'a>>) {
+    // Look-alikes refuse a message between a call and its output. Reasoning moves with the item after it.
+    let mut groups: Vec<_> = parts.split_inclusive(|part| !matches!(part, Part::Reasoning { .. })).collect();
+    groups.sort_by_key(|group| matches!(group.last(), Some(Part::Call(_))));
     // An item's id ties it to the reasoning before it, and is refused where that has been dropped.
     let mut keeps_ids = false;
-    for part in parts {
+    for part in groups.into_iter().flatten() {
         match part {
             Part::Reasoning { echo, .. } => {
                 let item = echo.as_ref().filter(|item| can_go_back(item, vendor));

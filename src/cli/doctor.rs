@@ -1,0 +1,201 @@
+//! `tiller doctor`
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Instant;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use crossterm::terminal;
+
+use super::{Overrides, block_on, print};
+use crate::message::ModelRef;
+use crate::provider::{Client, choose_model, list_models};
+use crate::settings::{Layers, Places, Provider, catalog_date, rates};
+use crate::text::{count, counted, duration, nearest, visible};
+use crate::workspace::probe_sandbox;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Grade {
+    Fine,
+    Note,
+    /// A run would fail.
+    Problem,
+}
+
+use Grade::{Fine, Note, Problem};
+
+/// Prints each finding as it is made, since a provider may be slow to answer.
+#[derive(Default)]
+struct Checkup {
+    has_problem: bool,
+}
+
+pub fn run(overrides: &Overrides) -> Result<ExitCode> {
+    let places = Places::find()?;
+    let mut checkup = Checkup::default();
+    print(format_args!("tiller {} on {} {}", env!("CARGO_PKG_VERSION"), env::consts::OS, env::consts::ARCH))?;
+    print("\nFiles")?;
+    checkup.files(&places)?;
+    match overrides.layers() {
+        Ok(layers) => {
+            layers.notices().iter().try_for_each(|notice| checkup.tell(Note, notice))?;
+            print("\nProvider")?;
+            block_on(checkup.provider(&layers))?;
+            print("\nSandbox")?;
+            checkup.sandbox(&layers)?;
+        }
+        Err(error) => checkup.tell(Problem, &format!("{error:#}"))?,
+    }
+    print("\nTerminal")?;
+    checkup.terminal()?;
+    Ok(ExitCode::from(u8::from(checkup.has_problem)))
+}
+
+impl Checkup {
+    fn tell(&mut self, grade: Grade, finding: &str) -> Result<()> {
+        self.has_problem |= grade == Problem;
+        let mark = match grade {
+            Fine => "ok",
+            Note => "note",
+            Problem => "FAIL",
+        };
+        print(format_args!("  {mark:4}  {}", visible(finding)))
+    }
+
+    fn files(&mut self, places: &Places) -> Result<()> {
+        for (what, file) in [
+            ("user settings", places.user_file()),
+            ("project settings", places.project_file()),
+            ("keys", places.keys_file()),
+        ] {
+            self.tell(
+                Fine,
+                &format!("{what}: {}{}", file.display(), if file.exists() { "" } else { " (absent)" }),
+            )?;
+        }
+        match try_writing(&places.data) {
+            Ok(()) => self.tell(Fine, &format!("sessions: {}", places.data.display())),
+            Err(error) => self.tell(
+                Problem,
+                &format!("cannot write to {}: {error:#}; set TILLER_DATA_DIR", places.data.display()),
+            ),
+        }
+    }
+
+    async fn provider(&mut self, layers: &Layers) -> Result<()> {
+        let (settings, places) = (layers.settings(), layers.places());
+        let (model, reason) = match &settings.model {
+            Some(model) => (model.clone(), format!("set by the {} layer", layers.layer_of("model"))),
+            None => match choose_model(settings, places).await {
+                Some(chosen) => (chosen.model, format!("chosen because {}", chosen.reason)),
+                None => {
+                    return self
+                        .tell(Problem, "there is no model, key or local server; run `tiller` to set one up");
+                }
+            },
+        };
+        self.tell(Fine, &format!("model: {model}, {reason}"))?;
+        let client = match Client::new(&model, settings, places, "") {
+            Ok(client) => client,
+            Err(error) => return self.tell(Problem, &format!("{error:#}")),
+        };
+        let source = match Provider::named(&model.provider, settings)?.key(places)? {
+            Some(key) => key.variable.map_or("stored".to_owned(), |variable| format!("from {variable}")),
+            None => "none".to_owned(),
+        };
+        self.tell(Fine, &format!("server: {}, key: {source}", client.origin()))?;
+        self.answer(&model, layers).await?;
+
+        let info = client.info().await;
+        let unknown = |key: &str| format!("unknown; set `{key}` under [models.\"{model}\"]");
+        match info.context_window {
+            Some(window) => self.tell(Fine, &format!("window: {} tokens", count(window))),
+            None => self.tell(Note, &format!("window: {}", unknown("context_window"))),
+        }?;
+        match rates(&model, settings, 0) {
+            Some(rates) => {
+                let is_own = settings.models.get(&model).is_some_and(|own| own.price.is_some());
+                let source = if is_own {
+                    "your settings".to_owned()
+                } else {
+                    format!("the catalog of {}", catalog_date())
+                };
+                let (input, output) = (rates.input, rates.output);
+                self.tell(
+                    Fine,
+                    &format!("price: ${input} in and ${output} out a million tokens, from {source}"),
+                )
+            }
+            None if info.has_price => self.tell(Fine, "price: reported with each reply"),
+            None => self.tell(Note, &format!("price: {}", unknown("price"))),
+        }
+    }
+
+    /// Asks for the list of models, which costs nothing.
+    async fn answer(&mut self, model: &ModelRef, layers: &Layers) -> Result<()> {
+        let started = Instant::now();
+        let models = match list_models(&model.provider, layers.settings(), layers.places()).await {
+            Ok(models) => models,
+            Err(error) => return self.tell(Problem, &format!("it does not list its models. {error:#}")),
+        };
+        self.tell(
+            Fine,
+            &format!(
+                "it answers in {}, with {}",
+                duration(started.elapsed()),
+                counted(models.len(), "model")
+            ),
+        )?;
+        let names = models.iter().map(|listing| listing.model.name.trim_end_matches(":latest"));
+        match nearest(&model.name, names).filter(|name| *name != model.name.trim_end_matches(":latest")) {
+            Some(name) => self.tell(Note, &format!("it does not list {}; the nearest is {name}", model.name)),
+            None => Ok(()),
+        }
+    }
+
+    fn sandbox(&mut self, layers: &Layers) -> Result<()> {
+        match probe_sandbox(layers.places(), layers.settings()) {
+            Ok(name) => self.tell(Fine, &format!("commands run under {name}")),
+            Err(reason) => self.tell(Note, &format!("none, so commands need your approval: {reason:#}")),
+        }
+    }
+
+    fn terminal(&mut self) -> Result<()> {
+        let variable = |name| env::var(name).unwrap_or_default();
+        let kind = variable("TERM");
+        if !io::stdin().is_terminal() || !io::stdout().is_terminal() || kind == "dumb" {
+            return self
+                .tell(Note, "this is no terminal that can show the full screen; `tiller -p` needs none");
+        }
+        let (columns, rows) = terminal::size().unwrap_or_default();
+        self.tell(Fine, &format!("{kind}, {columns} columns by {rows} rows"))?;
+        let colours = match variable("COLORTERM").as_str() {
+            _ if !variable("NO_COLOR").is_empty() => "off, since NO_COLOR is set",
+            "truecolor" | "24bit" => "24-bit",
+            _ if kind.contains("256") => "256",
+            _ => "16",
+        };
+        self.tell(Fine, &format!("colours: {colours}"))?;
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].map(variable).into_iter().find(|name| !name.is_empty());
+        match locale.is_some_and(|name| name.to_lowercase().replace('-', "").contains("utf8")) {
+            true => self.tell(Fine, "text: UTF-8"),
+            false => self.tell(Note, "the locale is not UTF-8, so lines and bars may look wrong; set LANG"),
+        }?;
+        match terminal::supports_keyboard_enhancement() {
+            Ok(true) => self.tell(Fine, "keys: Shift+Enter is told from Enter"),
+            _ => self.tell(Note, "keys: Shift+Enter may arrive as Enter; Ctrl+J also makes a new line"),
+        }?;
+        match variable("TMUX").is_empty() {
+            true => Ok(()),
+            false => self.tell(Note, "under tmux, copying needs `set -g set-clipboard on`"),
+        }
+    }
+}
+
+/// Leaves nothing behind, not even the folder.
+fn try_writing(folder: &Path) -> Result<()> {
+    let existing = folder.ancestors().find(|folder| folder.exists()).context("no part of it exists")?;
+    Ok(fs::write(tempfile::NamedTempFile::new_in(existing)?, "test")?)
+}

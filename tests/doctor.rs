@@ -1,0 +1,49 @@
+//! `tiller doctor`
+
+use crate::support::{KEY, Project, Terminal, assert_has, assert_lacks};
+
+#[test]
+fn a_working_setup_is_described_without_a_paid_request() {
+    let project = Project::new();
+    project.write(".tiller/config.toml", "pass_env = ['X']");
+    let run = project.run(&["doctor", "-m", "anthropic/scripte"]);
+    assert_eq!((run.code, project.server.requests().len()), (Some(0), 0), "{}", run.out);
+    for finding in [
+        &format!("user settings: {}\n", project.config.join("config.toml").display()),
+        "keys.toml (absent)",
+        "tiller trust",
+        "key: from SCRIPTED_API_KEY",
+        "with 1 model",
+        "the nearest is scripted",
+        "price: unknown",
+        "\nSandbox\n  ",
+        "no terminal",
+    ] {
+        assert_has(&run.out, finding);
+    }
+    assert_lacks(&run.out, KEY);
+}
+
+#[test]
+fn a_problem_fails_the_checkup_but_does_not_end_it() {
+    let project = Project::new();
+    let elsewhere = format!("providers.openai-chat.base_url = '{}/wrong'", project.server.url);
+    let unanswered = project.run(&["doctor", "--set", &elsewhere]);
+    project.configure("max_iteration = 3");
+    for (run, problem) in
+        [(unanswered, "FAIL  it does not list"), (project.run(&["doctor"]), "`max_iterations`")]
+    {
+        assert_eq!(run.code, Some(1));
+        assert_has(&run.out, problem);
+        assert_has(&run.out, "\nTerminal\n");
+    }
+}
+
+#[test]
+fn a_terminal_is_asked_what_it_can_do() {
+    let project = Project::new();
+    let mut terminal = Terminal::start(&project, &["doctor"], (120, 40));
+    terminal.expect("xterm-256color, 120 columns by 40 rows");
+    terminal.expect("Shift+Enter may arrive as Enter");
+    assert_eq!(terminal.exit_code(), 0);
+}

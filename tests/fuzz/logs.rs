@@ -1,0 +1,112 @@
+//! Whatever a log holds, tiller's or another agent's, it can be reported on and resumed.
+
+use std::fs;
+use std::path::Path;
+
+use tiller::context::retrace;
+use tiller::report::{Ledger, Transcript};
+use tiller::session::{Log, import};
+use tiller::settings::Settings;
+
+use super::Target;
+use crate::providers::Encoders;
+use crate::support::{Project, Reply, bash, say};
+
+const WORDS: &[&str] = &[
+    "user",
+    "assistant",
+    "tool",
+    "system",
+    "toolResult",
+    "tool_result",
+    "tool_use",
+    "reply",
+    "request",
+    "rewrite",
+    "notice",
+    "compaction",
+    "interrupted",
+    "aborted",
+    "error",
+    "step",
+    "closing",
+    "a",
+    "b",
+    "c1",
+    "../x",
+    "x/y",
+    " ",
+    "0001-01-01T00:00:00Z",
+    "9999-12-30T00:00:00Z",
+    "\n\n[BUDGET: Iteration 7/9. Soon.]",
+];
+
+const IMPORT_FINDINGS: &[&str] = &[
+    // Text after a call.
+    r#"{"type":"assistant","message":{"content":[{"type":"tool_use","id":"a","name":"f","input":{}},{"type":"text","text":"D"}]}}"#,
+];
+
+fn use_fully(log: Log, encoders: &Encoders) -> Result<(), String> {
+    let ledger = Ledger::of(&log.entries);
+    ledger.findings(&ledger.spending(), 5);
+    for request in ledger.requests() {
+        ledger.blocks_of(request);
+    }
+    Transcript::new(log.entries.clone());
+    encoders.check_resuming(log)
+}
+
+/// A session with a retry, warnings, a strip, a change of model and a compaction.
+fn own_log() -> String {
+    let project = Project::new();
+    project.configure("max_iterations = 4\nmodels.'anthropic/scripted'.price = { input = 3, output = 15 }");
+    let busy = Reply::error(503, "busy").header("retry-after", "0");
+    let thinking = Reply { reasoning: "Hm.".into(), ..bash("seq 600").and_call("glob", "{".into()) };
+    project.turn(&["--yolo", "go"], [busy, thinking, bash("echo 2"), bash("echo 3"), say("Done.")]);
+    let script = [Reply::error(400, "prompt is too long"), say("Summary."), say("Done.")];
+    project.turn(&["-c", "-m", "anthropic/scripted", "more"], script);
+    let log = fs::read_to_string(project.log()).unwrap();
+    let next = log.lines().count();
+    let rewrite = |id, change| {
+        format!(
+            r#"{{"id":{id},"parent":9,"time":"2027-01-01T00:00:00Z","type":"rewrite","cause":"drop","change":{change}}}"#
+        )
+    };
+    let changes = [r#"{"rewind":9}"#, r#"{"stub":[8,9]}"#, r#"{"shrink":{"result":8,"bytes":9}}"#];
+    log + &(next..).zip(changes).map(|(id, change)| rewrite(id, change)).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn session_logs() {
+    let encoders = Encoders::new();
+    Target { name: "logs", samples: vec![own_log()], words: WORDS, findings: &[] }.fuzz(|input| {
+        let Ok(log) = Log::parse(input, Path::new("/nowhere/s.jsonl")) else { return };
+        // Only an edit by hand can give two calls of a log one id.
+        let verdict = use_fully(log, &encoders);
+        assert!(verdict.as_ref().err().is_none_or(|fault| fault.contains("distinct")), "{verdict:?}");
+    });
+}
+
+#[test]
+fn imports() {
+    let samples = [
+        include_str!("../data/fuzz/claude_code.jsonl"),
+        include_str!("../data/fuzz/codex.jsonl"),
+        include_str!("../data/fuzz/messages.jsonl"),
+        include_str!("../data/fuzz/pi.jsonl"),
+    ];
+    let (encoders, settings) = (Encoders::new(), Settings::default());
+    let parse = |text: &str| import::parse(text, Path::new("/nowhere/s.jsonl"), &settings);
+    assert_eq!(samples.map(|sample| parse(sample).unwrap().skipped), [0; 4]);
+    Target {
+        name: "imports",
+        samples: samples.map(String::from).into(),
+        words: WORDS,
+        findings: IMPORT_FINDINGS,
+    }
+    .fuzz(|input| {
+        if let Ok(imported) = parse(&String::from_utf8_lossy(input)) {
+            use_fully(retrace(imported), &encoders).unwrap();
+        }
+    });
+}
