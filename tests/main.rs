@@ -14,6 +14,7 @@ mod headless;
 mod import;
 mod inspect;
 mod mcp;
+mod ledger;
 mod prompt;
 mod providers;
 mod reading;

@@ -102,6 +102,14 @@ pub struct State {
     pub compact_at: Option<u64>,
 }
 
+impl State {
+    /// For a screen with no agent behind it.
+    pub fn idle(layers: Layers) -> Self {
+        let (basis, sandbox) = Default::default();
+        Self { layers, basis, yolo: false, sandbox, context_window: None, compact_at: None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Activity {
     Idle,

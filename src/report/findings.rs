@@ -77,10 +77,16 @@ impl Ledger {
         by_cause.into_values().filter_map(|breaks| {
             let (worst_at, worst) = breaks.iter().max_by_key(|(_, one)| one.lost_tokens)?;
             let tokens = breaks.iter().map(|(_, one)| one.lost_tokens).fold(0, u64::saturating_add);
+            let starts_turn =
+                |at: usize| self.requests()[at].turn != self.requests()[at.saturating_sub(1)].turn;
+            let when = match breaks.iter().filter(|(at, _)| starts_turn(*at)).count() {
+                some if some > 1 => format!("; {some} breaks came at the start of a turn"),
+                _ => String::new(),
+            };
             Some(Finding {
                 subject: Subject::Breaks(*worst_at),
                 title: format!("{}: {}", counted(breaks.len(), "cache break"), worst.printable_cause()),
-                detail: format!("{} tokens sent afresh", compact_count(tokens)),
+                detail: format!("{} tokens sent afresh{when}", compact_count(tokens)),
                 advice: worst.advice().to_owned(),
                 usd: breaks.iter().filter_map(|(_, one)| one.cost_usd).sum(),
                 tokens,
@@ -100,7 +106,7 @@ impl CacheBreak {
                 "The cache went cold in a pause. Compact before a long one, or set mask_old_results to when-cold."
             }
             Self::UNKNOWN => {
-                "Nothing in the log explains it. The provider may have evicted the prompt or used another server."
+                "The log shows no cause: the provider may have evicted it, or another agent changed its prompt. A smaller context loses less."
             }
             Rewrite::MODEL => "Each model has its own cache. Switch early, or when the cache is cold.",
             Rewrite::COMPACTION => "Compaction starts the cache anew. Smaller results put it off.",
@@ -124,7 +130,9 @@ impl Origin {
             Self::ToolResults => "Drop it once it is used, and ask for narrower reads and quieter commands.",
             Self::Tools => "Each request carries it. Load fewer tools, or set mcp_exposure to code.",
             Self::Instructions | Self::Skills => "Each request carries it. Shorten the file, then /reload.",
-            Self::System => "Each request carries it, so only fewer requests cost less.",
+            Self::System => {
+                "Each request carries it. In another agent's log it includes the tools and instructions: load fewer."
+            }
             Self::Measure(key) => {
                 return format!(
                     "`tiller ab --flag {}` shows whether it pays.",

@@ -13,7 +13,7 @@ mod verdicts;
 pub use findings::{Finding, Subject};
 pub use inspection::Inspection;
 pub use ledger::{
-    Billed, BlockId, CacheBreak, Carried, Ledger, MeasureUse, SMALLEST_MISS, Spending, Stripped, apportion,
+    Billed, BlockId, CacheBreak, Carried, Ledger, MeasureUse, SMALLEST_MISS, Spending, Stripped,
 };
 pub use quote::{Cache, Pricing, Quote};
 pub use transcript::{Altered, Call, CallState, Item, Said, Transcript};

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Billed, Ledger, Pricing};
 use crate::context::{Basis, Context};
-use crate::message::{ModelRef, Part, Rates, ToolCall, Usage};
+use crate::message::{ModelRef, Part, Rates, ToolCall, ToolSpec, Usage};
 use crate::session::*;
 use crate::settings::Settings;
 
@@ -29,13 +29,25 @@ pub fn true_size(tag: &Tag) -> u64 {
     if tag.origin == Origin::ToolResults { tag.tokens * 3 / 2 } else { tag.tokens }
 }
 
+/// Apart from the real one, so that a change to the system prompt moves no figure in a test.
+fn basis() -> Basis {
+    let prompt =
+        Section { origin: Origin::System, name: "base prompt".into(), text: "word ".repeat(150).into() };
+    let bash =
+        ToolSpec { name: "bash".into(), description: "word ".repeat(50), parameters: Default::default() };
+    let mut basis = Basis::default();
+    basis.sections.push(prompt);
+    basis.tools.push(bash);
+    basis
+}
+
 impl Default for Simulation {
     fn default() -> Self {
         let mut simulation = Self {
             log: Log::new("simulated".into(), PathBuf::new()),
             context: Context::default(),
             ledger: Ledger::default(),
-            basis: Basis::new("/project", "2026-01-01", Vec::new(), Vec::new()),
+            basis: basis(),
             settings: Settings { model: "some/model".parse().ok(), ..Settings::default() },
             now: Timestamp::UNIX_EPOCH,
             sent: Default::default(),

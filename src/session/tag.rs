@@ -26,6 +26,13 @@ pub struct Tag {
     pub left_out: Option<u64>,
 }
 
+impl Tag {
+    /// The entry of the tool result that this block stands for, whole or not.
+    pub fn result(&self) -> Option<EntryId> {
+        self.source.filter(|_| self.origin == Origin::ToolResults).map(|(id, _)| id)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {

@@ -28,7 +28,6 @@ pub fn maskable(tags: &[Tag]) -> Vec<(usize, EntryId)> {
     let mut replies: Vec<_> = tags.iter().enumerate().filter_map(from_reply).collect();
     replies.dedup_by_key(|(_, reply)| *reply);
     let recent = replies.iter().nth_back(RECENT_REPLIES - 1).map_or(0, |(at, _)| *at);
-    let is_large = |tag: &Tag| tag.origin == Origin::ToolResults && tag.tokens >= LARGE_TOKENS;
-    let large = tags[..recent].iter().enumerate().filter(|(_, tag)| is_large(tag));
-    large.filter_map(|(at, tag)| Some((at, tag.source?.0))).collect()
+    let large = tags[..recent].iter().enumerate().filter(|(_, tag)| tag.tokens >= LARGE_TOKENS);
+    large.filter_map(|(at, tag)| Some((at, tag.result()?))).collect()
 }

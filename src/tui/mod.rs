@@ -2,6 +2,7 @@
 
 mod app;
 pub mod approval;
+mod browse;
 pub mod calls;
 mod console;
 mod custom;
@@ -30,4 +31,5 @@ pub mod transcript;
 pub mod ui;
 pub mod widgets;
 
+pub use browse::browse;
 pub use start::{Options, check, demo, run};

@@ -27,7 +27,7 @@ pub fn check(layers: &Layers) -> Result<()> {
     Ui::default().adopt(layers)
 }
 
-fn take_terminal(layers: &Layers) -> Result<(Console, Ui)> {
+pub(super) fn take_terminal(layers: &Layers) -> Result<(Console, Ui)> {
     let mut ui = Ui::default();
     ui.adopt(layers)?;
     Ok((Console::open(layers.settings().mouse)?, ui))

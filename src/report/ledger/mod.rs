@@ -18,13 +18,12 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use breaks::{CacheBreak, SMALLEST_MISS};
 pub use index::Stripped;
-pub use sizes::apportion;
 pub use spending::{Carried, MeasureUse, Spending};
 
 use crate::message::{Effort, ModelRef, Rates, Usage};
 use crate::session::{Bill, Body, Delta, Entry, EntryId, Origin, Purpose, Reply, Request, Run, Tag};
 use index::Index;
-use sizes::Calibration;
+use sizes::{Calibration, apportion};
 use stack::{Stack, Top};
 
 /// The proportions in which most prices stand.
@@ -64,6 +63,8 @@ pub struct Ledger {
     index: Index,
     blocks: Vec<Block>,
     ids: HashMap<Tag, BlockId>,
+    /// By its entry, the block of each tool result that was sent whole.
+    results: HashMap<EntryId, BlockId>,
     attempt: Attempt,
     stack: Stack,
     calibration: Calibration,
@@ -145,8 +146,10 @@ impl Ledger {
 
     fn intern(&mut self, tag: &Tag) -> BlockId {
         *self.ids.entry(tag.clone()).or_insert_with(|| {
+            let id = BlockId(self.blocks.len());
             self.blocks.push(Block { tag: tag.clone(), size: None });
-            BlockId(self.blocks.len() - 1)
+            self.results.extend(tag.result().filter(|_| tag.left_out.is_none()).map(|result| (result, id)));
+            id
         })
     }
 
@@ -251,6 +254,12 @@ impl Ledger {
 
     pub(super) fn effort_sent(&self) -> Option<Effort> {
         self.effort_sent
+    }
+
+    /// An estimate on the provider's scale. For a tool result that was sent, its measured size instead.
+    pub fn calibrated(&self, estimate: u64, result: Option<EntryId>) -> u64 {
+        let size = result.and_then(|result| self.blocks[self.results.get(&result)?.0].size);
+        self.calibration.tokens(size, estimate)
     }
 
     /// A block's size on the provider's scale, whether or not it was ever sent.

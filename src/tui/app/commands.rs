@@ -53,7 +53,8 @@ pub fn run(slash: Slash, arguments: &str, ctx: &Ctx) -> Result<Vec<Effect>> {
     Ok(vec![match (slash, arguments) {
         (Slash::Help, _) => Effect::open(Help::new(ctx)),
         (Slash::Settings, _) => Effect::open(SettingsScreen::new(ctx)),
-        (Slash::Inspect, _) => Effect::open(Inspector::default()),
+        (Slash::Inspect, "") => Effect::open(Inspector::default()),
+        (Slash::Inspect, file) => Effect::open(Inspector::of_file(file, ctx)),
         (Slash::Copy, what) => transcript::copy(what, ctx),
         (Slash::Export, file) => transcript::export(file, ctx),
         (Slash::Model, "") => Effect::open(ModelPicker::new(ctx)),

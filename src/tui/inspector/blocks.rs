@@ -38,6 +38,8 @@ pub struct Group {
     pub origin: Origin,
     pub tokens: u64,
     pub carried: Carried,
+    /// Its one block bears the origin's name, and needs no heading.
+    is_one_block: bool,
     /// Costliest first.
     pub items: Vec<Item>,
 }
@@ -66,7 +68,8 @@ impl Blocks {
             items.sort_by(|a, b| b.carried.compare(&a.carried));
             let mut carried = if items.is_empty() { spending.origin(origin) } else { Carried::default() };
             items.iter().for_each(|item| carried += item.carried);
-            Group { origin: origin.clone(), tokens: *tokens, carried, items }
+            let is_one_block = matches!(&items[..], [only] if *ledger.tag(only.block).name == *origin.name());
+            Group { origin: origin.clone(), tokens: *tokens, carried, is_one_block, items }
         };
         let mut groups: Vec<_> = request.origins.iter().map(group).collect();
         groups.sort_by_key(|group| Reverse(group.tokens));
@@ -88,13 +91,16 @@ impl Blocks {
     fn grouped(&self, opened: &HashSet<Origin>, height: usize) -> Vec<Row> {
         // What a person can act on is listed even on a small screen: results to drop, files to shorten.
         let at_least = |group: &Group| match group.origin {
+            _ if group.is_one_block => 1,
             Origin::Instructions => group.items.len(),
             Origin::ToolResults => group.items.len().min(3),
             _ => 0,
         };
         let mut listed: Vec<_> = self.groups.iter().map(at_least).collect();
         // Each free row goes to the group with the costliest block that is not listed yet.
-        for _ in self.groups.len() + listed.iter().sum::<usize>()..height {
+        for _ in self.groups.iter().filter(|group| !group.is_one_block).count() + listed.iter().sum::<usize>()
+            ..height
+        {
             let next = self
                 .groups
                 .iter()
@@ -105,7 +111,8 @@ impl Blocks {
         }
         let rows = self.groups.iter().zip(listed).enumerate().flat_map(|(at, (group, listed))| {
             let listed = if opened.contains(&group.origin) { group.items.len() } else { listed };
-            [Row::Group(at, listed)].into_iter().chain(group.items[..listed].iter().copied().map(Row::Block))
+            let heading = (!group.is_one_block).then_some(Row::Group(at, listed));
+            heading.into_iter().chain(group.items[..listed].iter().copied().map(Row::Block))
         });
         rows.collect()
     }

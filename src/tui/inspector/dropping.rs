@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::agent::Command;
 use crate::report::Quote;
-use crate::session::{Change, EntryId, Origin, Tag};
+use crate::session::{Change, EntryId, Tag};
 use crate::tui::pane::Ctx;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,10 +24,6 @@ pub struct Dropping {
     quote: Option<((EntryId, bool), Option<Quote>)>,
 }
 
-fn result(tag: &Tag) -> Option<EntryId> {
-    tag.source.filter(|_| tag.origin == Origin::ToolResults).map(|(id, _)| id)
-}
-
 impl Dropping {
     pub fn on_change(&mut self, change: Option<&Change>) {
         (self.present, self.quote) = (None, None);
@@ -38,21 +34,21 @@ impl Dropping {
 
     /// `None` for what is no result, or has left the context.
     pub fn presence(&mut self, tag: &Tag, ctx: &Ctx) -> Option<Presence> {
-        let id = result(tag)?;
+        let id = tag.result()?;
         let present = self.present.get_or_insert_with(|| {
             let presence =
                 |tag: &Tag| if tag.left_out.is_some() { Presence::Dropped } else { Presence::Whole };
             ctx.session
                 .context
                 .blocks()
-                .filter_map(|block| Some((result(&block.tag)?, presence(&block.tag))))
+                .filter_map(|block| Some((block.tag.result()?, presence(&block.tag))))
                 .collect()
         });
         self.asked.get(&id).or(present.get(&id)).copied()
     }
 
     pub fn toggle(&mut self, tag: &Tag, ctx: &Ctx) -> Option<Command> {
-        let id = result(tag)?;
+        let id = tag.result()?;
         let (next, command) = match self.presence(tag, ctx)? {
             Presence::Whole => (Presence::Dropped, Command::Drop(id)),
             Presence::Dropped => (Presence::Whole, Command::Restore(id)),
@@ -63,7 +59,7 @@ impl Dropping {
 
     /// What the key would do, and at what price.
     pub fn offer(&mut self, tag: &Tag, ctx: &Ctx) -> Option<String> {
-        let id = result(tag)?;
+        let id = tag.result()?;
         let (verb, change) = match self.presence(tag, ctx)? {
             Presence::Whole => ("drops it", Change::Stub(vec![id])),
             Presence::Dropped => ("restores it", Change::Restore(vec![id])),

@@ -3,12 +3,16 @@
 mod blocks;
 mod changes;
 mod dropping;
+mod recording;
+mod rows;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod view;
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
@@ -16,6 +20,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::effect::Effect;
+use super::feed::Feed;
 use super::keys::{Action, Scope};
 use super::pager::Pager;
 use super::pane::{Ctx, Pane};
@@ -25,6 +30,7 @@ use crate::report::{BlockId, Finding, Ledger, Spending, Subject};
 use crate::session::{Body, Log, Origin, sent_body};
 use blocks::{Blocks, Order, Row};
 use dropping::Dropping;
+use recording::Recording;
 use timeline::Timeline;
 
 const FINDINGS: usize = 50;
@@ -33,6 +39,8 @@ const FINDINGS: usize = 50;
 pub struct Inspector {
     /// A log other than the open session's. Nothing in it can be dropped.
     recording: Option<Rc<Recording>>,
+    /// The recording, while it is being read.
+    loading: Option<Feed<Recording>>,
     /// `None` follows the last request.
     pinned: Option<usize>,
     focus: Focus,
@@ -43,12 +51,9 @@ pub struct Inspector {
     timeline: Timeline,
     dropping: Dropping,
     message: Option<&'static str>,
+    /// A key has been pressed.
+    touched: bool,
     made: Made,
-}
-
-struct Recording {
-    path: PathBuf,
-    ledger: Ledger,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -82,11 +87,18 @@ struct Scene<'a> {
 
 impl Inspector {
     pub fn of_log(log: &Log, path: &Path) -> Self {
-        let recording = Recording { path: path.to_owned(), ledger: Ledger::of(&log.entries) };
-        Self { recording: Some(Rc::new(recording)), ..Self::default() }
+        Self { recording: Some(Rc::new(Recording::of(log, path))), ..Self::default() }
+    }
+
+    pub fn of_file(name: &str, ctx: &Ctx) -> Self {
+        let (unread, loading) = Recording::load(name, ctx);
+        Self { recording: Some(Rc::new(unread)), loading: Some(loading), ..Self::default() }
     }
 
     fn with_scene<T>(&mut self, ctx: &Ctx, act: impl FnOnce(&mut Self, &Scene) -> T) -> T {
+        if let Some(loaded) = self.loading.as_mut().and_then(|loading| loading.arrived().next()) {
+            (self.recording, self.loading) = (Some(Rc::new(loaded)), None);
+        }
         let recording = self.recording.clone();
         let (ledger, path) = match &recording {
             Some(recording) => (&recording.ledger, &recording.path),
@@ -242,7 +254,7 @@ impl Pane for Inspector {
     }
 
     fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
-        self.message = None;
+        (self.message, self.touched) = (None, true);
         let action = ctx.keys.action(&[Scope::Inspector, Scope::List], key);
         Vec::from_iter(action.and_then(|action| self.with_scene(ctx, |this, scene| this.act(action, scene))))
     }

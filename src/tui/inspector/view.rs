@@ -1,25 +1,24 @@
 //! Draws the inspector. On a wide screen the costliest things stand beside the request, else in its place.
 
-use std::path::Path;
-
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::blocks::{Group, Item, Order, Row};
-use super::dropping::Presence;
+use super::blocks::{Item, Order, Row};
+use super::rows::{
+    block_name, columns, figures, finding_name, group_name, history, name_width, top_finding_line,
+};
 use super::{Focus, Inspector, Scene};
-use crate::report::{Billed, Carried, Finding, Subject};
-use crate::session::{Origin, Tag};
-use crate::text::{count, counted, dollars, one_line, percent};
+use crate::report::Billed;
+use crate::text::one_line;
 use crate::tui::keys::Action;
 use crate::tui::widgets::{
-    Column, Hint, by_word, frame, heading, origin_bar, put, put_prose, spread, table_row, wrap_words,
+    Hint, by_word, frame, heading, origin_bar, put, put_prose, spread, table_row, wrap_words,
 };
 
 const SIDE_BY_SIDE: u16 = 130;
-const FINDINGS_WIDTH: u16 = 56;
+const FINDINGS_WIDTH: u16 = 58;
 
 impl Inspector {
     pub(super) fn view(&mut self, area: Rect, buf: &mut Buffer, scene: &Scene) {
@@ -29,21 +28,23 @@ impl Inspector {
         };
         let inner = frame(area, buf, scene.ctx, &title, &self.hints());
         let Some(request) = scene.ledger.requests().get(scene.at) else {
-            let text = "No request has been billed yet. After the first, this shows where each token went.";
+            let first = "No request has been billed yet. After the first, this shows where each token went.";
+            let text = self.recording.as_ref().map_or(first, |recording| &recording.why_empty);
             return put_prose(buf, inner, &[(text.to_owned(), scene.ctx.theme.muted)]);
         };
         let beside = inner.width >= SIDE_BY_SIDE;
         let roomy = inner.height >= 30;
         let [session, top_finding, timeline, main, detail] = inner.layout(&Layout::vertical([
             Constraint::Length(u16::from(inner.height >= 10)),
-            Constraint::Length(u16::from(roomy || !beside && inner.height >= 12)),
+            Constraint::Length(if roomy { 3 } else { u16::from(inner.height >= 12) }),
             Constraint::Length(if inner.height < 14 { 0 } else { (inner.height / 6).min(7) }),
             Constraint::Fill(1),
             Constraint::Length(if roomy { 4 } else { (inner.height / 6).min(3) }),
         ]));
         put(buf, session, 0, scene.session_line(inner.width.into()));
-        if let Some(finding) = self.made.findings.first().filter(|_| !beside) {
+        if let Some(finding) = self.made.findings.first() {
             put(buf, top_finding, 0, top_finding_line(finding, inner.width.into(), scene));
+            put(buf, top_finding, 1, Span::styled(&finding.advice, scene.ctx.theme.muted));
         }
         self.timeline.draw(timeline, buf, scene.ctx, scene.ledger, scene.at);
         if beside {
@@ -106,7 +107,14 @@ impl Inspector {
             Row::Block(Item { block, tokens, carried }) => {
                 let tag = scene.ledger.tag(block);
                 let now = self.recording.is_none().then(|| self.dropping.presence(tag, scene.ctx)).flatten();
-                figures(block_name(tag, self.order, now, scene), tokens, carried, request, width, scene)
+                figures(
+                    block_name(tag, self.order, now, name_width(width), scene),
+                    tokens,
+                    carried,
+                    request,
+                    width,
+                    scene,
+                )
             }
         });
     }
@@ -142,7 +150,7 @@ impl Inspector {
             let finding = &self.made.findings[at];
             let amount = scene.amount(finding.usd, finding.tokens as f64);
             spread(
-                finding_name(finding, scene),
+                finding_name(finding, width.saturating_sub(15), scene),
                 format!(" {amount:>8} {:>4}", scene.share_of_session(finding)),
                 width,
             )
@@ -154,10 +162,15 @@ impl Inspector {
         let (ledger, theme) = (scene.ledger, &scene.ctx.theme);
         let (about, advice) = match (self.chosen_finding(), self.made.rows.get(self.list.selected)) {
             (Some(finding), _) => (finding.detail.clone(), finding.advice.clone()),
+            // A small screen has no other room for what to do about the costliest thing.
+            (None, _) if !self.touched && area.height < 4 => match self.made.findings.first() {
+                Some(top) => (format!("Costliest: {}", top.detail), top.advice.clone()),
+                None => return,
+            },
             (None, Some(Row::Block(item))) => (history(item, scene), ledger.tag(item.block).origin.advice()),
             (None, Some(Row::Group(group, _))) => match &request.cache_break {
                 Some(one) if self.list.selected == 0 => {
-                    ("About the break".to_owned(), one.advice().to_owned())
+                    ("about the break".to_owned(), one.advice().to_owned())
                 }
                 _ => {
                     let group = &self.made.blocks.groups[*group];
@@ -178,114 +191,4 @@ impl Inspector {
         put(buf, title, 0, heading(&about, "~ marks an estimate", area.width.into(), scene.ctx));
         put_prose(buf, rest, &[text]);
     }
-}
-
-fn columns(width: usize) -> [Column; 5] {
-    let name = Column::left(width.saturating_sub(36).max(20));
-    [name, Column::right(8), Column::right(6), Column::right(9), Column::right(10)]
-}
-
-fn figures(
-    name: Line<'static>,
-    tokens: u64,
-    carried: Carried,
-    request: &Billed,
-    width: usize,
-    scene: &Scene,
-) -> Line<'static> {
-    let each_more =
-        request.carrying_rate().filter(|_| scene.priced()).map(|rate| dollars(rate * tokens as f64));
-    let cells = [
-        name,
-        count(tokens).into(),
-        percent(tokens as f64, request.bill.usage.prompt_tokens() as f64).into(),
-        scene.amount(carried.usd, carried.tokens).into(),
-        Span::styled(each_more.unwrap_or_default(), scene.ctx.theme.muted).into(),
-    ];
-    table_row(&columns(width.saturating_sub(1)), cells, width)
-}
-
-fn group_name(group: &Group, listed: usize, scene: &Scene) -> Line<'static> {
-    let theme = &scene.ctx.theme;
-    let name =
-        Span::styled(one_line(group.origin.name(), 40), theme.origin(&group.origin).patch(theme.strong));
-    let blocks = match group.items.len() {
-        all if all == listed => String::new(),
-        all if listed == 0 => format!("  {}", counted(all, "block")),
-        all => format!("  top {listed} of {}", count(all as u64)),
-    };
-    Line::from(vec![name, Span::styled(blocks, theme.muted)])
-}
-
-fn block_name(tag: &Tag, order: Order, now: Option<Presence>, scene: &Scene) -> Line<'static> {
-    let theme = &scene.ctx.theme;
-    let mut line = Line::from(match order {
-        Order::Origin => Span::raw("  "),
-        _ => Span::styled(format!("{:13}", one_line(tag.origin.name(), 12)), theme.origin(&tag.origin)),
-    });
-    line.extend(match (tag.left_out, now) {
-        (None, Some(Presence::Dropped)) => Some(Span::styled("[dropped] ", theme.warning)),
-        (Some(_), Some(Presence::Whole)) => Some(Span::styled("[restored] ", theme.success)),
-        (Some(_), _) => Some(Span::styled("[stub] ", theme.muted)),
-        (None, _) => None,
-    });
-    let label = scene.ledger.label(tag);
-    // A long folder must not push a file's name out of sight.
-    match (Path::new(&label).file_name(), Path::new(&label).parent()) {
-        (Some(file), Some(folder)) if tag.origin == Origin::Instructions => {
-            line.push_span(file.to_string_lossy().into_owned());
-            line.push_span(Span::styled(format!("  {}", folder.display()), theme.muted));
-        }
-        _ => line.push_span(label),
-    }
-    line
-}
-
-fn history(item: &Item, scene: &Scene) -> String {
-    let requests = counted(item.carried.requests, "request");
-    match scene.ledger.tag(item.block).left_out {
-        Some(tokens) => format!("carried by {requests}, keeping out ~{} tokens", count(tokens)),
-        None => format!("carried by {requests}"),
-    }
-}
-
-fn finding_name(finding: &Finding, scene: &Scene) -> Line<'static> {
-    let theme = &scene.ctx.theme;
-    let (mark, style) = match finding.subject {
-        Subject::Block(block) => {
-            let origin = &scene.ledger.tag(block).origin;
-            (kind(origin), theme.origin(origin))
-        }
-        Subject::Breaks(_) => ("cache", theme.error),
-        Subject::Output => ("output", theme.output),
-        Subject::Unrecorded => (kind(&Origin::Unrecorded), theme.muted),
-    };
-    Line::from(vec![Span::styled(format!("{mark:8}"), style), Span::raw(finding.title.clone())])
-}
-
-/// What to call one block of an origin.
-fn kind(origin: &Origin) -> &'static str {
-    match origin {
-        Origin::Tools => "schema",
-        Origin::System => "system",
-        Origin::Instructions | Origin::Skills => "file",
-        Origin::Measure(_) => "measure",
-        Origin::User => "prompt",
-        Origin::Assistant | Origin::Reasoning => "reply",
-        Origin::ToolResults => "result",
-        Origin::Summary => "summary",
-        Origin::Unrecorded => "other",
-    }
-}
-
-fn top_finding_line(finding: &Finding, width: usize, scene: &Scene) -> Line<'static> {
-    let theme = &scene.ctx.theme;
-    let amount = scene.amount(finding.usd, finding.tokens as f64);
-    let figures = format!(" · ~{amount} · {} of the session", scene.share_of_session(finding));
-    let title = one_line(&finding.title, width.saturating_sub(figures.chars().count() + 10));
-    Line::from(vec![
-        Span::styled("Costliest ", theme.strong),
-        Span::styled(title, theme.warning),
-        Span::raw(figures),
-    ])
 }

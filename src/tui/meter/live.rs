@@ -49,7 +49,8 @@ impl Live {
             Body::Notice(notice) => Origin::Measure(notice.measure.as_str().into()),
             _ => return,
         };
-        self.add(origin, estimate_tokens(&entry.block_text(0).unwrap_or_default()));
+        let estimate = estimate_tokens(&entry.block_text(0).unwrap_or_default());
+        self.add(origin, ctx.session.ledger.calibrated(estimate, None));
     }
 
     fn on_reply(&mut self, reply: &Reply, ctx: &Ctx) {

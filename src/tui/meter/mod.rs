@@ -25,6 +25,8 @@ use live::Live;
 const LANE_NAME: usize = 7;
 /// The last request's figure, right of them.
 const LANE_FIGURE: usize = 7;
+/// Of a row, so that the lanes do not touch.
+const LANE_HEIGHT: f64 = 0.75;
 /// From this share of the spending cap, the cost is shown as a warning.
 const NEAR_CAP: f64 = 0.8;
 
@@ -88,10 +90,14 @@ impl Meter {
         let mut parts = by_word(context.iter().map(|(origin, tokens)| (origin, *tokens)));
         let (used, state) = (total(&parts), &ctx.session.state);
         let mut size = format!("~{}", compact_count(used));
-        let mut share = Line::styled("window unknown", ctx.theme.muted);
+        let mut note = Line::styled("window unknown", ctx.theme.muted);
         if let Some(window) = state.context_window {
-            size += &format!(" of {}", compact_count(window));
-            share = percent(used as f64, window as f64).into();
+            size = format!("{} · {size} of {}", percent(used as f64, window as f64), compact_count(window));
+            note = Line::from(vec![
+                Span::styled("┃", ctx.theme.warning),
+                Span::styled("compacts", ctx.theme.muted),
+            ]);
+            note.spans.retain(|_| width >= 38);
         }
         let bar = context_bar(&parts, width, ctx);
         parts.sort_by_key(|(_, tokens)| Reverse(*tokens));
@@ -99,7 +105,7 @@ impl Meter {
             let name = Span::styled(origin_word(origin), ctx.theme.origin(origin));
             Line::from(vec![name, Span::styled(format!(" {}", compact_count(*tokens)), ctx.theme.muted)])
         });
-        [spread(figure("context", size, &ctx.theme), share, width), bar, fitting(legend, width, &ctx.theme)]
+        [spread(figure("context", size, &ctx.theme), note, width), bar, fitting(legend, width, &ctx.theme)]
     }
 
     /// The session's input, its cached share if any request reported one, and its output.
@@ -179,7 +185,8 @@ fn request_bars(width: usize, ctx: &Ctx) -> [Line<'static>; 4] {
     let lane = |title: &str, style: Style, tokens: fn(&Usage) -> u64| {
         let values = shown.iter().map(|request| tokens(&request.bill.usage));
         let peak = values.clone().max().unwrap_or_default() as f64;
-        let cells: String = values.clone().map(|value| column_cell(value as f64 / peak, 0, 1)).collect();
+        let cells: String =
+            values.clone().map(|value| column_cell(value as f64 / peak * LANE_HEIGHT, 0, 1)).collect();
         let last = values.clone().next_back().map(compact_count).unwrap_or_default();
         spread(vec![name(title), Span::styled(cells, style)], last, width)
     };

@@ -7,7 +7,7 @@ use crate::report::{MeasureUse, Pricing, Spending};
 use crate::session::{Change, Setup};
 use crate::settings::{Assignment, Layer, Layers, Row, Settings};
 use crate::steering::{self, Measure, Seam, Situation, Status};
-use crate::text::{estimate_tokens, one_line};
+use crate::text::{counted, estimate_tokens, one_line};
 use crate::tui::session_view::SessionView;
 
 pub struct Facts {
@@ -50,7 +50,7 @@ impl Facts {
             None => "unset".to_owned(),
             Some(Value::Table(_)) => match self.entries().len() {
                 0 => "none".to_owned(),
-                count => format!("{count} set"),
+                count => counted(count, "value"),
             },
             Some(Value::String(word)) => one_line(word, 80),
             Some(value) => one_line(&value.to_string(), 80),
@@ -94,13 +94,15 @@ impl MeasureFacts {
         session: &SessionView,
         spending: &Spending,
     ) -> Self {
-        let adds = !matches!(measure.seam, Seam::History);
-        Self {
-            measure,
-            status: (measure.status)(&situation),
-            tokens: if adds { estimate_tokens(measure.text()) } else { 0 },
-            used: session.ledger.measure_use(measure.key, spending),
-        }
+        let used = session.ledger.measure_use(measure.key, spending);
+        let tokens = match measure.seam {
+            Seam::History => 0,
+            Seam::Prompt if used.carried.requests > 0 => {
+                used.carried.tokens as u64 / used.carried.requests as u64
+            }
+            _ => session.ledger.calibrated(estimate_tokens(measure.text()), None),
+        };
+        Self { measure, status: (measure.status)(&situation), tokens, used }
     }
 
     pub fn state(&self) -> &'static str {

@@ -19,24 +19,24 @@ const HINTS: &[Hint] = &[
     (Action::Accept, "type"),
     (Action::SaveForUser, "save"),
     (Action::SaveForProject, "save to project"),
-    (Action::ShowSetting, "read all"),
+    (Action::ShowSetting, "more"),
     (Action::Close, "close"),
 ];
 const TYPING_HINTS: &[Hint] = &[(Action::Accept, "set"), (Action::Close, "cancel")];
 
 const COLUMNS: [Column; 8] = [
-    Column::left(21),
-    Column::left(12),
-    Column::left(7),
+    Column::left(22),
+    Column::left(13),
+    Column::left(8),
     Column::left(12),
     Column::right(7),
     Column::right(5),
     Column::right(8),
-    Column::left(12),
+    Column::right(13),
 ];
 const TITLES: [&str; 8] = ["setting", "value", "from", "next request", "~tokens", "fired", "~cost", "A/B"];
-const LIST_WIDTH: u16 = 94;
-const DETAIL_WIDTH: u16 = 42;
+const LIST_WIDTH: u16 = 97;
+const DETAIL_WIDTH: u16 = 37;
 /// From this width the chosen setting stands beside the list.
 const SIDE_BY_SIDE: u16 = 104;
 
@@ -50,10 +50,14 @@ impl SettingsScreen {
         let beside = inner.width >= SIDE_BY_SIDE;
         let wanted = u16::try_from(ctx.session.ledger.stripped().len()).unwrap_or(u16::MAX).saturating_mul(2);
         let stripped_rows = 1 + wanted.min(inner.height / if beside { 3 } else { 8 });
+        let message_rows = u16::from(self.message.is_some()) * 2;
+        let spare_rows = if beside { 2 } else { 24 };
         let [top, stripped, last] = inner.layout(&Layout::vertical([
+            Constraint::Length(
+                (inner.height.saturating_sub(stripped_rows + message_rows)).min(rows + spare_rows),
+            ),
             Constraint::Fill(1),
-            Constraint::Length(stripped_rows),
-            Constraint::Length(u16::from(self.message.is_some()) * 2),
+            Constraint::Length(message_rows),
         ]));
         let [list, detail] = top.layout(&match beside {
             true => {
@@ -121,7 +125,7 @@ impl SettingsScreen {
         {
             let key = ctx.keys.label(if self.typing.is_some() { Action::Accept } else { Action::Flip });
             let to = change.value.as_str().map_or_else(|| change.value.to_string(), str::to_owned);
-            all.push((format!("{key} → {}: {words}", one_line(&to, 30)), theme.accent));
+            all.push((format!("{key} → {} · {words}", one_line(&to, 30)), theme.accent));
         }
         if facts.measure.is_some() {
             let verdict = self.verdicts.describe(facts.row.key, self.layers.settings().model.as_ref());
@@ -165,8 +169,14 @@ fn row(facts: &Facts, verdict: Option<String>, width: usize, ctx: &Ctx) -> Line<
             or_dash((usd > 0.0).then(|| dollars(usd))),
             verdict.map_or(Span::styled("not measured", theme.muted), Span::raw),
         ]);
+        return table_row(&COLUMNS, cells, width);
     }
-    table_row(&COLUMNS, cells, width)
+    let mut line = table_row(&COLUMNS, cells, width);
+    let room = width.saturating_sub(line.width() + 1);
+    line.extend(
+        (room >= 20).then(|| Span::styled(format!(" {}", one_line(facts.row.doc(), room)), theme.muted)),
+    );
+    line
 }
 
 fn usage(facts: &MeasureFacts, ctx: &Ctx) -> String {

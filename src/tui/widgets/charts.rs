@@ -5,7 +5,6 @@ use std::iter::repeat_n;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
-use crate::report::apportion;
 use crate::session::Origin;
 use crate::tui::theme::Theme;
 
@@ -50,22 +49,24 @@ pub fn origin_bar(
     width: usize,
     theme: &Theme,
 ) -> Line<'static> {
-    let tokens: Vec<_> = parts.iter().map(|(_, tokens)| *tokens).collect();
-    let cells_for = |tokens: f64| tokens / capacity.max(1) as f64 * width as f64;
-    let used = (cells_for(tokens.iter().map(|n| *n as f64).sum()).ceil() as usize).min(width);
-    let mut shares = apportion(used as u64, &tokens);
-    if let (1, Some(largest)) = (used, (0..tokens.len()).max_by_key(|at| tokens[*at])) {
-        shares = (0..tokens.len()).map(|at| u64::from(at == largest)).collect();
+    let cells_for = |tokens: u64| tokens as f64 / capacity.max(1) as f64 * width as f64;
+    let mut wanted: Vec<_> = parts.iter().map(|(_, tokens)| cells_for(*tokens)).collect();
+    let mut shares = vec![0; parts.len()];
+    // Each cell goes to the part that is furthest from its due.
+    for _ in 0..(wanted.iter().sum::<f64>().ceil() as usize).min(width) {
+        let neediest = (0..parts.len()).max_by(|a, b| wanted[*a].total_cmp(&wanted[*b])).unwrap_or_default();
+        wanted[neediest] -= 1.0;
+        shares[neediest] += 1;
     }
     let mut cells: Vec<(char, Style)> = Vec::new();
     for ((origin, _), share) in parts.iter().zip(shares) {
         let word = origin_word(origin);
-        let word = if word.len() <= share as usize { word } else { &word[..1] };
+        let word = if word.len() < share { &format!(" {word}") } else { &word[..1] };
         let style = theme.origin(origin).add_modifier(Modifier::REVERSED);
-        cells.extend(word.chars().chain(repeat_n(' ', width)).take(share as usize).map(|c| (c, style)));
+        cells.extend(word.chars().chain(repeat_n(' ', width)).take(share).map(|c| (c, style)));
     }
     cells.resize(width, ('·', theme.muted));
-    if let Some((symbol, style)) = mark.and_then(|mark| cells.get_mut(cells_for(mark as f64) as usize)) {
+    if let Some((symbol, style)) = mark.and_then(|mark| cells.get_mut(cells_for(mark) as usize)) {
         *symbol = '┃';
         if *style == theme.muted {
             *style = theme.warning;
@@ -102,7 +103,7 @@ mod tests {
     fn a_bar_names_its_parts_and_marks_its_limit() {
         let parts = [(&Origin::Tools, 10), (&Origin::ToolResults, 45)];
         let bar = origin_bar(&parts, 100, Some(80), 20, &Theme::default());
-        assert_eq!(bar.to_string(), "T Results   ····┃···");
+        assert_eq!(bar.to_string(), "T  Results ·····┃···");
     }
 
     #[test]

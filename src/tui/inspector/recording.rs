@@ -1,0 +1,42 @@
+//! A log other than the open session's: tiller's own, or another agent's.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::context::retrace;
+use crate::report::Ledger;
+use crate::session::{Log, import};
+use crate::tui::feed::Feed;
+use crate::tui::pane::Ctx;
+
+pub struct Recording {
+    pub path: PathBuf,
+    pub ledger: Ledger,
+    /// What to show if the ledger has no request.
+    pub why_empty: String,
+}
+
+impl Recording {
+    pub fn of(log: &Log, path: &Path) -> Self {
+        Self { ledger: Ledger::of(&log.entries), ..Self::empty(path, "This log has no billed request.") }
+    }
+
+    fn empty(path: &Path, why: &str) -> Self {
+        Self { path: path.to_owned(), ledger: Ledger::default(), why_empty: why.to_owned() }
+    }
+
+    /// Reads a file beside the screen. Also returns what stands in for it until then.
+    pub fn load(name: &str, ctx: &Ctx) -> (Self, Feed<Self>) {
+        let in_home = name.strip_prefix("~/").and_then(|rest| Some(env::home_dir()?.join(rest)));
+        let path = in_home.unwrap_or_else(|| ctx.session.places().cwd.join(name));
+        let unread = Self::empty(&path, "Reading the log…");
+        let settings = ctx.session.state.layers.settings().clone();
+        let loading = Feed::thread(ctx, move |feeder| {
+            feeder.send(match import::read(&path, &settings) {
+                Ok(imported) => Self::of(&retrace(imported), &path),
+                Err(error) => Self::empty(&path, &format!("{error:#}")),
+            });
+        });
+        (unread, loading)
+    }
+}

@@ -1,0 +1,158 @@
+//! The rows of the inspector's lists.
+
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::Scene;
+use super::blocks::{Group, Item, Order};
+use super::dropping::Presence;
+use crate::report::{Billed, Carried, Finding, Subject};
+use crate::session::{Origin, Tag};
+use crate::text::{count, counted, dollars, one_line, percent};
+use crate::tui::widgets::{Column, table_row};
+
+pub(super) fn name_width(width: usize) -> usize {
+    width.saturating_sub(37).max(20)
+}
+
+pub(super) fn columns(width: usize) -> [Column; 5] {
+    let name = Column::left(name_width(width));
+    [name, Column::right(8), Column::right(6), Column::right(9), Column::right(10)]
+}
+
+pub(super) fn figures(
+    name: Line<'static>,
+    tokens: u64,
+    carried: Carried,
+    request: &Billed,
+    width: usize,
+    scene: &Scene,
+) -> Line<'static> {
+    let each_more =
+        request.carrying_rate().filter(|_| scene.priced()).map(|rate| dollars(rate * tokens as f64));
+    let cells = [
+        name,
+        count(tokens).into(),
+        percent(tokens as f64, request.bill.usage.prompt_tokens() as f64).into(),
+        scene.amount(carried.usd, carried.tokens).into(),
+        Span::styled(each_more.unwrap_or_default(), scene.ctx.theme.muted).into(),
+    ];
+    table_row(&columns(width), cells, width)
+}
+
+pub(super) fn group_name(group: &Group, listed: usize, scene: &Scene) -> Line<'static> {
+    let theme = &scene.ctx.theme;
+    let name = origin_name(&group.origin, scene);
+    let blocks = match group.items.len() {
+        all if all == listed => String::new(),
+        all if listed == 0 => format!("  {}", counted(all, "block")),
+        all => format!("  top {listed} of {}", count(all as u64)),
+    };
+    Line::from(vec![name, Span::styled(blocks, theme.muted)])
+}
+
+pub(super) fn block_name(
+    tag: &Tag,
+    order: Order,
+    now: Option<Presence>,
+    width: usize,
+    scene: &Scene,
+) -> Line<'static> {
+    let theme = &scene.ctx.theme;
+    if order == Order::Origin && *tag.name == *tag.origin.name() {
+        return origin_name(&tag.origin, scene).into();
+    }
+    let mut line = Line::from(match order {
+        Order::Origin => Span::raw("  "),
+        _ => Span::styled(format!("{:13}", one_line(tag.origin.name(), 12)), theme.origin(&tag.origin)),
+    });
+    line.extend(match (tag.left_out, now) {
+        (None, Some(Presence::Dropped)) => Some(Span::styled("[dropped] ", theme.warning)),
+        (Some(_), Some(Presence::Whole)) => Some(Span::styled("[restored] ", theme.success)),
+        (Some(_), _) => Some(Span::styled("[stub] ", theme.muted)),
+        (None, _) => None,
+    });
+    line.push_span(shorten(&scene.ledger.label(tag), width.saturating_sub(line.width())));
+    line
+}
+
+fn origin_name(origin: &Origin, scene: &Scene) -> Span<'static> {
+    let theme = &scene.ctx.theme;
+    Span::styled(one_line(origin.name(), 40), theme.origin(origin).patch(theme.strong))
+}
+
+/// Cuts a path at its start, which keeps the file's name in sight, and any other label at its end.
+fn shorten(label: &str, width: usize) -> String {
+    let (tool, path) = label.split_at(label.find(' ').map_or(0, |space| space + 1));
+    let tails = path
+        .match_indices('/')
+        .filter(|_| !path.contains(' '))
+        .map(|(at, _)| format!("{tool}…{}", &path[at..]));
+    let mut forms = [label.to_owned()].into_iter().chain(tails);
+    let form = forms.clone().find(|form| form.width() <= width).or_else(|| forms.next_back());
+    one_line(&form.unwrap_or_default(), width)
+}
+
+pub(super) fn history(item: &Item, scene: &Scene) -> String {
+    let requests = counted(item.carried.requests, "request");
+    match scene.ledger.tag(item.block).left_out {
+        Some(tokens) => format!("carried by {requests}, keeping out ~{} tokens", count(tokens)),
+        None => format!("carried by {requests}"),
+    }
+}
+
+pub(super) fn finding_name(finding: &Finding, width: usize, scene: &Scene) -> Line<'static> {
+    let theme = &scene.ctx.theme;
+    let (mark, style) = match finding.subject {
+        Subject::Block(block) => {
+            let origin = &scene.ledger.tag(block).origin;
+            (kind(origin), theme.origin(origin))
+        }
+        Subject::Breaks(_) => ("cache", theme.error),
+        Subject::Output => ("output", theme.output),
+        Subject::Unrecorded => (kind(&Origin::Unrecorded), theme.muted),
+    };
+    Line::from(vec![
+        Span::styled(format!("{mark:8}"), style),
+        Span::raw(shorten(&finding.title, width.saturating_sub(8))),
+    ])
+}
+
+/// What to call one block of an origin.
+fn kind(origin: &Origin) -> &'static str {
+    match origin {
+        Origin::Tools => "schema",
+        Origin::System => "system",
+        Origin::Instructions | Origin::Skills => "file",
+        Origin::Measure(_) => "measure",
+        Origin::User => "prompt",
+        Origin::Assistant | Origin::Reasoning => "reply",
+        Origin::ToolResults => "result",
+        Origin::Summary => "summary",
+        Origin::Unrecorded => "other",
+    }
+}
+
+pub(super) fn top_finding_line(finding: &Finding, width: usize, scene: &Scene) -> Line<'static> {
+    let theme = &scene.ctx.theme;
+    let amount = scene.amount(finding.usd, finding.tokens as f64);
+    let figures = format!(" · ~{amount} · {} of the session", scene.share_of_session(finding));
+    let title = shorten(&finding.title, width.saturating_sub(figures.chars().count() + 10));
+    Line::from(vec![
+        Span::styled("Costliest ", theme.strong),
+        Span::styled(title, theme.warning),
+        Span::raw(figures),
+    ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_keeps_its_end_and_a_command_its_start() {
+        assert_eq!(shorten("read src/tui/meter/live.rs", 21), "read …/meter/live.rs");
+        assert_eq!(shorten("/home/someone/AGENTS.md", 12), "…/AGENTS.md");
+        assert_eq!(shorten("bash cat src/tui/meter/live.rs", 13), "bash cat src…");
+    }
+}

@@ -1,0 +1,138 @@
+//! The meter, the inspector and the settings screen on one simulated session, with a clock that stands still.
+
+use std::sync::Arc;
+
+use crossterm::event::KeyCode;
+use jiff::SignedDuration;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::Inspector;
+use crate::agent::{Delta, Event, State};
+use crate::report::simulation::{LIFETIME_S, Simulation};
+use crate::session::{Body, Change, Notice, UserMessage};
+use crate::settings::{Layers, Places};
+use crate::tui::meter::Meter;
+use crate::tui::pane::{Ctx, Pane};
+use crate::tui::session_view::SessionView;
+use crate::tui::settings_screen::SettingsScreen;
+use crate::tui::ui::Ui;
+
+/// A large result, a warning that is stripped, and a pause in which the cache expires.
+fn session() -> (SessionView, Ui) {
+    let mut run = Simulation::default();
+    for words in [300, 9000, 40, 1200, 80] {
+        run.step(words);
+    }
+    let Some(Body::ToolResult(result)) = run.log.entries.last().map(|entry| &entry.body) else { panic!() };
+    let (measure, call_id) = ("budget_warnings".to_owned(), Some(result.call_id.clone()));
+    let warning =
+        run.push(Body::Notice(Notice { measure, call_id, text: "[BUDGET: Iteration 5/7.]".into() }));
+    run.step(10);
+    run.push(Body::User(UserMessage::new("and now the tests")));
+    run.rewrite("strip_budget_warnings", Change::Strip(vec![warning]));
+    run.step(500);
+    run.pause(LIFETIME_S * 2);
+    run.step(20);
+    run.step(20);
+
+    let folder = tempfile::tempdir().unwrap();
+    let [config, data, cwd] = ["config", "data", "project"].map(|name| folder.path().join(name));
+    let flags = ["model=some/model", "max_cost_usd=2.0"].map(|flag| flag.parse().unwrap());
+    let layers = Layers::load(Places::at(config, data, cwd), &flags).unwrap();
+    let state = State {
+        basis: run.basis,
+        context_window: Some(32_000),
+        compact_at: Some(27_000),
+        ..State::idle(layers)
+    };
+    let mut ui = Ui::default();
+    ui.now = run.now;
+    (SessionView::new(run.log.header, folder.path().join("log"), &run.log.entries, Arc::new(state)), ui)
+}
+
+fn drawn(pane: &mut dyn Pane, (width, height): (u16, u16), ctx: &Ctx) -> String {
+    let mut buf = Buffer::empty(Rect::new(0, 0, width, height));
+    pane.draw(buf.area, &mut buf, ctx);
+    let row = |y| (0..width).map(|x| buf[(x, y)].symbol()).collect::<String>().trim_end().to_owned();
+    (0..height).map(row).collect::<Vec<_>>().join("\n")
+}
+
+fn press(pane: &mut dyn Pane, keys: &str, ctx: &Ctx) {
+    for key in keys.chars() {
+        let code = match key {
+            '\t' => KeyCode::Tab,
+            '\n' => KeyCode::Enter,
+            other => KeyCode::Char(other),
+        };
+        pane.on_key(code.into(), ctx);
+    }
+}
+
+#[test]
+fn the_meter() {
+    let (session, ui) = session();
+    let (ctx, mut meter) = (Ctx { ui: &ui, session: &session }, Meter::default());
+    let height = meter.height(&ctx);
+    insta::assert_snapshot!([(40, height), (80, 1)].map(|size| drawn(&mut meter, size, &ctx)).join("\n\n"));
+}
+
+#[test]
+fn the_meter_moves_with_a_stream_and_needs_no_timer_once_the_cache_is_cold() {
+    let (session, mut ui) = session();
+    let mut meter = Meter::default();
+    drawn(&mut meter, (40, 12), &Ctx { ui: &ui, session: &session });
+    assert!(ui.take_next_frame().is_some());
+    meter.on_event(&Event::Delta(Delta::Text("word".repeat(3000))), &Ctx { ui: &ui, session: &session });
+    ui.now += SignedDuration::from_secs(LIFETIME_S);
+    let shown = drawn(&mut meter, (40, 12), &Ctx { ui: &ui, session: &session });
+    assert!(["output ~3,180", "~10 tok/s", "cache cold"].iter().all(|part| shown.contains(part)), "{shown}");
+    assert_eq!(ui.take_next_frame(), None);
+}
+
+#[test]
+fn the_inspector() {
+    let (session, ui) = session();
+    let (ctx, mut inspector) = (Ctx { ui: &ui, session: &session }, Inspector::default());
+    let screens = [("", (80, 23)), ("j", (80, 23)), ("[", (80, 23)), ("\t", (80, 23)), ("ss", (140, 36))];
+    let screens = screens.map(|(keys, size)| {
+        press(&mut inspector, keys, &ctx);
+        drawn(&mut inspector, size, &ctx)
+    });
+    insta::assert_snapshot!(screens.join("\n"));
+}
+
+#[test]
+fn the_settings_screen() {
+    let (session, ui) = session();
+    let ctx = Ctx { ui: &ui, session: &session };
+    let screen = drawn(&mut SettingsScreen::new(&ctx), (80, 23), &ctx);
+    insta::assert_snapshot!(screen);
+}
+
+#[test]
+fn any_keys_at_any_size() {
+    let (session, ui) = session();
+    let empty = SessionView::new(session.header.clone(), session.path.clone(), &[], session.state.clone());
+    let mut rng = fastrand::Rng::with_seed(5);
+    for session in [&session, &empty] {
+        let ctx = Ctx { ui: &ui, session };
+        let panes: [&mut dyn Pane; 3] =
+            [&mut Meter::default(), &mut Inspector::default(), &mut SettingsScreen::new(&ctx)];
+        for pane in panes {
+            for round in 0..150 {
+                press(
+                    pane,
+                    &rng.choice("jjkgGhlHL[]sdbcv \t\n".chars().collect::<Vec<_>>()).unwrap().to_string(),
+                    &ctx,
+                );
+                let size = if round % 2 == 0 {
+                    (rng.u16(..12), rng.u16(..6))
+                } else {
+                    (rng.u16(..150), rng.u16(..40))
+                };
+                assert!(drawn(pane, size, &ctx).lines().count() <= size.1.into());
+            }
+        }
+    }
+}

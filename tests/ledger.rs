@@ -1,0 +1,201 @@
+//! The meter, the inspector, the settings screen and masking, through the real program.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::*;
+
+const PRICED: &str = r#"[models."openai-chat/scripted"]
+context_window = 100000
+price = { input = 4.0, output = 20.0, cache_read = 0.4, cache_write = 5.0 }"#;
+
+fn read(path: &str) -> Reply {
+    call("read", json!({ "path": path }))
+}
+
+/// A priced project with a large file.
+fn orchard() -> Project {
+    let project = Project::new();
+    project.configure(PRICED);
+    project.write("big.txt", "walnut pecan almond\n".repeat(900));
+    project.write("small.txt", "plum\n");
+    project
+}
+
+/// Says `answer` after the calls, and waits for it.
+fn turn(project: &Project, screen: &Terminal, calls: impl IntoIterator<Item = Reply>, answer: &str) {
+    project.server.script(calls.into_iter().chain([say(answer)]));
+    screen.enter("go");
+    screen.expect(answer);
+    // The answer shows while it streams, which is before it is billed.
+    wait_for("the turn to end", || {
+        fs::read_to_string(project.log()).unwrap().trim_end().ends_with(r#""outcome":"done"}"#)
+    });
+}
+
+#[test]
+fn the_meter_equals_the_reported_usage() {
+    let project = orchard();
+    let screen = project.screen(&["--set", "max_cost_usd=2"]);
+    project.server.script([read("small.txt").billed(1000, 0, 50), say("Ripe.").billed(1000, 2000, 50)]);
+    screen.enter("go");
+    for figure in
+        ["input 4,000", "cached 50%", "output 100", "$0.0108 of $2.00", "turn $0.0108", "cold in 4:"]
+    {
+        screen.expect(figure);
+    }
+    screen.resize(80, 24);
+    screen.expect("input 4,000 · cached 50%");
+}
+
+#[test]
+fn the_inspector_shows_a_request_its_body_and_what_changed() {
+    let project = orchard();
+    project.write("AGENTS.md", "Prefer tabs.");
+    let screen = project.screen(&["--set", "code_mode_rubric=true"]);
+    turn(&project, &screen, [read("big.txt")], "Nuts.");
+    screen.enter("/inspect");
+    for part in ["request 2 of 2", "AGENTS.md", "code_mode_rubric", "result  read big.txt"] {
+        screen.expect(part);
+    }
+    screen.send("j\r");
+    screen.expect("walnut pecan almond");
+    screen.press("esc");
+    screen.send("c");
+    screen.expect("What changed in request 2");
+    screen.expect("tool_results: read big.txt");
+    screen.press("esc");
+    screen.press("left");
+    screen.expect("request 1 of 2");
+    screen.send("B");
+    screen.expect(&project.server.requests()[0].raw[..20]);
+    assert_lacks(&screen.text(), KEY);
+}
+
+#[test]
+fn a_result_is_dropped_at_a_stated_price_and_restored() {
+    let project = orchard();
+    let screen = project.screen(&[]);
+    turn(&project, &screen, [read("big.txt"), read("small.txt")], "First.");
+    let whole = project.server.last().results();
+    screen.press("f3");
+    screen.send("j");
+    screen.expect("d drops it: costs $");
+    screen.expect("pays after 1 request");
+    screen.send("d");
+    screen.expect("[dropped] read big.txt");
+    screen.press("esc");
+    turn(&project, &screen, [], "Second.");
+    let results = project.server.last().results();
+    assert_has(&results[0], "repeat the call: read big.txt");
+    assert_eq!(results[1], whole[1]);
+
+    screen.press("f3");
+    screen.expect("cache break: drop");
+    screen.press("tab");
+    screen.expect("d restores it");
+    screen.send("d");
+    screen.press("esc");
+    turn(&project, &screen, [], "Third.");
+    assert_eq!(project.server.last().results(), whole);
+}
+
+#[test]
+fn a_flip_has_a_price_applies_at_once_and_flips_back_exactly() {
+    let project = orchard();
+    let screen = project.screen(&[]);
+    turn(&project, &screen, [read("big.txt")], "First.");
+    screen.press("f2");
+    screen.expect("not injected: switched off");
+    screen.expect("true · costs $");
+    screen.expect("--flag code_mode_rubric");
+    screen.press("space");
+    screen.expect("false · free: no cache is lost");
+    screen.press("esc");
+    turn(&project, &screen, [], "Second.");
+    screen.press("f2");
+    screen.expect("fired 1 time");
+    screen.send("   ");
+    screen.press("esc");
+    turn(&project, &screen, [], "Third.");
+    let systems: Vec<_> = project.server.requests().iter().map(|request| request.system.clone()).collect();
+    assert!(systems[2].len() > systems[1].len());
+    assert_eq!(systems[3], systems[1]);
+}
+
+#[test]
+fn a_value_is_typed_checked_and_saved_beside_the_comments() {
+    let project = Project::new();
+    project.write(".tiller/config.toml", "# Ours.\nmax_iterations = 9 # for now\n");
+    let screen = project.screen(&[]);
+    screen.press("f2");
+    let place = tiller::settings::TABLE.iter().position(|row| row.key == "max_iterations").unwrap();
+    screen.send(&"j".repeat(place));
+    screen.send("\rx\r");
+    screen.expect("a whole number from 1");
+    screen.press("backspace");
+    screen.send("5\rp");
+    wait_for("the project's file", || {
+        project.read(".tiller/config.toml") == "# Ours.\nmax_iterations = 95 # for now\n"
+    });
+    screen.send("g s");
+    let own = project.config.join("config.toml");
+    wait_for("the user's file", || fs::read_to_string(&own).unwrap().contains("code_mode_rubric = true"));
+}
+
+#[test]
+fn the_settings_screen_lists_what_was_stripped_and_hides_secrets() {
+    let project = Project::new();
+    project.configure("[providers.other]\nheaders = { authorization = 'open-sesame' }");
+    project.write("a.txt", "plum\n");
+    let screen = project.screen(&["-m", "openai-chat/scripted-gpt", "--set", "max_iterations=5"]);
+    let calls = [read("a.txt"), read("b.txt"), read("c.txt"), call("glob", json!({ "pattern": "*.txt" }))];
+    turn(&project, &screen, calls, "First.");
+    turn(&project, &screen, [], "Second.");
+    screen.press("f2");
+    screen.expect("turn 1 · after glob *.txt");
+    screen.expect("[BUDGET: Iteration 4/5.");
+    screen.press("j");
+    screen.expect("injected: model name contains gpt");
+    let place = tiller::settings::TABLE.iter().position(|row| row.key == "providers").unwrap();
+    screen.send(&"j".repeat(place - 1));
+    screen.expect("(hidden)");
+    assert_lacks(&screen.raw(), "sesame");
+}
+
+#[test]
+fn masking_follows_its_mode() {
+    for (mode, lifetime_s, masked) in
+        [("off", 0, false), ("when-cold", 300, false), ("when-cold", 0, true), ("always", 300, true)]
+    {
+        let project = orchard();
+        project.configure(&format!(
+            "mask_old_results = '{mode}'\nrepeat_guard = false\n{PRICED}\ncache_lifetime_s = {lifetime_s}"
+        ));
+        let told = project.told(&[], [read("big.txt")].into_iter().chain((0..4).map(|_| read("small.txt"))));
+        assert_eq!(told[0].starts_with("[Result removed"), masked, "{mode} {lifetime_s}");
+        assert_has(&told[1], "plum");
+        let report = project.run(&["inspect", "--json"]).json();
+        assert_eq!(report["requests"][5]["cache_break"]["cause"] == "mask_old_results", masked);
+    }
+}
+
+#[test]
+fn another_log_opens_alone_or_beside_a_session_and_is_only_read() {
+    let project = orchard();
+    project.told(&[], [read("big.txt")]);
+    let log = project.log().display().to_string();
+    let before = fs::read(&log).unwrap();
+    let mut alone = Terminal::start(&project, &["inspect", &log, "--browse"], (80, 24));
+    alone.expect("Costliest read big.txt");
+    alone.send("jd");
+    alone.expect("only being read");
+    alone.send("q");
+    assert_eq!(alone.exit_code(), 0);
+
+    let screen = project.screen(&[]);
+    screen.enter(&format!("/inspect {log}"));
+    screen.expect("request 2 of 2");
+    assert_eq!(fs::read(&log).unwrap(), before);
+}
