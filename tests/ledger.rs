@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
+use crate::mcp::Notes;
 use crate::support::*;
 
 const PRICED: &str = r#"[models."openai-chat/scripted"]
@@ -12,6 +13,11 @@ price = { input = 4.0, output = 20.0, cache_read = 0.4, cache_write = 5.0 }"#;
 
 fn read(path: &str) -> Reply {
     call("read", json!({ "path": path }))
+}
+
+/// Of a setting in the list.
+fn place(key: &str) -> usize {
+    tiller::settings::TABLE.iter().position(|row| row.key == key).unwrap()
 }
 
 /// A priced project with a large file.
@@ -108,10 +114,10 @@ fn a_flip_has_a_price_applies_at_once_and_flips_back_exactly() {
     turn(&project, &screen, [read("big.txt")], "First.");
     screen.press("f2");
     screen.expect("not injected: switched off");
-    screen.expect("true · costs $");
+    screen.expect("in lost cache");
     screen.expect("--flag code_mode_rubric");
     screen.press("space");
-    screen.expect("false · free: no cache is lost");
+    screen.expect("free: no cache is lost");
     screen.press("esc");
     turn(&project, &screen, [], "Second.");
     screen.press("f2");
@@ -130,8 +136,7 @@ fn a_value_is_typed_checked_and_saved_beside_the_comments() {
     project.write(".tiller/config.toml", "# Ours.\nmax_iterations = 9 # for now\n");
     let screen = project.screen(&[]);
     screen.press("f2");
-    let place = tiller::settings::TABLE.iter().position(|row| row.key == "max_iterations").unwrap();
-    screen.send(&"j".repeat(place));
+    screen.send(&"j".repeat(place("max_iterations")));
     screen.send("\rx\r");
     screen.expect("a whole number from 1");
     screen.press("backspace");
@@ -158,8 +163,7 @@ fn the_settings_screen_lists_what_was_stripped_and_hides_secrets() {
     screen.expect("[BUDGET: Iteration 4/5.");
     screen.press("j");
     screen.expect("injected: model name contains gpt");
-    let place = tiller::settings::TABLE.iter().position(|row| row.key == "providers").unwrap();
-    screen.send(&"j".repeat(place - 1));
+    screen.send(&"j".repeat(place("providers") - 1));
     screen.expect("(hidden)");
     assert_lacks(&screen.raw(), "sesame");
 }
@@ -198,4 +202,21 @@ fn another_log_opens_alone_or_beside_a_session_and_is_only_read() {
     screen.enter(&format!("/inspect {log}"));
     screen.expect("request 2 of 2");
     assert_eq!(fs::read(&log).unwrap(), before);
+}
+
+#[test]
+fn each_exposure_has_its_cost_and_the_meter_counts_what_scripts_kept_out() {
+    let (project, server) = (Project::new(), Notes::new(60));
+    project.configure(&format!("{PRICED}\n{}", server.stdio()));
+    let screen = project.screen(&["--yolo", "--set", "mcp_exposure=code"]);
+    turn(&project, &screen, [bash(r#"tiller call mcp__notes__record '{"id": 1}' | wc -c"#)], "Counted.");
+    screen.expect("scripts kept out");
+    screen.press("f2");
+    screen.send(&"j".repeat(place("mcp_exposure")));
+    screen.expect("direct: ~");
+    screen.expect("code: ~");
+    let text = screen.text().replace(',', "");
+    let tokens =
+        |way: &str| text.split(way).nth(1).unwrap().split(' ').next().unwrap().parse::<u64>().unwrap();
+    assert!(tokens("direct: ~") > 10 * tokens("code: ~") && tokens("code: ~") > 0, "{text}");
 }

@@ -105,8 +105,8 @@ pub struct State {
 impl State {
     /// For a screen with no agent behind it.
     pub fn idle(layers: Layers) -> Self {
-        let (basis, sandbox) = Default::default();
-        Self { layers, basis, yolo: false, sandbox, context_window: None, compact_at: None }
+        let (basis, sandbox, servers) = Default::default();
+        Self { layers, basis, yolo: false, sandbox, servers, context_window: None, compact_at: None }
     }
 }
 

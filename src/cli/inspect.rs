@@ -9,13 +9,14 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::{Overrides, misuse, print, print_json};
+use super::{Overrides, block_on, misuse, print, print_json};
 use crate::ab;
 use crate::context::retrace;
 use crate::headless::tell;
 use crate::report::Inspection;
 use crate::session::{Store, import};
 use crate::settings::{Assignment, Places};
+use crate::tui;
 
 #[derive(Args)]
 pub struct Inspect {
@@ -28,6 +29,9 @@ pub struct Inspect {
     /// Write a self-contained page with charts
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Open the full-screen inspector on it
+    #[arg(long, conflicts_with_all = ["json", "html", "what_if"])]
+    browse: bool,
     /// Price the same actions under another setting or model. Repeatable
     #[arg(long, value_name = "KEY=VALUE")]
     what_if: Vec<Assignment>,
@@ -40,6 +44,10 @@ impl Inspect {
         let imported = import::read(&path, layers.settings()).map_err(misuse)?;
         let (format, skipped) = (imported.format, imported.skipped);
         let log = retrace(imported);
+        if self.browse {
+            tui::check(&layers).map_err(misuse)?;
+            return block_on(tui::browse(log, &path, layers));
+        }
         let mut inspection = Inspection::new(&log, format, skipped);
         if !self.what_if.is_empty() {
             let changed = Overrides { set: self.what_if.clone(), model: None }.layers()?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Said;
 use crate::message::{Image, Part, ToolCall};
-use crate::session::{Body, Entry, ScriptCall, ToolResult};
+use crate::session::{Body, Entry, EntryId, ScriptCall, ToolResult};
 use crate::text::{estimate_tokens, one_line};
 
 /// No terminal shows more of a call on one line.
@@ -84,6 +84,10 @@ impl Call {
             Body::ToolResult(result) => Some(result),
             _ => None,
         }
+    }
+
+    pub fn result_id(&self) -> Option<EntryId> {
+        self.result.as_ref().map(|entry| entry.id)
     }
 
     /// An estimate of what the result adds to the context.

@@ -17,7 +17,7 @@ use super::effect::Effect;
 use super::page::Role;
 use super::pane::Ctx;
 use super::widgets::spread;
-use crate::report::CallState;
+use crate::report::{Call, CallState};
 use crate::text::{compact_count, duration, one_line};
 
 /// From this width on, a row has room for the call's time.
@@ -66,7 +66,7 @@ impl Row {
                         call.name(),
                         call.summary(),
                         time,
-                        call.tokens().map(compact_count).unwrap_or_default(),
+                        result_tokens(call, ctx).map(compact_count).unwrap_or_default(),
                     )
                 }
             };
@@ -97,4 +97,9 @@ impl Row {
             None => Effect::open(CallPage::new(self.call, ctx)),
         })
     }
+}
+
+/// On the ledger's scale, so that the inspector shows the same figure.
+fn result_tokens(call: &Call, ctx: &Ctx) -> Option<u64> {
+    Some(ctx.session.ledger.calibrated(call.tokens()?, call.result_id()))
 }

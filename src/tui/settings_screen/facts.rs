@@ -3,18 +3,23 @@
 use jiff::Timestamp;
 use toml::Value;
 
+use crate::context::{Basis, Context, McpOffer};
 use crate::report::{MeasureUse, Pricing, Spending};
 use crate::session::{Change, Setup};
-use crate::settings::{Assignment, Layer, Layers, Row, Settings};
+use crate::settings::{self, Assignment, Exposure, Layer, Layers, Row, Settings};
 use crate::steering::{self, Measure, Seam, Situation, Status};
-use crate::text::{counted, estimate_tokens, one_line};
+use crate::text::{count, counted, dollars, estimate_tokens, one_line};
 use crate::tui::session_view::SessionView;
+
+const EXPOSURE: &str = "mcp_exposure";
 
 pub struct Facts {
     pub row: &'static Row,
     pub value: Option<Value>,
     pub layer: Layer,
     pub measure: Option<MeasureFacts>,
+    /// For `mcp_exposure`, what each way would cost.
+    pub exposures: Option<String>,
 }
 
 pub struct MeasureFacts {
@@ -34,11 +39,12 @@ impl Facts {
         let facts = |row: &'static Row| Self {
             row,
             value: settings.get(row.key),
+            exposures: (row.key == EXPOSURE).then(|| exposures(settings, session)),
             layer: layers.layer_of(row.key),
             measure: Measure::named(row.key)
                 .map(|measure| MeasureFacts::of(measure, situation, session, &spending)),
         };
-        crate::settings::TABLE.iter().map(facts).collect()
+        settings::TABLE.iter().map(facts).collect()
     }
 
     pub fn is_table(&self) -> bool {
@@ -50,7 +56,7 @@ impl Facts {
             None => "unset".to_owned(),
             Some(Value::Table(_)) => match self.entries().len() {
                 0 => "none".to_owned(),
-                count => counted(count, "value"),
+                some => counted(some, "value"),
             },
             Some(Value::String(word)) => one_line(word, 80),
             Some(value) => one_line(&value.to_string(), 80),
@@ -114,6 +120,26 @@ impl MeasureFacts {
             (_, false) => "inactive",
         }
     }
+}
+
+fn exposures(settings: &Settings, session: &SessionView) -> String {
+    let basis = &session.state.basis;
+    let without = Basis { mcp: McpOffer::default(), ..basis.clone() };
+    let Some(model) = settings.model.as_ref().filter(|_| without != *basis) else {
+        return "No MCP server offers a tool, so each way costs nothing.".to_owned();
+    };
+    let way = |(name, mcp_exposure)| {
+        let settings = Settings { mcp_exposure, ..settings.clone() };
+        let size = |basis: &Basis| {
+            Context::default().after(Change::Setup(basis.setup(model.clone(), &settings).into())).tokens()
+        };
+        let tokens = session.ledger.calibrated(size(basis).saturating_sub(size(&without)), None);
+        let usd = |rate: f64| dollars(rate * tokens as f64 / 1e6);
+        let price = settings::rates(model, &settings, 0)
+            .map(|rates| format!(", {} cached, {} fresh", usd(rates.cache_read), usd(rates.cache_write)));
+        format!("{name}: ~{} tokens a request{}", count(tokens), price.unwrap_or_default())
+    };
+    [("direct", Exposure::Direct), ("code", Exposure::Code), ("auto", Exposure::Auto)].map(way).join("\n")
 }
 
 /// What it would cost to go on under other settings, in the words of every other quote.

@@ -12,7 +12,7 @@ use crate::settings::Layer;
 use crate::text::{count, counted, dollars, one_line};
 use crate::tui::keys::Action;
 use crate::tui::pane::Ctx;
-use crate::tui::widgets::{Column, Hint, frame, heading, put, put_prose, table_row};
+use crate::tui::widgets::{Column, Hint, frame, heading, put, put_prose, table_row, wrap_words};
 
 const HINTS: &[Hint] = &[
     (Action::Flip, "flip"),
@@ -50,8 +50,11 @@ impl SettingsScreen {
         let beside = inner.width >= SIDE_BY_SIDE;
         let wanted = u16::try_from(ctx.session.ledger.stripped().len()).unwrap_or(u16::MAX).saturating_mul(2);
         let stripped_rows = 1 + wanted.min(inner.height / if beside { 3 } else { 8 });
-        let message_rows = u16::from(self.message.is_some()) * 2;
-        let spare_rows = if beside { 2 } else { 24 };
+        let message_rows = self
+            .message
+            .as_ref()
+            .map_or(0, |(_, text)| wrap_words(text, inner.width.into()).len().min(3) as u16);
+        let spare_rows = if beside { 6 } else { 24 };
         let [top, stripped, last] = inner.layout(&Layout::vertical([
             Constraint::Length(
                 (inner.height.saturating_sub(stripped_rows + message_rows)).min(rows + spare_rows),
@@ -104,18 +107,17 @@ impl SettingsScreen {
             put(buf, prompt, 0, Span::styled("= ", ctx.theme.accent));
             input.draw(field, buf, ctx, "a TOML value, or a bare word");
         }
-        let mut paragraphs = self.detail(ctx);
-        if rest.height < 16 {
-            paragraphs.retain(|(text, _)| !text.is_empty());
-        }
+        let roomy = rest.height >= 22;
+        let mut paragraphs = self.detail(roomy, ctx);
+        paragraphs.retain(|(text, _)| roomy || !text.is_empty());
         put_prose(buf, rest, &paragraphs);
     }
 
     /// What matters most comes first, since a small screen shows only the start.
-    fn detail(&self, ctx: &Ctx) -> Vec<Paragraph> {
+    fn detail(&self, roomy: bool, ctx: &Ctx) -> Vec<Paragraph> {
         let (facts, theme) = (self.chosen(), &ctx.theme);
         let gap = || (String::new(), Style::new());
-        let mut all = Vec::new();
+        let mut all = Vec::from_iter(facts.exposures.clone().map(|ways| (ways, Style::new())));
         if let Some(measure) = &facts.measure {
             all.push((format!("{}: {}", measure.state(), measure.status.reason), state_style(measure, ctx)));
             all.push((usage(measure, ctx), Style::new()));
@@ -125,9 +127,12 @@ impl SettingsScreen {
         {
             let key = ctx.keys.label(if self.typing.is_some() { Action::Accept } else { Action::Flip });
             let to = change.value.as_str().map_or_else(|| change.value.to_string(), str::to_owned);
-            all.push((format!("{key} → {} · {words}", one_line(&to, 30)), theme.accent));
+            let offer = format!("{key} → {} · {words}", one_line(&to, 30));
+            all.extend((!all.is_empty()).then(gap));
+            all.push((if roomy { offer.replace(" · ", "\n") } else { offer }, theme.accent));
         }
-        if facts.measure.is_some() {
+        if facts.measure.is_some() || facts.exposures.is_some() {
+            all.push(gap());
             let verdict = self.verdicts.describe(facts.row.key, self.layers.settings().model.as_ref());
             all.push((format!("A/B {verdict}"), Style::new()));
         }
@@ -143,7 +148,7 @@ impl SettingsScreen {
     }
 
     pub(super) fn detail_text(&self, ctx: &Ctx) -> String {
-        self.detail(ctx).into_iter().map(|(text, _)| text + "\n").collect()
+        self.detail(true, ctx).into_iter().map(|(text, _)| text + "\n").collect()
     }
 }
 
