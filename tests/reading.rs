@@ -182,6 +182,16 @@ fn a_call_shows_its_last_lines_and_opens_whole() {
 }
 
 #[test]
+fn the_users_own_command_shows_with_its_output() {
+    let project = Project::new();
+    let screen = project.screen(&[]);
+    screen.enter("!echo $((6 * 7))");
+    screen.expect("│ 42");
+    screen.expect("! echo $((6 * 7))");
+    assert_lacks(&screen.text(), "I ran this");
+}
+
+#[test]
 fn export_writes_markdown_and_replaces_no_file() {
     let project = Project::new();
     project.server.script([bash("echo kiwi"), say(ANSWER)]);

@@ -49,6 +49,19 @@ fn a_script_gets_whole_results_and_a_status() {
 }
 
 #[test]
+fn the_screen_shows_a_scripts_calls_under_it() {
+    let project = project("", &Notes::new(0));
+    project.server.script([bash(SWEEP), say("Swept.")]);
+    let screen = project.screen(&["--yolo", "go"]);
+    for shown in ["Swept.", "its script made 12 tool calls", "… 8 earlier calls", "  ✓ notes__record"] {
+        screen.expect(shown);
+    }
+    ["ctrl+t", "home", "down", "down", "enter"].into_iter().for_each(|key| screen.press(key));
+    screen.expect("kept out of the context");
+    screen.expect("id: 2");
+}
+
+#[test]
 fn calls_run_side_by_side() {
     let told = project("", &Notes::new(0))
         .told(&["--yolo"], [bash("tiller call mcp__notes__meet & tiller call mcp__notes__meet; wait")]);

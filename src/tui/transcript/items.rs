@@ -2,7 +2,7 @@
 
 use crate::report::{Call, CallState, Item, Said};
 use crate::session::Level;
-use crate::text::{compact_count, counted, estimate_tokens, one_line, strip_escapes};
+use crate::text::{compact_count, counted, estimate_tokens, one_line};
 use crate::tui::calls::{last_lines, state_mark};
 use crate::tui::keys::Action;
 use crate::tui::page::{Line, Mark, Markdown, Names, Role, Shape, Voice, diff, diff_size, plain};
@@ -31,10 +31,7 @@ pub fn lines(index: usize, detail: Detail, ctx: &Ctx) -> Vec<Line> {
         Item::Summary(said) if detail.unfolded => return unfolded(COMPACTED).finish(said.text()),
         Item::Summary(said) => return folded(COMPACTED, said.text(), ctx),
         Item::User(said) => (index > 0, message(said, detail, ctx)),
-        Item::Shell(said) => {
-            let output = plain(&strip_escapes(said.text()), Shape::Verbatim, Role::Text);
-            (index > 0, marked(shortened(output, detail, ctx), Mark::gutter("! ", Role::Accent)))
-        }
+        Item::Shell(said) => (index > 0, shell(said.text(), detail, ctx)),
         Item::Call(at) => (!follows_call(index, ctx), call(&transcript.calls()[*at], detail, ctx)),
         Item::Note(level, text) => (!follows_note, note(*level, text)),
         Item::Steered(text) => {
@@ -82,6 +79,18 @@ fn message(said: &Said, detail: Detail, ctx: &Ctx) -> Vec<Line> {
     let attached = |path| Line::new(Shape::Clipped).with("attached ", Role::Dim).with(path, Role::Dim);
     lines.extend(said.attachments().into_iter().map(attached));
     lines.into_iter().map(|line| line.behind(Mark::bar("▌ ", Role::Accent))).collect()
+}
+
+/// The words before the command are meant for the model.
+fn shell(text: &str, detail: Detail, ctx: &Ctx) -> Vec<Line> {
+    let text = text.split_once("$ ").map_or(text, |(_, rest)| rest);
+    let (command, output) = text.split_once('\n').unwrap_or((text, ""));
+    let command = marked(plain(command, Shape::Verbatim, Role::User), Mark::gutter("! ", Role::Accent));
+    let output = shortened(plain(output, Shape::Verbatim, Role::Text), detail, ctx);
+    command
+        .into_iter()
+        .chain(output.into_iter().map(|line| line.behind(Mark::bar("  │ ", Role::Border))))
+        .collect()
 }
 
 fn note(level: Level, text: &str) -> Vec<Line> {
