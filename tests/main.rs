@@ -14,6 +14,7 @@ mod headless;
 mod import;
 mod inspect;
 mod ledger;
+mod live;
 mod mcp;
 mod prompt;
 mod providers;

@@ -8,6 +8,8 @@ mod mcp;
 mod parse;
 mod places;
 mod providers;
+#[cfg(test)]
+mod reference;
 mod rights;
 mod secrets;
 mod table;

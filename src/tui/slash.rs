@@ -38,6 +38,7 @@ commands! {
     Copy ["copy"] "[code|N]" "Copy the last answer, or one of its code blocks";
     Export ["export"] "[FILE]" "Write the transcript as Markdown";
     Jobs ["jobs", "ps"] "" "List or end background commands";
+    Mcp ["mcp"] "" "Show the MCP servers, their tools and their tokens";
     Set ["set"] "KEY=VALUE" "Change a setting for this session";
     Theme ["theme"] "[NAME]" "Choose the colours";
     Connect ["connect", "login"] "" "Add a provider, with its key or address";

@@ -5,6 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
+use futures_util::future::{FutureExt, Shared};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, Tool};
 use rmcp::service::{Peer, RoleClient, RunningService, ServiceExt};
@@ -37,7 +38,7 @@ pub struct Connection {
 
 struct Process {
     handle: Handle,
-    ending: oneshot::Receiver<Ending>,
+    ending: Shared<oneshot::Receiver<Ending>>,
     last_words: watch::Receiver<Vec<u8>>,
 }
 
@@ -88,7 +89,17 @@ impl Connection {
 
     /// Waits for the server to go, and says why it did.
     pub async fn ended(self) -> Error {
-        let _ = self.service.waiting().await;
+        // A child that it left behind may hold the connection open.
+        let exited = async {
+            match &self.process {
+                Some(process) => _ = process.ending.clone().await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            _ = self.service.waiting() => {}
+            () = exited => {}
+        }
         explain(anyhow!("it closed the connection"), self.process).await
     }
 }
@@ -96,7 +107,7 @@ impl Connection {
 /// How a process ended says more than what its client made of that.
 async fn explain(error: Error, process: Option<Process>) -> Error {
     let Some(mut process) = process else { return error };
-    let ending = timeout(Duration::from_millis(200), &mut process.ending).await;
+    let ending = timeout(Duration::from_millis(200), process.ending.clone()).await;
     let reason = match ending {
         Ok(Ok(ending)) => format!("it ended {}", Stop::Ended(ending).describe()),
         _ => format!("{error:#}"),
@@ -133,7 +144,7 @@ async fn start(
             });
         }
     });
-    *kept = Some(Process { handle: started.handle, ending: started.ending, last_words });
+    *kept = Some(Process { handle: started.handle, ending: started.ending.shared(), last_words });
     ours.set_nonblocking(true)?;
     Ok(tokio::net::UnixStream::from_std(ours)?)
 }

@@ -14,7 +14,7 @@ use crate::tui::pickers::{CapOffer, JobPicker, ModelPicker, RewindPicker, Sessio
 use crate::tui::settings_screen::SettingsScreen;
 use crate::tui::setup::Setup;
 use crate::tui::slash::{self, Slash};
-use crate::tui::transcript;
+use crate::tui::{servers, transcript};
 
 pub enum Meaning<'a> {
     Prompt,
@@ -71,6 +71,7 @@ pub fn run(slash: Slash, arguments: &str, ctx: &Ctx) -> Result<Vec<Effect>> {
         (Slash::Redo, _) => agent(Command::Redo),
         (Slash::Diff, _) => agent(Command::Diff),
         (Slash::Jobs, _) => Effect::open(JobPicker::default()),
+        (Slash::Mcp, _) => Effect::open(servers::page(&ctx.session.state)),
         (Slash::Set, assignment) => return set(assignment, ctx),
         (Slash::Theme, "") => Effect::open(ThemePicker::new(ctx)),
         (Slash::Theme, name) => return ThemePicker::choose(name, ctx),

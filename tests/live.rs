@@ -1,0 +1,93 @@
+//! What the agent does on commands from the full screen.
+
+use serde_json::json;
+
+use crate::mcp::Notes;
+use crate::support::*;
+
+fn exchange(project: &Project, screen: &Terminal, prompt: &str) {
+    let answer = format!("Answer {}.", project.server.requests().len());
+    project.server.script([say(&answer)]);
+    screen.enter(prompt);
+    screen.expect(&answer);
+}
+
+#[test]
+fn reload_reads_the_instructions_again_and_is_the_cause_of_the_break() {
+    let project = Project::new();
+    project.write("AGENTS.md", "Prefer tabs.");
+    let screen = project.screen(&[]);
+    exchange(&project, &screen, "one");
+    project.write("AGENTS.md", "Prefer spaces.");
+    exchange(&project, &screen, "two");
+    assert_has(&project.server.last().system, "Prefer tabs.");
+    screen.enter("/reload");
+    exchange(&project, &screen, "three");
+    assert_has(&project.server.last().system, "Prefer spaces.");
+    assert_eq!(project.run(&["inspect", "--json"]).json()["requests"][2]["cache_break"]["cause"], "reload");
+}
+
+#[test]
+fn a_change_on_the_screen_outlasts_a_resume_unless_the_command_line_names_it() {
+    let project = Project::new();
+    let mut screen = project.screen(&[]);
+    screen.enter("/set code_mode_rubric=true");
+    screen.enter("/model anthropic/other");
+    exchange(&project, &screen, "one");
+    screen.enter("/quit");
+    assert_eq!(screen.exit_code(), 0);
+    let rubric =
+        |flags: &[&str]| project.turn(flags, [say("Done.")]).result()["steering"]["code_mode_rubric"].clone();
+    assert_eq!(
+        [rubric(&["-c", "go"]), rubric(&["-c", "--set", "code_mode_rubric=false", "go"])],
+        [true, false]
+    );
+    assert_eq!(
+        (&*project.server.last().path, &project.server.last().body["model"]),
+        ("/v1/messages", &json!("other"))
+    );
+}
+
+#[test]
+fn compact_asks_for_a_summary_with_its_focus() {
+    let project = Project::new();
+    let screen = project.screen(&[]);
+    exchange(&project, &screen, &format!("one {}", "word ".repeat(60)));
+    exchange(&project, &screen, "two");
+    project.server.script([say("Notes on walnuts.")]);
+    screen.enter("/compact the walnuts");
+    wait_for("the request for a summary", || project.server.requests().len() == 3);
+    assert_has(&project.server.last().messages.last().unwrap().text, "the walnuts");
+    exchange(&project, &screen, "three");
+    let history = project.server.last().history();
+    assert!(
+        history.ends_with("Notes on walnuts.\nAnswer 0.\ntwo\nAnswer 1.\nthree") && !history.contains("word"),
+        "{history}"
+    );
+}
+
+#[test]
+fn mcp_shows_each_server_and_a_scripts_calls_are_approved_once() {
+    let project = Project::new();
+    project.configure(&format!(
+        "mcp_exposure = 'code'\n[mcp.broken]\ncommand = 'false'\n{}",
+        Notes::new(0).stdio()
+    ));
+    let screen = project.screen(&["--set", "permissions.allow=['bash']"]);
+    let sweep =
+        r#"for i in 1 2 3 4; do tiller call mcp__notes__record "{\"id\": $i}" & done | grep -c state"#;
+    project.server.script([bash(sweep), say("Swept.")]);
+    screen.enter("go");
+    screen.expect("y once");
+    screen.press("a");
+    screen.expect("Swept.");
+    assert!(project.server.last().results()[0].starts_with("4\n"));
+    screen.enter("/mcp");
+    for text in [
+        "broken: failed, it ended [exit status 1]",
+        "notes: ready, 9 tools, ",
+        "mcp__notes__odd_name  On the second page.",
+    ] {
+        screen.expect(text);
+    }
+}
