@@ -22,3 +22,4 @@ mod reading;
 mod sessions;
 mod settings;
 mod steering;
+mod tools;

@@ -45,9 +45,15 @@ impl Agent {
             Command::Reload => self.reload(),
             Command::Compact(focus) => self.compact_on_request(&focus).await,
             Command::Shell(command) => self.run_shell(command).await,
-            Command::Rewind { tip, .. } => {
-                self.log(Body::Rewrite(Rewrite::new(Rewrite::REWIND, Change::Rewind(tip)))).map(drop)
+            Command::Rewind { tip, files } => {
+                match self.log(Body::Rewrite(Rewrite::new(Rewrite::REWIND, Change::Rewind(tip)))) {
+                    Ok(_) if files => self.rewind_files(tip).await,
+                    logged => logged.map(drop),
+                }
             }
+            Command::Undo => self.undo().await,
+            Command::Redo => self.redo().await,
+            Command::Diff => self.show_diff().await,
             _ => Ok(()),
         };
         self.complain(flow);

@@ -10,6 +10,7 @@ mod protocol;
 mod request;
 mod servers;
 mod turn;
+mod undo;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::pin::pin;

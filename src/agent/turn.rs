@@ -10,7 +10,7 @@ impl Agent {
     /// Starts a turn with the waiting messages.
     pub(super) async fn run_turn(&mut self) {
         let flow = match self.settle_open_calls().and_then(|()| self.admit_waiting(false)) {
-            Ok(()) => self.steps().await,
+            Ok(()) => self.undoable_steps().await,
             Err(outcome) => Err(outcome),
         };
         self.end_turn(flow);
@@ -21,11 +21,11 @@ impl Agent {
         if last.is_none_or(|block| matches!(*block.content, Content::Assistant(_))) {
             return self.say(Level::Info, "the last turn is complete; send a message to go on");
         }
-        let flow = self.steps().await;
+        let flow = self.undoable_steps().await;
         self.end_turn(flow);
     }
 
-    async fn steps(&mut self) -> Flow<()> {
+    pub(super) async fn steps(&mut self) -> Flow<()> {
         loop {
             self.admit_waiting(true)?;
             if self.past.turn.steps.len() >= self.settings().max_iterations.get() as usize {

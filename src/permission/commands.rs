@@ -19,10 +19,7 @@ const CHECKERS: [&str; 9] = ["pytest", "jest", "vitest", "tsc", "eslint", "ruff"
 impl Rights<'_> {
     pub fn to_run(&self, script: &Script, sandboxed: bool) -> Verdict {
         let objection = self.objection_to(script, "bash");
-        let harmless = !script.unparsed
-            && !script.intricate
-            && script.writes.is_empty()
-            && script.commands.iter().all(is_read_only);
+        let harmless = script.is_read_only();
         let mode = self.settings.permission_mode;
         match objection {
             Some(denied @ Verdict::Deny(_)) => denied,

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::{Rights, Verdict, plan_refusal};
-use crate::settings::{PermissionMode, Rule};
-use crate::workspace::{Located, resolve};
+use crate::settings::{PermissionMode, Places, Rule};
+use crate::workspace::{Located, SNAPSHOTS, resolve};
 
 /// A rule's pattern, ready to match many paths.
 struct PathPattern {
@@ -20,20 +20,38 @@ struct PathPattern {
 /// The deny and ask rules that hold for each file that a search visits.
 pub struct ReadRules {
     patterns: Vec<PathPattern>,
+    private: Private,
+}
+
+/// tiller's stored keys, and its copies of files that a rule may cover.
+struct Private {
     keys: PathBuf,
+    data: PathBuf,
+}
+
+impl Private {
+    fn of(places: &Places) -> Self {
+        Self { keys: resolve(&places.keys_file()), data: resolve(&places.data) }
+    }
+
+    fn holds(&self, path: &Path) -> bool {
+        // Those of projects lie at the top, and those of sessions two folders down.
+        let is_copy = |below: &Path| below.iter().take(3).any(|part| part == SNAPSHOTS);
+        path == self.keys || path.strip_prefix(&self.data).is_ok_and(is_copy)
+    }
 }
 
 impl ReadRules {
     pub fn exclude(&self, path: &Path) -> bool {
-        path == self.keys || self.patterns.iter().any(|pattern| pattern.matches(path))
+        self.private.holds(path) || self.patterns.iter().any(|pattern| pattern.matches(path))
     }
 }
 
 impl Rights<'_> {
     /// `tool` is `read`, `grep` or `glob`. The rules for `read` hold for all three.
     pub fn to_read(&self, tool: &str, file: &Located) -> Verdict {
-        if file.real == resolve(&self.places.keys_file()) {
-            return Verdict::Deny("that file holds tiller's stored keys".to_owned());
+        if Private::of(self.places).holds(&file.real) {
+            return Verdict::Deny("tiller's stored keys and snapshots are private".to_owned());
         }
         self.objection(|rule| self.restricts(rule, &["read", tool], file)).unwrap_or(Verdict::Allow)
     }
@@ -45,7 +63,7 @@ impl Rights<'_> {
             rules.ask.iter().filter(|rule| !self.yolo && !self.restricts(rule, &["read", tool], root));
         let applying = rules.deny.iter().chain(asked).filter(|rule| rule.tool == "read" || rule.tool == tool);
         let patterns = applying.map(|rule| self.pattern(rule, Leaning::Wide)).collect();
-        ReadRules { patterns, keys: resolve(&self.places.keys_file()) }
+        ReadRules { patterns, private: Private::of(self.places) }
     }
 
     /// The rules for `write` and `edit` hold for both, and what may not be read may not be changed.

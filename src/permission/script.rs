@@ -4,6 +4,7 @@
 
 use tree_sitter::{Node, Parser};
 
+use super::read_only::is_read_only;
 use super::word::{is_known, value};
 
 /// Deeper nesting than this is not looked into.
@@ -127,10 +128,14 @@ impl Script {
         if operator.contains('>') { &mut self.writes } else { &mut self.reads }.push(path);
     }
 
+    pub fn is_read_only(&self) -> bool {
+        !self.unparsed && !self.intricate && self.writes.is_empty() && self.commands.iter().all(is_read_only)
+    }
+
     /// Whether it only looks and sleeps, as when it waits for a server to come up.
     pub fn only_waits(&self) -> bool {
         let polls = |command: &Command| {
-            super::read_only::is_read_only(command)
+            is_read_only(command)
                 || ["curl", "ps", "pgrep", "nc", "ss", "break"].contains(&command.program())
                 || command.text().starts_with("kill -0 ")
         };

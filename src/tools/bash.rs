@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::call::{Call, told};
+use super::call::{Call, NOT_RUN, told};
 use super::command::{self, Stop};
 use super::mcp::Channel;
 use super::{Job, Subject};
@@ -47,31 +47,69 @@ pub async fn run(call: &Arc<Call>, input: Input) -> Result<ToolResult> {
         return start_job(call, command, sandbox).await;
     }
     let seconds = input.timeout.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_TIMEOUT_S);
-    let limit = Some(Duration::from_secs(seconds.min(MAX_TIMEOUT_S)));
-    let run_in = async |sandbox| command::start(call, command, sandbox).await?.wait(call, limit).await;
-    let (stop, output) = run_in(sandbox.clone()).await?;
-    let failed = matches!(stop, Stop::Ended(_)) && !stop.succeeded();
-    // One that only reads may well print such words, from a log or from source code.
-    let blocked = sandbox
-        .filter(|_| failed || !script.only_waits())
-        .and_then(|sandbox| sandbox.explain(&output.text, failed));
-    let mut result = ToolResult { waited: waits_for_job(call, &script, command), ..result(&stop, output) };
-    let Some(limits) = blocked else { return Ok(result) };
-    result.text += &format!("\n[The sandbox may have blocked this: it {limits}.]");
-    if failed {
-        let reason =
-            format!("The command failed in the sandbox, which {limits}; approving runs it again outside.");
-        let verdict = call.rights().to_leave_sandbox(&script, &reason);
-        match call.ask(verdict, Subject::Command(command.clone())).await {
-            Ok(()) => {
-                let (stop, output) = run_in(None).await?;
-                result = self::result(&stop, output);
-                result.text += "\n[The sandbox blocked a first try; the user let it run again outside.]";
-            }
-            Err(refusal) => result.text += &format!("\n[Not run again outside it: {}.]", refusal.why()),
+    let task =
+        Task { call, command, script: &script, limit: Duration::from_secs(seconds.min(MAX_TIMEOUT_S)) };
+    let result = task.run(sandbox).await?;
+    Ok(ToolResult { waited: task.waits_for_job(), ..result })
+}
+
+/// A command in the foreground that may run.
+struct Task<'a> {
+    call: &'a Arc<Call>,
+    command: &'a str,
+    script: &'a Script,
+    limit: Duration,
+}
+
+impl Task<'_> {
+    /// If the sandbox seems to have stopped it, the user may let it run again outside.
+    async fn run(&self, sandbox: Option<Sandbox>) -> Result<ToolResult> {
+        let (stop, output) = self.attempt(sandbox.clone()).await?;
+        let failed = matches!(stop, Stop::Ended(_)) && !stop.succeeded();
+        // One that only reads may well print the same words, from a log or from source code.
+        let suspect = sandbox.filter(|_| !self.script.is_read_only());
+        let limits = suspect.and_then(|sandbox| sandbox.explain(&output.text, failed));
+        let mut first = result(&stop, output);
+        let Some(limits) = limits else { return Ok(first) };
+        first.text += &format!("\n[The sandbox may have blocked this: it {limits}.]");
+        if !failed {
+            return Ok(first);
         }
+        let reason = format!("It failed in the sandbox, which {limits}; a yes runs it again outside.");
+        let verdict = self.call.rights().to_leave_sandbox(self.script, &reason);
+        if let Err(refusal) = self.call.ask(verdict, Subject::Command(self.command.to_owned())).await {
+            first.text += &format!("\n[Not run again outside it: {}.]", refusal.why());
+            return Ok(first);
+        }
+        let (stop, output) = self.attempt(None).await?;
+        let mut second = result(&stop, output);
+        second.text += "\n[The sandbox blocked a first try; the user let it run again outside.]";
+        Ok(second)
     }
-    Ok(result)
+
+    async fn attempt(&self, sandbox: Option<Sandbox>) -> Result<(Stop, Output)> {
+        let call = self.call;
+        if !self.script.is_read_only() {
+            call.checkpoint(|checkpoints, turn, call| {
+                checkpoints.before_command(turn, &call.secrets, &call.cancel)
+            })
+            .await;
+        }
+        ensure!(!call.cancel.is_cancelled(), NOT_RUN);
+        let outcome = command::start(call, self.command, sandbox).await?.wait(call, Some(self.limit)).await;
+        call.checkpoint_later(|checkpoints, _, _| checkpoints.after_command()).await;
+        outcome
+    }
+
+    fn waits_for_job(&self) -> bool {
+        let polls = self
+            .command
+            .split_whitespace()
+            .any(|word| ["sleep", "curl", "kill", "ps", "pgrep"].contains(&word));
+        let reads =
+            |job: &Job| self.command.contains(&*job.output.file_name().unwrap_or_default().to_string_lossy());
+        self.script.only_waits() && self.call.toolbox.jobs.list().iter().any(|job| polls || reads(job))
+    }
 }
 
 /// Where a command would run, and whether it may.
@@ -93,15 +131,6 @@ async fn start_job(call: &Arc<Call>, command: &str, sandbox: Option<Sandbox>) ->
     let started =
         format!("Started job {id}; end it with `kill {id}`. Its output goes to {}", output.display());
     Ok(told(started + &offline.unwrap_or_default()))
-}
-
-fn waits_for_job(call: &Call, script: &Script, command: &str) -> bool {
-    let polls = ["sleep", "curl", "kill", "ps", "pgrep"]
-        .iter()
-        .any(|word| command.split_whitespace().any(|used| used == *word));
-    let watches =
-        |job: &Job| polls || command.contains(&*job.output.file_name().unwrap_or_default().to_string_lossy());
-    script.only_waits() && call.toolbox.jobs.list().iter().any(watches)
 }
 
 pub async fn run_for_user(call: &Arc<Call>, command: String) -> Result<ToolResult> {

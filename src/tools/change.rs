@@ -1,5 +1,6 @@
 //! What `write` and `edit` share: the guards, the question, and saving.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,6 +13,7 @@ use crate::settings::replace_file;
 use crate::text::{SavedText, unified_diff};
 use crate::workspace::{FILE_LIMIT, Located, is_binary, read_existing};
 
+const STALE: &str = "it has changed since you read it. Read it again first.";
 /// The most of a diff that is kept in the log.
 const LOGGED_DIFF: usize = 200_000;
 
@@ -44,8 +46,21 @@ pub async fn apply(
     let change = call.reading(move |call| prepare(call, &planned, draft)).await.context(unchanged.clone())?;
     call.permit(verdict, Subject::Change { path: file.shown.clone(), diff: change.diff.clone() }).await?;
     call.start().await?;
-    let path = path.to_owned();
-    call.blocking(move |call| save(&file, &call.locate(&path), change)).await.context(unchanged)
+    call.checkpoint(|checkpoints, _, _| checkpoints.settle()).await;
+    // Resolved again, since a question may have been open for a long time.
+    let (now, saved) = (call.locate(path).real, file.clone());
+    let Change { old, draft, diff } =
+        call.blocking(move |_| save(&saved, &now, change)).await.context(unchanged)?;
+    let result = ToolResult {
+        diff: Some(capped(diff)),
+        seen: Some(file.seen_as(&draft.bytes)),
+        ..told(draft.summary)
+    };
+    call.checkpoint_later(move |checkpoints, turn, call| {
+        checkpoints.after_edit(turn, file.real, old.as_deref(), &draft.bytes, &call.secrets);
+    })
+    .await;
+    Ok(result)
 }
 
 fn prepare(
@@ -61,7 +76,7 @@ fn prepare(
         match call.toolbox.seen.lock().get(&now.path) {
             _ if bytes.is_empty() => {}
             Some(hash) => {
-                ensure!(*hash == now.hash, "it has changed since you read it. Read it again first.")
+                ensure!(*hash == now.hash, STALE)
             }
             None => bail!("you have not read it. Read it first."),
         }
@@ -84,19 +99,18 @@ fn loses_a_key(call: &Call, before: &str, after: &str) -> bool {
     marks(after) > marks(before) && call.secrets.redact(before) != before
 }
 
-/// `now` is the same path, resolved again: a question may have been open for a long time.
-fn save(file: &Located, now: &Located, change: Change) -> Result<ToolResult> {
-    let Change { old, draft, mut diff } = change;
-    ensure!(
-        now.real == file.real && read_existing(&file.real)? == old,
-        "it has changed since you read it. Read it again first."
-    );
-    if old.as_ref() != Some(&draft.bytes) {
-        replace_file(&file.real, &draft.bytes, 0o666)?;
+fn save(file: &Located, now: &Path, change: Change) -> Result<Change> {
+    ensure!(now == file.real && read_existing(now)? == change.old, STALE);
+    if change.old.as_ref() != Some(&change.draft.bytes) {
+        replace_file(now, &change.draft.bytes, 0o666)?;
     }
+    Ok(change)
+}
+
+fn capped(mut diff: String) -> String {
     if diff.len() > LOGGED_DIFF {
         diff.truncate(diff.floor_char_boundary(LOGGED_DIFF));
         diff += "\n\\ The rest of this diff is not kept\n";
     }
-    Ok(ToolResult { diff: Some(diff), seen: Some(file.seen_as(&draft.bytes)), ..told(draft.summary) })
+    diff
 }

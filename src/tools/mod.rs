@@ -15,6 +15,7 @@ mod read;
 mod report;
 mod search;
 mod toolbox;
+mod undo;
 mod write;
 
 pub use mcp::{Errand, ServerState, ServerStatus, send_errand};

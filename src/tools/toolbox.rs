@@ -13,7 +13,7 @@ use super::{Report, arguments};
 use crate::message::ToolSpec;
 use crate::session::SeenFile;
 use crate::settings::{Places, SandboxChoice, Settings};
-use crate::workspace::{Processes, Shared, probe_sandbox};
+use crate::workspace::{Checkpoints, Processes, Shared, Turn, probe_sandbox};
 
 #[derive(Clone)]
 pub struct Toolbox(Arc<Contents>);
@@ -30,6 +30,8 @@ pub struct Contents {
     pub(super) servers: Servers,
     /// Open once an MCP server is configured.
     pub(super) channel: Shared<Option<Channel>>,
+    pub(super) turn: Shared<Option<Turn>>,
+    pub(super) checkpoints: Arc<Mutex<Checkpoints>>,
     probed: Shared<Option<(SandboxChoice, &'static str)>>,
     /// Held while a question is open, since calls run side by side and the user answers one at a time.
     pub(super) asking: Mutex<()>,
@@ -52,6 +54,8 @@ impl Toolbox {
     ) -> Self {
         Self(Arc::new(Contents {
             places: places.clone(),
+            checkpoints: Arc::new(Checkpoints::new(places, &session_folder).into()),
+            turn: Shared::default(),
             session_folder,
             yolo,
             jobs: Jobs::new(reports.clone()),

@@ -6,6 +6,7 @@ mod paths;
 mod process;
 mod sandbox;
 mod shared;
+mod undo;
 
 pub use files::{FILE_LIMIT, content_hash, is_binary, open_regular, read_existing, walker};
 pub use output::{Capture, Output};
@@ -16,3 +17,4 @@ pub use process::{
 };
 pub use sandbox::Sandbox;
 pub use shared::Shared;
+pub use undo::{Checkpoints, Journal, Restored, SNAPSHOTS, Turn};

@@ -12,8 +12,7 @@ use rustix::fs::{StatVfsMountFlags, statvfs};
 use super::Sandbox;
 
 /// What programs need from `/run`, which is otherwise emptied for the services' sockets in it.
-const KEPT_IN_RUN: [&str; 4] =
-    ["/run/current-system", "/run/opengl-driver", "/run/media", "/etc/resolv.conf"];
+const KEPT_IN_RUN: [&str; 3] = ["/run/current-system", "/run/opengl-driver", "/run/media"];
 
 /// In the order in which they apply to one path.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,17 +28,21 @@ pub fn command(sandbox: &Sandbox, program: &Path) -> Result<Command> {
     command.args(["--unshare-user", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"]);
     command.args((!sandbox.network).then_some("--unshare-net"));
     command.args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
-    for (path, mount) in mounts(sandbox, program) {
+    let mounts = mounts(sandbox, program);
+    for (path, mount) in &mounts {
         match mount {
             Mount::Empty => command.arg("--tmpfs"),
-            Mount::Writable => command.arg("--bind").arg(&path),
-            Mount::ReadOnly => command.arg("--ro-bind").arg(&path),
+            Mount::Writable => command.arg("--bind").arg(path),
+            Mount::ReadOnly => command.arg("--ro-bind").arg(path),
             Mount::Covered => command.args(["--ro-bind", "/dev/null"]),
         }
-        .arg(&path);
+        .arg(path);
+    }
+    for (path, _) in mounts.iter().filter(|(_, mount)| *mount == Mount::Empty) {
+        command.arg("--remount-ro").arg(path);
     }
     // In a group of its own, so that the terminal's Ctrl+C does not reach it.
-    command.args(["--remount-ro", "/run", "--"]).arg(program).process_group(0);
+    command.arg("--").arg(program).process_group(0);
     Ok(command)
 }
 
@@ -52,29 +55,21 @@ fn find_bwrap(sandbox: &Sandbox) -> Option<PathBuf> {
 
 /// Outer folders first, since a mount hides those below it.
 fn mounts(sandbox: &Sandbox, program: &Path) -> Vec<(PathBuf, Mount)> {
-    let in_run = |path: &PathBuf| path.starts_with("/run");
-    let unlinked = |path: &&str| {
-        if path.starts_with("/run") {
-            Some(PathBuf::from(path)).filter(|path| path.exists())
-        } else {
-            fs::canonicalize(path).ok()
-        }
-    };
-    let kept = KEPT_IN_RUN.iter().filter_map(unlinked).chain([program.to_owned()]).filter(in_run);
-    let foreign = host_sockets()
-        .filter(|socket| !in_run(socket) && !socket.starts_with("/dev") && !sandbox.sockets.contains(socket));
-    let mut mounts = vec![(PathBuf::from("/run"), Mount::Empty)];
-    mounts.extend(sandbox.writable.iter().map(|path| (path.clone(), Mount::Writable)));
-    mounts.extend(
-        sandbox
-            .read_only
-            .iter()
-            .chain(&sandbox.sockets)
-            .cloned()
-            .chain(kept)
-            .map(|path| (path, Mount::ReadOnly)),
-    );
-    mounts.extend(sandbox.hidden.iter().cloned().chain(foreign).map(|path| (path, Mount::Covered)));
+    let (mut emptied, files): (Vec<PathBuf>, _) =
+        sandbox.hidden.iter().cloned().partition(|path| path.is_dir());
+    emptied.extend(Some(PathBuf::from("/run")).filter(|run| run.is_dir()));
+    let is_emptied = |path: &PathBuf| emptied.iter().any(|folder| path.starts_with(folder));
+    let needed = KEPT_IN_RUN.map(PathBuf::from).into_iter().chain(fs::canonicalize("/etc/resolv.conf"));
+    let kept = needed.chain([program.to_owned()]).filter(|path| is_emptied(path) && path.exists());
+    let foreign =
+        host_sockets().filter(|socket| !socket.starts_with("/dev") && !sandbox.sockets.contains(socket));
+    let read_only =
+        sandbox.read_only.iter().filter(|path| !sandbox.hidden.contains(path)).chain(&sandbox.sockets);
+    let mut mounts: Vec<_> = (emptied.iter().map(|path| (path.clone(), Mount::Empty)))
+        .chain(sandbox.writable.iter().map(|path| (path.clone(), Mount::Writable)))
+        .chain(read_only.cloned().chain(kept).map(|path| (path, Mount::ReadOnly)))
+        .chain(foreign.filter(|socket| !is_emptied(socket)).chain(files).map(|path| (path, Mount::Covered)))
+        .collect();
     mounts.sort();
     mounts.dedup();
     mounts

@@ -21,7 +21,7 @@ const NEEDED: ABI = ABI::V3;
 const DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/shm"];
 
 pub fn confine(sandbox: &Sandbox) -> Result<()> {
-    if let Some(keys) = &sandbox.hidden {
+    if let Some(keys) = &sandbox.keys {
         let exposed = sandbox.writable.iter().any(|folder| keys.starts_with(folder));
         ensure!(!exposed, "it cannot hide {}, which lies in a writable folder", keys.display());
     }
@@ -32,7 +32,7 @@ pub fn confine(sandbox: &Sandbox) -> Result<()> {
         .scope(Scope::from_all(WANTED))?
         .create()?
         .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
-        .add_rules(path_beneath_rules(all_but(sandbox.hidden.as_deref()), AccessFs::from_read(WANTED)))?
+        .add_rules(path_beneath_rules(all_but(Path::new("/"), &sandbox.hidden), AccessFs::from_read(WANTED)))?
         .add_rules(path_beneath_rules(&sandbox.writable, writing))?
         .add_rules(path_beneath_rules(DEVICES, writing))?
         .add_rules(path_beneath_rules(&sandbox.sockets, AccessFs::ResolveUnix))?
@@ -48,10 +48,19 @@ pub fn confine(sandbox: &Sandbox) -> Result<()> {
 }
 
 /// Rules only grant, so a file is hidden by granting all that lies beside the path to it.
-fn all_but(hidden: Option<&Path>) -> Vec<PathBuf> {
-    let Some(hidden) = hidden else { return vec!["/".into()] };
-    let beside = hidden.ancestors().skip(1).filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-    beside.map(|entry| entry.path()).filter(|path| !hidden.starts_with(path) && !path.is_symlink()).collect()
+fn all_but(path: &Path, hidden: &[PathBuf]) -> Vec<PathBuf> {
+    if path.is_symlink() || hidden.iter().any(|hidden| hidden == path) {
+        Vec::new()
+    } else if hidden.iter().any(|hidden| hidden.starts_with(path)) {
+        path.read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flat_map(|entry| all_but(&entry.path(), hidden))
+            .collect()
+    } else {
+        vec![path.to_owned()]
+    }
 }
 
 fn filter_sockets(network: bool, unix: bool) -> Result<()> {

@@ -56,8 +56,10 @@ pub struct Sandbox {
     writable: Vec<PathBuf>,
     /// Exceptions within `writable`, which Landlock cannot make.
     read_only: Vec<PathBuf>,
-    /// The stored keys.
-    hidden: Option<PathBuf>,
+    /// The file of stored keys, which has to be hidden.
+    keys: Option<PathBuf>,
+    /// That, and what deny rules name outside the project.
+    hidden: Vec<PathBuf>,
     /// Unix sockets outside the sandbox that commands may connect to.
     sockets: Vec<PathBuf>,
     /// Of the exceptions: a mount covers a file, not its name, so a replaced file needs a new sandbox.
@@ -85,7 +87,9 @@ impl Sandbox {
             |paths: &[PathBuf]| paths.iter().filter_map(|path| path.canonicalize().ok()).collect::<Vec<_>>();
         let (writable, mut read_only) = (existing(&writable), existing(&read_only));
         read_only.retain(|path| writable.iter().any(|folder| path.starts_with(folder)));
-        let hidden = places.keys_file().canonicalize().ok();
+        let keys = places.keys_file().canonicalize().ok();
+        let mut hidden = existing(&unreadable(places, settings));
+        hidden.extend(keys.clone());
         let inodes =
             read_only.iter().chain(&hidden).filter_map(|path| Some(path.metadata().ok()?.ino())).collect();
         Self {
@@ -93,6 +97,7 @@ impl Sandbox {
             network: settings.sandbox.network,
             writable,
             read_only,
+            keys,
             hidden,
             sockets: existing(sockets),
             inodes,
@@ -131,4 +136,15 @@ impl Sandbox {
         ensure!(enforced, "it is not enforced");
         Ok(())
     }
+}
+
+/// The whole files and folders outside the project that a rule such as `read(~/.ssh)` denies.
+fn unreadable(places: &Places, settings: &Settings) -> Vec<PathBuf> {
+    let rules = settings.permissions.deny.iter().filter(|rule| rule.tool == "read");
+    let patterns =
+        rules.filter_map(|rule| rule.pattern.as_deref()).map(|pattern| pattern.trim_end_matches("/**"));
+    let named = patterns
+        .filter(|pattern| pattern.starts_with(['/', '~']))
+        .map(|path| Located::new(&places.project, path).real);
+    named.filter(|path| !path.starts_with(&places.project)).collect()
 }

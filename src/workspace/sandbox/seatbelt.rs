@@ -28,7 +28,7 @@ pub fn command(sandbox: &Sandbox, program: &Path) -> Command {
     };
     add("allow file-write*", &sandbox.writable);
     add("deny file-write*", &sandbox.read_only);
-    add("deny file-read*", sandbox.hidden.as_slice());
+    add("deny file-read*", &sandbox.hidden);
     add("allow network-outbound", &sandbox.sockets);
     command.arg("-p").arg(profile.join("\n")).arg(program);
     command

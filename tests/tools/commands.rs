@@ -1,0 +1,126 @@
+//! `bash`: commands end, their output is kept, and keys stay out of it.
+
+use std::fs;
+use std::path::Path;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::{YOLO, background, read};
+use crate::support::{KEY, Project, assert_has, assert_lacks, bash, call, is_alive, say, signal, wait_for};
+
+/// Leaves its group and its parent, and holds on to the output.
+const DETACHED: &str = "(set -m; sh -c 'echo $$ > detached; exec sleep 600' &)";
+
+fn word_after<'a>(text: &'a str, start: &str) -> &'a str {
+    text.split_once(start).unwrap().1.split([' ', ';', '\n']).next().unwrap()
+}
+
+#[test]
+fn nothing_waits_for_a_person_or_a_child() {
+    let project = Project::new();
+    let told = project.told(YOLO, [
+        bash("cat; read x </dev/tty; test -t 1 || echo $PAGER $GIT_TERMINAL_PROMPT; exit 3"),
+        bash(&format!("sleep 600 & echo $! > child; {DETACHED}; until [ -s detached ]; do sleep 0.01; done; echo done")),
+    ]);
+    assert!(told[0].ends_with("cat 0\n[exit status 3]"), "{}", told[0]);
+    assert_eq!(told[1], "done\n[exit status 0]");
+    assert_eq!(["child", "detached"].map(|name| is_alive(project.pid_in(name))), [false; 2]);
+}
+
+#[test]
+fn a_timeout_ends_the_group_and_keeps_the_output() {
+    let project = Project::new();
+    let stubborn = "trap '' TERM; printf partial; sleep 600 & echo $! > pid; wait";
+    let told = project.told(
+        YOLO,
+        [
+            call("bash", json!({ "command": stubborn, "timeout": 2 })),
+            bash("while kill -0 $(cat pid) 2>/dev/null; do sleep 0.01; done"),
+        ],
+    );
+    assert_has(&told[0], "partial\n[timed out");
+    assert_eq!(told[1], "[exit status 0]");
+}
+
+#[test]
+fn no_process_outlives_tiller_however_it_ends() {
+    for end in [Signal::KILL, Signal::TERM, Signal::INT] {
+        let project = Project::new();
+        project.server.script([
+            background("echo $$ > job; exec sleep 600"),
+            bash(&format!("{DETACHED}; trap '' TERM; echo so far; echo $$ > shell; sleep 600")),
+        ]);
+        let mut tiller = project.spawn(&["-p", "--yolo", "go"]);
+        let pids = ["job", "detached", "shell"].map(|name| project.pid_in(name));
+        signal(tiller.id(), end);
+        tiller.wait().unwrap();
+        wait_for("every process to end", || !pids.into_iter().any(is_alive));
+        if end != Signal::KILL {
+            assert_has(&fs::read_to_string(project.log()).unwrap(), "so far\\n[interrupted");
+        }
+    }
+}
+
+#[test]
+fn long_output_keeps_its_head_and_tail_and_goes_whole_to_a_file() {
+    let project = Project::new();
+    let told = project.told(
+        YOLO,
+        [bash("seq 100000"), bash(r"printf 'a\033[2J\033]0;t\007b\n1%%\r100%%\r\n\xff\n\033]x\nend'")],
+    );
+    assert!(
+        told[0].len() < 25_000
+            && told[0].starts_with("1\n2\n")
+            && told[0].ends_with("100000\n[exit status 0]")
+    );
+    let whole = fs::read_to_string(word_after(&told[0], "the whole is in ")).unwrap();
+    assert!(whole.lines().map(|line| line.parse::<u32>().unwrap()).eq(1..=100_000));
+    assert!(
+        told[1].starts_with("ab\n100%\n") && told[1].ends_with("\nend\n[exit status 0]"),
+        "{:?}",
+        told[1]
+    );
+}
+
+#[test]
+fn a_job_prints_to_a_file_and_can_be_killed() {
+    let project = Project::new();
+    project.server.script([background("echo ready; sleep 600 & echo $! > pid; wait")]);
+    project.server.then(|request| {
+        let file = word_after(&request.results()[0], "goes to ").to_owned();
+        bash(&format!("until grep -q ready {file} && [ -s pid ]; do sleep 0.01; done"))
+    });
+    project.server.then(|request| {
+        let id = word_after(&request.results()[0], "job ").to_owned();
+        bash(&format!("kill {id}; while kill -0 $(cat pid) 2>/dev/null; do sleep 0.01; done"))
+    });
+    project.turn(&["--yolo", "go"], [say("Done.")]);
+    assert_eq!(project.server.last().results()[1..], ["[exit status 0]"; 2]);
+    assert_eq!(fs::read_to_string(project.log()).unwrap().matches("\"waited\":true").count(), 1);
+}
+
+fn holds_key(path: &Path) -> bool {
+    match path.read_dir() {
+        Ok(entries) => entries.flatten().any(|entry| holds_key(&entry.path())),
+        Err(_) => String::from_utf8_lossy(&fs::read(path).unwrap()).contains(KEY),
+    }
+}
+
+#[test]
+fn keys_reach_neither_a_command_nor_the_disk() {
+    let project = Project::new();
+    project.write("copy", format!("{KEY}\n"));
+    let told = project.told(YOLO, [
+        bash("env"),
+        bash("head -c 9 copy; sleep 0.1; tail -c +10 copy; for n in $(seq 2000); do echo \"$(<copy) $n\"; done; touch copy"),
+        read("copy"),
+        call("grep", json!({ "pattern": "sk-" })),
+    ]);
+    assert_lacks(&told[0], "SCRIPTED_API_KEY");
+    told[1..].iter().for_each(|told| assert_has(told, "[redacted]"));
+    assert!(!told.concat().contains(KEY) && !holds_key(&project.data));
+
+    project.configure("pass_env = ['SCRIPTED_API_KEY']");
+    assert_has(&project.told(YOLO, [bash("echo ${#SCRIPTED_API_KEY}")])[0], &KEY.len().to_string());
+}

@@ -1,0 +1,43 @@
+//! The tools, their permissions, the sandbox and undo.
+
+mod commands;
+mod files;
+mod permissions;
+mod sandbox;
+mod search;
+
+use serde_json::json;
+
+use crate::support::{Reply, call};
+
+const YOLO: &[&str] = &["--yolo"];
+
+fn read(path: &str) -> Reply {
+    call("read", json!({ "path": path }))
+}
+
+fn write(path: &str, content: &str) -> Reply {
+    call("write", json!({ "path": path, "content": content }))
+}
+
+fn edit(path: &str, old: &str, new: &str) -> Reply {
+    call("edit", json!({ "path": path, "old_string": old, "new_string": new }))
+}
+
+fn background(command: &str) -> Reply {
+    call("bash", json!({ "command": command, "background": true }))
+}
+
+/// The calls of these replies, in one.
+fn together(replies: impl IntoIterator<Item = Reply>) -> Reply {
+    Reply { calls: replies.into_iter().flat_map(|reply| reply.calls).collect(), ..crate::support::say("") }
+}
+
+/// Whether a test that needs something optional can go on. In CI it has to.
+fn available(what: &str, present: bool) -> bool {
+    assert!(present || std::env::var_os("CI").is_none(), "CI needs {what}");
+    if !present {
+        eprintln!("skipped: there is no {what}");
+    }
+    present
+}
