@@ -279,5 +279,5 @@ fn no_command_or_rule_makes_it_panic() {
             &noise(14),
         );
     }
-    check(DENY, "ask", &[&"$(".repeat(20_000), &("env ".repeat(5000) + "ls")]);
+    check(DENY, "ask", &[&"$(".repeat(20_000), &("env ".repeat(5000) + "ls"), &"env -u a ".repeat(10_000)]);
 }

@@ -30,8 +30,8 @@ const WRAPPERS: [&str; 24] = [
     "parallel",
 ];
 const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "ksh", "ash", "su"];
-/// How many commands are followed in one script, against nesting made to exhaust tiller.
-const MAX_FOLLOWED: usize = 2000;
+/// How many words of wrapped commands are followed in one script, so that nesting cannot exhaust tiller.
+const MAX_FOLLOWED: usize = 50_000;
 
 /// All that a script can be seen to do.
 #[derive(Default)]
@@ -42,6 +42,7 @@ pub struct Reach {
     pub reads: Vec<String>,
     /// It may also run what cannot be seen.
     pub hidden: bool,
+    followed: usize,
 }
 
 impl Reach {
@@ -66,7 +67,8 @@ impl Reach {
 
     fn add(&mut self, words: &[String], depth: usize) {
         let Some((written, arguments)) = words.split_first() else { return };
-        if depth > 16 || (depth > 0 && self.commands.len() > MAX_FOLLOWED) {
+        self.followed += if depth > 0 { words.len() } else { 0 };
+        if depth > 16 || (depth > 0 && self.followed > MAX_FOLLOWED) {
             self.hidden = true;
             return;
         }
@@ -116,6 +118,10 @@ impl Reach {
         let mut operands_first = usize::from(["timeout", "flock", "chroot", "taskset"].contains(&wrapper));
         let mut after_option = false;
         for (at, word) in arguments.iter().enumerate() {
+            if self.followed > MAX_FOLLOWED {
+                self.hidden = true;
+                return;
+            }
             let is_option = word.starts_with('-');
             if word.contains(' ') && !word.contains('=') {
                 self.add_source(word, depth);

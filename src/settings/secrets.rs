@@ -60,6 +60,13 @@ impl Secrets {
         &self.variables
     }
 
+    /// Where the end of `text` begins, if that end could turn out to be the start of a key.
+    pub fn unfinished_at(&self, text: &str) -> Option<usize> {
+        let from = text.ceil_char_boundary(text.len().saturating_sub(self.values.first()?.len()));
+        let mut starts = text[from..].char_indices().map(|(at, _)| from + at);
+        starts.find(|at| self.values.iter().any(|value| value.starts_with(&text[*at..])))
+    }
+
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.values.iter().fold(Cow::Borrowed(text), |text, value| {
             if text.contains(value) { text.replace(value, "[redacted]").into() } else { text }

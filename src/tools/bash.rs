@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::call::{Call, NOT_RUN, told};
+use super::call::{Call, told};
 use super::command::{self, Stop};
 use super::mcp::Channel;
 use super::{Job, Subject};
@@ -68,11 +68,13 @@ impl Task<'_> {
         let failed = matches!(stop, Stop::Ended(_)) && !stop.succeeded();
         // One that only reads may well print the same words, from a log or from source code.
         let suspect = sandbox.filter(|_| !self.script.is_read_only());
-        let limits = suspect.and_then(|sandbox| sandbox.explain(&output.text, failed));
+        let serving = !self.call.toolbox.jobs.list().is_empty();
+        let limits = suspect.and_then(|sandbox| sandbox.explain(&output.text, failed, serving));
         let mut first = result(&stop, output);
         let Some(limits) = limits else { return Ok(first) };
         first.text += &format!("\n[The sandbox may have blocked this: it {limits}.]");
         if !failed {
+            first.text += "\n[If so, run the blocked part alone: when it fails, the user is asked.]";
             return Ok(first);
         }
         let reason = format!("It failed in the sandbox, which {limits}; a yes runs it again outside.");
@@ -88,17 +90,10 @@ impl Task<'_> {
     }
 
     async fn attempt(&self, sandbox: Option<Sandbox>) -> Result<(Stop, Output)> {
-        let call = self.call;
-        if !self.script.is_read_only() {
-            call.checkpoint(|checkpoints, turn, call| {
-                checkpoints.before_command(turn, &call.secrets, &call.cancel)
-            })
-            .await;
-        }
-        ensure!(!call.cancel.is_cancelled(), NOT_RUN);
-        let outcome = command::start(call, self.command, sandbox).await?.wait(call, Some(self.limit)).await;
-        call.checkpoint_later(|checkpoints, _, _| checkpoints.after_command()).await;
-        outcome
+        let run = async {
+            command::start(self.call, self.command, sandbox).await?.wait(self.call, Some(self.limit)).await
+        };
+        if self.script.is_read_only() { run.await } else { self.call.undoable(run).await }
     }
 
     fn waits_for_job(&self) -> bool {

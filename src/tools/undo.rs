@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tokio::task::JoinHandle;
 
 use super::Toolbox;
-use super::call::Call;
+use super::call::{Call, NOT_RUN};
 use crate::session::EntryId;
 use crate::workspace::{Checkpoints, Journal, Turn};
 
@@ -44,6 +44,18 @@ impl Toolbox {
 }
 
 impl Call {
+    /// Does work that may change any file in the project, and records what it changed.
+    pub(super) async fn undoable<T>(self: &Arc<Self>, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.checkpoint(|checkpoints, turn, call| {
+            checkpoints.before_command(turn, &call.secrets, &call.cancel)
+        })
+        .await;
+        ensure!(!self.cancel.is_cancelled(), NOT_RUN);
+        let outcome = work.await;
+        self.checkpoint_later(|checkpoints, _, _| checkpoints.after_command()).await;
+        outcome
+    }
+
     /// Waits for `work`, which is skipped outside a turn.
     pub(super) async fn checkpoint(
         self: &Arc<Self>,

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anstream::adapter::StripBytes;
+use encoding_rs::{Decoder, UTF_8};
 
 use crate::settings::Secrets;
 use crate::text::count;
@@ -17,13 +18,13 @@ use crate::text::count;
 const RESULT_LIMIT: usize = 24_000;
 /// The most that the file of one command holds.
 const FILE_CAP: u64 = 64 << 20;
-/// An unfinished word up to this long waits for its end, since it may be the start of a key.
-const LONGEST_KEY: usize = 4096;
 
 pub struct Capture {
     secrets: Arc<Secrets>,
     escapes: StripBytes,
-    unfinished: Vec<u8>,
+    decoder: Decoder,
+    /// Waits for more, since it may be the start of a key.
+    unfinished: String,
     head: String,
     tail: String,
     total: u64,
@@ -44,7 +45,8 @@ impl Capture {
         Self {
             secrets,
             escapes: StripBytes::new(),
-            unfinished: Vec::new(),
+            decoder: UTF_8.new_decoder_without_bom_handling(),
+            unfinished: String::new(),
             head,
             tail,
             total: 0,
@@ -60,34 +62,22 @@ impl Capture {
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
+        let mut decoded = String::with_capacity(3 * bytes.len() + 8);
+        _ = self.decoder.decode_to_string(bytes, &mut decoded, false);
+        let mut plain = mem::take(&mut self.unfinished).into_bytes();
         // Line by line, so that an escape sequence that never ends swallows no more than its line.
-        for line in bytes.split_inclusive(|byte| *byte == b'\n') {
-            self.escapes.strip_next(line).for_each(|plain| self.unfinished.extend(plain));
-            if line.ends_with(b"\n") {
+        for line in decoded.split_inclusive('\n') {
+            self.escapes.strip_next(line.as_bytes()).for_each(|part| plain.extend(part));
+            if line.ends_with('\n') {
                 self.escapes = StripBytes::new();
             }
         }
-        let recent = self.unfinished.len().saturating_sub(LONGEST_KEY);
-        let word_end = self.unfinished[recent..].iter().rposition(u8::is_ascii_whitespace);
-        let ready = word_end.map_or_else(|| self.cut_before(recent), |end| recent + end + 1);
-        let rest = self.unfinished.split_off(ready);
-        let ready = mem::replace(&mut self.unfinished, rest);
-        self.keep(&ready);
+        let mut text = self.secrets.redact(&String::from_utf8_lossy(&plain)).into_owned();
+        self.unfinished = text.split_off(self.secrets.unfinished_at(&text).unwrap_or(text.len()));
+        self.keep(&text);
     }
 
-    /// A place in a very long word that splits no character and, where that can be had, no key.
-    fn cut_before(&self, at: usize) -> usize {
-        let in_key = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
-        let starts_character = |byte: &u8| byte & 0xc0 != 0x80;
-        let before = &self.unfinished[..at];
-        let from = at.saturating_sub(LONGEST_KEY);
-        let gap = before[from..].iter().rposition(|byte| !in_key(byte) && starts_character(byte));
-        gap.map_or(from, |gap| from + gap)
-    }
-
-    fn keep(&mut self, bytes: &[u8]) {
-        let text = String::from_utf8_lossy(bytes);
-        let text = self.secrets.redact(&text);
+    fn keep(&mut self, text: &str) {
         if self.file.is_none() && self.total as usize + text.len() > RESULT_LIMIT {
             let so_far = [self.head.as_bytes(), self.tail.as_bytes()].concat();
             self.file = Some(create(&self.path).and_then(|mut file| file.write_all(&so_far).map(|()| file)));

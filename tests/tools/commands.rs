@@ -77,7 +77,7 @@ fn long_output_keeps_its_head_and_tail_and_goes_whole_to_a_file() {
     let whole = fs::read_to_string(word_after(&told[0], "the whole is in ")).unwrap();
     assert!(whole.lines().map(|line| line.parse::<u32>().unwrap()).eq(1..=100_000));
     assert!(
-        told[1].starts_with("ab\n100%\n") && told[1].ends_with("\nend\n[exit status 0]"),
+        told[1].starts_with("ab\n100%\n\u{fffd}\n") && told[1].ends_with("\nend\n[exit status 0]"),
         "{:?}",
         told[1]
     );
@@ -86,7 +86,7 @@ fn long_output_keeps_its_head_and_tail_and_goes_whole_to_a_file() {
 #[test]
 fn a_job_prints_to_a_file_and_can_be_killed() {
     let project = Project::new();
-    project.server.script([background("echo ready; sleep 600 & echo $! > pid; wait")]);
+    project.server.script([background("printf ready; sleep 600 & echo $! > pid; wait")]);
     project.server.then(|request| {
         let file = word_after(&request.results()[0], "goes to ").to_owned();
         bash(&format!("until grep -q ready {file} && [ -s pid ]; do sleep 0.01; done"))

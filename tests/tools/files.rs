@@ -152,8 +152,9 @@ fn read_names_what_is_not_text() {
 fn an_image_goes_only_to_a_model_that_takes_it() {
     let project = Project::new();
     project.write("shot.png", b"\x89PNG\r\n\x1a\n\0\0");
-    project.told(&["-m", "anthropic/claude-sonnet-4-5"], [read("shot.png")]);
+    project.told(&[], [read("shot.png")]);
     assert_has(&project.server.last().raw, "iVBORw0KGgo");
+    project.configure("models.'openai-chat/scripted'.images = false");
     assert_has(&project.told(&[], [read("shot.png")])[0], "takes none");
     assert_lacks(&project.server.last().raw, "iVBORw0KGgo");
 }

@@ -5,6 +5,7 @@ mod files;
 mod permissions;
 mod sandbox;
 mod search;
+mod undo;
 
 use serde_json::json;
 

@@ -206,3 +206,21 @@ fn a_sandbox_that_does_not_hold_is_not_used() {
     assert_has(&project.told(&["--set", "sandbox.kind=bubblewrap"], [bash("touch m")])[0], "no sandbox");
     assert!(!project.has("m"));
 }
+
+#[test]
+fn the_user_can_let_a_blocked_command_out_for_good() {
+    in_each(&KINDS, |project, flags| {
+        project.server.script([
+            bash("echo ran | tee -a ~/out"),
+            bash("echo ran | tee -a ~/out"),
+            say("Finished."),
+        ]);
+        let screen = project.screen(&[flags, &["go"]].concat());
+        screen.expect("unsandboxed(tee -a ~/out)");
+        screen.expect(flags[1].trim_start_matches("sandbox.kind="));
+        screen.expect("a always");
+        screen.press("a");
+        screen.expect("Finished.");
+        assert_eq!(project.read("../home/out"), "ran\nran\n");
+    });
+}

@@ -24,7 +24,7 @@ pub async fn run(call: &Arc<Call>, asked: &ToolCall, takes_images: bool) -> Resu
     let (tool, input) = (find(call)?, arguments::object(asked)?);
     call.permit(verdict(call, &tool), subject(&input)).await?;
     call.start().await?;
-    let result = read(invoke(call, &tool, input).await?, takes_images);
+    let result = read(call.undoable(invoke(call, &tool, input)).await?, takes_images);
     let capture = Capture::new(call.toolbox.output_path(), call.secrets.clone());
     let output = command::absorb(capture, result.text.into_bytes()).await?.finish();
     Ok(ToolResult { text: output.text, full_output: output.whole, ..result })

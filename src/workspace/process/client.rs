@@ -52,6 +52,11 @@ pub struct Supervisor {
 impl Supervisor {
     /// Fails if the sandbox cannot be set up, or does not hold.
     pub fn spawn(sandbox: Option<Sandbox>) -> Result<Self> {
+        // Twice, since a socket that was to be covered may have closed meanwhile.
+        Self::try_spawn(sandbox.clone()).or_else(|_| Self::try_spawn(sandbox))
+    }
+
+    fn try_spawn(sandbox: Option<Sandbox>) -> Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         let program = installed_program()?;
         let launcher = sandbox.as_ref().map(|sandbox| sandbox.launcher(&program)).transpose()?.flatten();

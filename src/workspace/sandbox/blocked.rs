@@ -2,7 +2,7 @@
 
 use super::{Kind, Sandbox};
 
-const OFFLINE: [&str; 12] = [
+const OFFLINE: [&str; 9] = [
     "network is unreachable",
     "could not resolve host",
     "couldn't resolve host",
@@ -12,10 +12,9 @@ const OFFLINE: [&str; 12] = [
     "enotfound",
     "eai_again",
     "enetunreach",
-    "connection refused",
-    "econnrefused",
-    "failed to connect to",
 ];
+/// A server on the host, or else one in the sandbox that is not up yet.
+const REFUSED: [&str; 3] = ["connection refused", "econnrefused", "failed to connect to"];
 
 impl Sandbox {
     /// As a clause.
@@ -27,8 +26,8 @@ impl Sandbox {
     }
 
     /// What the sandbox forbids that would explain the output, as a clause. Unless the command
-    /// failed, that takes a sure sign.
-    pub fn explain(&self, output: &str, failed: bool) -> Option<String> {
+    /// failed, that takes a sure sign. `serving` says that a background job is running.
+    pub fn explain(&self, output: &str, failed: bool, serving: bool) -> Option<String> {
         let output = output.to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
         let mounts = self.kind == Kind::Bubblewrap;
@@ -38,7 +37,12 @@ impl Sandbox {
             says(&[": permission denied", ": operation not permitted"])
                 || (failed && says(&["permission denied"]))
         };
-        let offline = failed && (says(&OFFLINE) || (!mounts && says(&["operation not permitted"])));
+        let refused = if mounts {
+            !serving && says(&REFUSED)
+        } else {
+            says(&REFUSED) || says(&["operation not permitted"])
+        };
+        let offline = says(&OFFLINE) || (failed && refused);
         let folders: Vec<_> = self.writable.iter().map(|folder| folder.display().to_string()).collect();
         let except =
             if self.kind == Kind::Landlock { "" } else { " (not to git's hooks and config, or .tiller)" };

@@ -69,6 +69,9 @@ impl Checkpoints {
             .take()
             .map_or_else(|| Mirror::open(&self.places), Ok)
             .and_then(|mirror| self.mirror.insert(mirror).refresh(secrets, cancel));
+        if refreshed.is_err() {
+            self.mirror = None;
+        }
         self.unsettled =
             self.note(refreshed).filter(|()| !cancel.is_cancelled()).map(|()| (turn, secrets.clone()));
     }
