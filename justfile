@@ -25,3 +25,7 @@ fuzz seconds="120" filter="":
 # Rebuild the model catalog from this version of its source. Needs Python and npm.
 catalog version:
     python3 assets/catalog/refresh.py {{version}}
+
+# Play the demo in a pseudo-terminal, and draw its screen to docs/screen.svg for the README.
+picture:
+    cargo test --locked --test tiller draw_the_picture -- --ignored

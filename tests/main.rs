@@ -19,6 +19,7 @@ mod mcp;
 mod prompt;
 mod providers;
 mod reading;
+mod screen;
 mod sessions;
 mod settings;
 mod steering;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::tell;
 
-const MAX_PROMPT_BYTES: u64 = 16 << 20;
+const MAX_PROMPT_BYTES: u64 = crate::session::UserMessage::MAX_BYTES as u64;
 /// A parent process often leaves a pipe open with nothing to say.
 const PATIENCE: Duration = Duration::from_secs(3);
 

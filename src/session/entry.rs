@@ -85,6 +85,8 @@ pub enum Attachment {
 }
 
 impl UserMessage {
+    pub const MAX_BYTES: usize = 16 << 20;
+
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }

@@ -53,6 +53,11 @@ impl Effect {
         vec![Self::Say(Level::Error, format!("{error:#}"))]
     }
 
+    /// Nothing, unless the result is an error.
+    pub fn report(result: anyhow::Result<()>) -> Vec<Self> {
+        result.map_or_else(Self::failed, |()| Vec::new())
+    }
+
     /// Changes a setting for this session.
     pub fn set(key: &str, value: impl Into<toml::Value>) -> Self {
         Self::Agent(Command::Set(Assignment::of(&[key], value)))

@@ -19,7 +19,7 @@ const PREFIXES: [(&str, &str); 2] = [
     ("@PATH", "Attach a file or an image"),
     ("!COMMAND", "Run a command, and share its output with the model"),
 ];
-const NAME_COLUMNS: usize = 26;
+const NAME_COLUMNS: usize = 27;
 /// From this width on, the name to rebind an action by stands beside it.
 const WIDE: usize = 104;
 
@@ -43,7 +43,7 @@ impl Help {
         let topic = |group, name: String, doc: &str| Topic { group, name, doc: doc.to_owned(), setting: "" };
         let key = |row: &keys::Row| {
             let keys: Vec<_> = ctx.keys.keys(row.action).map(|key| key.to_string()).collect();
-            Topic { setting: row.name, ..topic(row.scope.title(), keys.join(" "), row.doc) }
+            Topic { setting: row.name, ..topic(row.scope.title(), keys.join(", "), row.doc) }
         };
         let (first, later): (Vec<_>, Vec<_>) =
             keys::TABLE.iter().partition(|row| matches!(row.scope, Scope::Global | Scope::Main));
@@ -125,5 +125,51 @@ impl Pane for Help {
             }
         };
         Vec::new()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fmt::Write;
+    use std::{env, fs};
+
+    use super::*;
+    use crate::tui::keys::Keymap;
+
+    const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
+    const MARK: &str = "<!-- The rest is written from the tables in the code by `UPDATE_DOCS=1 cargo test reference_page`. -->\n";
+
+    fn tables() -> String {
+        let mut page = "\n## Commands\n\n| Command | Also | What it does |\n|---|---|---|\n".to_owned();
+        for row in slash::TABLE {
+            let usage = format!("/{} {}", row.names[0], row.arguments.replace('|', "\\|"));
+            let others: Vec<_> = row.names[1..].iter().map(|name| format!("`/{name}`")).collect();
+            writeln!(page, "| `{}` | {} | {} |", usage.trim(), others.join(", "), row.doc).unwrap();
+        }
+        page += "\n## Keys\n";
+        let keymap = Keymap::default();
+        for scope in keys::TABLE.chunk_by(|a, b| a.scope == b.scope) {
+            writeln!(
+                page,
+                "\n### {}\n\n| Keys | What they do | Action |\n|---|---|---|",
+                scope[0].scope.title()
+            )
+            .unwrap();
+            for row in scope {
+                let keys: Vec<_> = keymap.keys(row.action).map(|key| format!("`{key}`")).collect();
+                writeln!(page, "| {} | {} | `{}` |", keys.join(", "), row.doc, row.name).unwrap();
+            }
+        }
+        page
+    }
+
+    #[test]
+    fn the_keys_reference_page_is_current() {
+        let page = fs::read_to_string(PAGE).unwrap();
+        let (start, written) = page.split_once(MARK).unwrap();
+        if env::var_os("UPDATE_DOCS").is_some() {
+            return fs::write(PAGE, format!("{start}{MARK}{}", tables())).unwrap();
+        }
+        assert!(written == tables(), "run `UPDATE_DOCS=1 cargo test reference_page`");
     }
 }

@@ -4,6 +4,7 @@ mod app;
 pub mod approval;
 mod browse;
 pub mod calls;
+mod clipboard;
 mod console;
 mod custom;
 mod demo;

@@ -11,7 +11,9 @@ use jiff::Timestamp;
 use tokio::process::Command;
 
 use super::app::App;
+use super::clipboard;
 use super::console::{Console, Stimulus};
+use super::demo::Tour;
 use super::effect::{Effect, Errand};
 use super::session_view::SessionView;
 use super::slash::Slash;
@@ -19,10 +21,13 @@ use super::ui::Ui;
 use crate::agent::{self, Event, Handle, Launch, OpenError};
 use crate::session::Level;
 use crate::settings::{Assignment, Layers, Settings};
-use crate::text::{count, counted, dollars};
+use crate::text::{count, counted, dollars, one_line};
 
 /// What a new session takes over from the one before, since the user would not expect them to change.
 const KEPT_BY_NEW: [&str; 4] = ["model", "reasoning_effort", "permission_mode", "theme"];
+
+/// Few enough that a key never waits long behind them.
+const EVENTS_AT_ONCE: usize = 64;
 
 pub struct Screen {
     console: Console,
@@ -59,12 +64,13 @@ impl Screen {
         self.apply(self.app.run(Slash::Resume, &self.ui));
     }
 
-    pub fn guide(&mut self, tour: super::demo::Tour) {
+    pub fn guide(&mut self, tour: Tour) {
         self.app.tour = Some(tour);
         self.apply(Vec::new());
     }
 
     pub async fn run(mut self) -> ExitCode {
+        let mut events = Vec::new();
         let status = loop {
             if !self.run_errands().await {
                 break 0;
@@ -80,13 +86,14 @@ impl Screen {
                         Stimulus::End(status) => break status,
                     }
                 }
-                event = self.agent.events.recv() => match event {
-                    Some(event) => self.on_event(&event),
-                    None => break 1,
+                received = self.agent.events.recv_many(&mut events, EVENTS_AT_ONCE) => match received {
+                    0 => break 1,
+                    _ => events.drain(..).for_each(|event| self.on_event(&event)),
                 },
             }
         };
         drop(self.console);
+        self.app.keep_unsent(&self.ui);
         let mut session = self.app.session;
         // An interrupted reply is billed too.
         close(self.agent).await.iter().for_each(|event| session.on_event(event));
@@ -104,12 +111,9 @@ impl Screen {
     }
 
     fn adopt_settings(&mut self) {
-        let old_theme = self.ui.theme.clone();
         let adopted = self.ui.adopt(&self.app.session.state.layers);
         self.console.capture_mouse(self.app.session.settings().mouse);
-        if self.ui.theme != old_theme {
-            self.app.restyle(&self.ui);
-        }
+
         self.report(adopted);
     }
 
@@ -118,7 +122,7 @@ impl Screen {
     }
 
     fn report(&mut self, result: Result<()>) {
-        self.apply(result.map_or_else(Effect::failed, |()| Vec::new()));
+        self.apply(Effect::report(result));
     }
 
     /// Whether to go on.
@@ -129,7 +133,10 @@ impl Screen {
             match errand {
                 // An agent that has stopped ends the loop by closing its events.
                 Errand::Agent(command) => drop(self.agent.commands.send(command)),
-                Errand::Copy(text) => result = self.console.copy(&text).context("cannot copy"),
+                Errand::Copy(text) => {
+                    result = self.console.copy(&text).context("cannot copy");
+                    clipboard::copy(text);
+                }
                 Errand::Switch(log) => result = self.switch(log).await,
                 Errand::NotifyIfAway(_) if self.console.is_focused() => {}
                 Errand::Notify(text) | Errand::NotifyIfAway(text) => {
@@ -158,9 +165,10 @@ impl Screen {
                 Err(OpenError::Other(error)) => return Err(error),
             };
         let app = App::new(first_view(&mut agent).await?, &self.ui);
-        let old = std::mem::replace(&mut self.app, app);
+        let mut old = std::mem::replace(&mut self.app, app);
         close(std::mem::replace(&mut self.agent, agent)).await;
         self.app.set_draft(&old.draft(), &self.ui);
+        old.keep_unsent(&self.ui);
         self.app.tour = old.tour;
         self.adopt_settings();
         if !old.session.entries.is_empty() {
@@ -211,7 +219,8 @@ fn next_layers(old: &Layers, is_new: bool) -> Result<Layers> {
 }
 
 fn farewell(session: &SessionView, is_demo: bool) -> String {
-    if is_demo {
+    // The demo's /model can reach a real provider, and then the bill is real too.
+    if is_demo && session.ledger.requests().iter().all(|request| request.model.provider == "demo") {
         return "That was a script: no model ran and nothing was spent. Run `tiller` to connect one.\n"
             .to_owned();
     }
@@ -225,6 +234,6 @@ fn farewell(session: &SessionView, is_demo: bool) -> String {
         counted(ledger.requests().len(), "request"),
         count(usage.prompt_tokens()),
         count(usage.output_tokens),
-        crate::text::one_line(&session.header.id, 200),
+        one_line(&session.header.id, 200),
     )
 }

@@ -42,6 +42,7 @@ commands! {
     Set ["set"] "KEY=VALUE" "Change a setting for this session";
     Theme ["theme"] "[NAME]" "Choose the colours";
     Connect ["connect", "login"] "" "Add a provider, with its key or address";
+    Init ["init"] "" "Have the model write an AGENTS.md";
     Reload ["reload"] "" "Read instructions, commands and settings again";
     Quit ["quit", "exit"] "" "Leave tiller";
 }

@@ -57,7 +57,9 @@ fn pieces(is_demo: bool, ctx: &Ctx) -> Vec<Piece> {
         (PermissionMode::Ask, _) => add(1, "ask", Style::new()),
         (PermissionMode::Auto, _) => add(1, "auto", Style::new()),
     }
-    add(8, &format!("sandbox: {}", state.sandbox), theme.muted);
+    if !state.yolo && !state.sandbox.is_empty() {
+        add(6, &format!("sandbox: {}", state.sandbox), theme.muted);
+    }
     let tools = session.setup_under(settings).map(|setup| setup.tools).unwrap_or_default();
     let situation = Situation { settings, tools: &tools };
     for (measure, on, off) in

@@ -37,7 +37,7 @@ impl Ui {
         // By the convention of NO_COLOR, what the user has configured wins over it.
         let is_colourless = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             && matches!(layers.layer_of("theme"), Layer::Default | Layer::Project);
-        crossterm::style::force_color_output(true);
+
         self.theme = match is_colourless {
             true => Theme::colourless(),
             false => Theme::load(&settings.theme, &layers.places().config)?,

@@ -22,10 +22,15 @@ struct Seen {
 
 impl Terminal {
     /// The size is columns by rows.
-    pub fn start(project: &Project, args: &[&str], (cols, rows): (u16, u16)) -> Self {
+    pub fn start(project: &Project, args: &[&str], size: (u16, u16)) -> Self {
+        Self::run(project, env!("CARGO_BIN_EXE_tiller"), args, size)
+    }
+
+    /// Any program, such as a shell around tiller.
+    pub fn run(project: &Project, program: &str, args: &[&str], (cols, rows): (u16, u16)) -> Self {
         let pair =
             portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
-        let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_tiller"));
+        let mut command = CommandBuilder::new(program);
         command.args(args);
         command.cwd(&project.dir);
         command.env_clear();
@@ -110,6 +115,11 @@ impl Terminal {
 
     pub fn resize(&self, cols: u16, rows: u16) {
         self.seen.lock().unwrap().emulator.screen_mut().set_size(side(rows), side(cols));
+        self.resize_unseen(cols, rows);
+    }
+
+    /// Tells only the program, since the emulator cannot hold a wide character in one column.
+    pub fn resize_unseen(&self, cols: u16, rows: u16) {
         self.pty.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
     }
 

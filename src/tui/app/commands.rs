@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::agent::Command;
-use crate::session::{Level, Store};
+use crate::session::{Level, Store, UserMessage};
 use crate::text::nearest;
 use crate::tui::custom::custom_commands;
 use crate::tui::effect::{Effect, Errand};
@@ -76,6 +76,9 @@ pub fn run(slash: Slash, arguments: &str, ctx: &Ctx) -> Result<Vec<Effect>> {
         (Slash::Theme, "") => Effect::open(ThemePicker::new(ctx)),
         (Slash::Theme, name) => return ThemePicker::choose(name, ctx),
         (Slash::Connect, _) => Effect::open(Setup::new(ctx.session.state.layers.clone(), false)),
+        (Slash::Init, _) => agent(Command::Prompt(UserMessage::new(
+            include_str!("../../../assets/prompts/init.md").trim_end(),
+        ))),
         (Slash::Reload, _) => agent(Command::Reload),
         (Slash::Quit, _) => Errand::Quit.into(),
     }])

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crossterm::event::{Event, KeyEvent};
+use crossterm::event::{Event, KeyCode, KeyEvent};
 
 use super::App;
 use super::commands::{self, Meaning};
@@ -32,7 +32,7 @@ impl App {
             (Event::Paste(text), Some(overlay)) => return overlay.pane().on_paste(&text, &ctx),
             (Event::Paste(text), None) => match self.panes.paste_claimant() {
                 Some(pane) => return pane.on_paste(&text, &ctx),
-                None => return self.editor.paste(&text, &ctx),
+                None => Effect::report(self.editor.paste(&text, &ctx)),
             },
             _ => return,
         };
@@ -78,6 +78,9 @@ impl App {
     fn cancel(&mut self, ui: &Ui) -> Vec<Effect> {
         let mut effects = match self.overlays.last() {
             Some(_) => vec![Effect::Close],
+            None if self.panes.transcript.has_focus() => {
+                self.panes.on_key(KeyCode::Esc.into(), &Ctx { ui, session: &self.session })
+            }
             None if self.editor.is_empty() && self.session.is_busy() => {
                 vec![Effect::Agent(Command::Interrupt)]
             }

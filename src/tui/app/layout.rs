@@ -73,12 +73,12 @@ impl App {
         let is_wide = area.width >= FOLD_UNDER;
         let shows_sides = is_wide != self.sides_flipped;
         let mut rest = area;
+        let meter = take_bottom(&mut rest, usize::from(!shows_sides), 2);
         let below_editor = take_bottom(&mut rest, 1, 9);
         let editor_rows = self.editor.height(padded(area).width).min(usize::from(area.height / 3).max(1));
         let editor = take_bottom(&mut rest, editor_rows, 0);
         let notes_area = take_bottom(&mut rest, notes.len(), area.height / 2);
         let above_editor = take_bottom(&mut rest, 1, 2);
-        let meter = take_bottom(&mut rest, usize::from(!shows_sides), 1);
 
         let question_rows = self.panes.approvals.height(rest);
         let question = take_bottom(&mut rest, question_rows, 0);

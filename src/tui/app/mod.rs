@@ -7,6 +7,8 @@ mod layout;
 mod messages;
 mod outbox;
 mod panes;
+#[cfg(test)]
+mod tests;
 mod welcome;
 
 use jiff::Timestamp;
@@ -20,7 +22,6 @@ use super::pane::Ctx;
 use super::pickers::CapOffer;
 use super::session_view::SessionView;
 use super::status::Stopwatch;
-use super::transcript::TranscriptPane;
 use super::ui::Ui;
 use crate::agent::Event;
 use crate::session::{Body, Level, Outcome, UserMessage};
@@ -79,9 +80,11 @@ impl App {
         self.apply(effects, None, ui);
     }
 
-    /// The transcript keeps styled rows, which a new theme makes wrong.
-    pub fn restyle(&mut self, ui: &Ui) {
-        self.panes.transcript = TranscriptPane::new(&Ctx { ui, session: &self.session });
+    /// Puts what was never sent in the history, so that leaving loses nothing.
+    pub fn keep_unsent(&mut self, ui: &Ui) {
+        let ctx = Ctx { ui, session: &self.session };
+        self.waiting.iter().rev().for_each(|message| self.editor.prepend(&message.text, &ctx));
+        self.editor.clear(&ctx);
     }
 
     pub fn on_event(&mut self, event: &Event, ui: &Ui) {
@@ -135,8 +138,8 @@ impl App {
 
     /// Takes in the results of work on other threads.
     pub fn on_wake(&mut self, ui: &Ui) {
-        self.editor.poll();
-        let effects = self.outbox.send_ready();
+        let mut effects = self.outbox.send_ready();
+        effects.extend(Effect::report(self.editor.poll(&Ctx { ui, session: &self.session })));
         self.apply(effects, None, ui);
     }
 

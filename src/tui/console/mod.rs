@@ -3,20 +3,18 @@
 mod endings;
 mod keyboard;
 mod modes;
+mod painter;
 
 use std::env;
 use std::future::pending;
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{Event, KeyEventKind};
+use crossterm::execute;
 use crossterm::style::Print;
-use crossterm::terminal::{BeginSynchronizedUpdate, EndSynchronizedUpdate};
-use crossterm::{execute, queue};
-use ratatui::Terminal;
-use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use rustix::process::{Signal, kill_current_process_group};
@@ -28,6 +26,7 @@ use crate::settings::Notifications;
 use crate::text::one_line;
 use endings::{Endings, HANG_UP_STATUS};
 use keyboard::Keyboard;
+use painter::Painter;
 
 /// The least time between frames that no key asked for.
 const FRAME_GAP: Duration = Duration::from_millis(33);
@@ -43,8 +42,7 @@ pub enum Stimulus {
 }
 
 pub struct Console {
-    /// Never dropped: its destructor would complain on a terminal that is gone.
-    terminal: std::mem::ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    painter: Painter,
     keyboard: Option<Keyboard>,
     endings: Endings,
     /// An ending that came while another program had the terminal.
@@ -67,9 +65,8 @@ impl Console {
     }
 
     pub fn open(mouse: bool) -> Result<Self> {
-        let terminal = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
         let mut console = Self {
-            terminal: std::mem::ManuallyDrop::new(terminal),
+            painter: Painter::default(),
             keyboard: None,
             endings: Endings::watch()?,
             ended: None,
@@ -142,27 +139,20 @@ impl Console {
 
     /// Makes the next frame write every cell.
     pub fn repaint(&mut self) {
-        let _ = self.terminal.size().and_then(|size| self.terminal.resize(size.into()));
+        self.painter = Painter::default();
         self.next_frame = Some(Instant::now());
     }
 
     pub fn draw(&mut self, ui: &Ui, view: impl FnOnce(Rect, &mut Buffer)) {
-        if modes::is_entered() && self.write_frame(ui, view).is_err() {
+        let (width, height) = terminal_size();
+        let mut frame = Buffer::empty(Rect::new(0, 0, width, height));
+        view(frame.area, &mut frame);
+        let update = self.painter.paint(frame, ui.cursor.take());
+        if modes::is_entered() && execute!(io::stdout(), Print(update)).is_err() {
             self.ended = Some(HANG_UP_STATUS);
         }
         self.last_frame = Instant::now();
         self.next_frame = ui.take_next_frame().map(|wait| self.last_frame + wait.max(FRAME_GAP));
-    }
-
-    fn write_frame(&mut self, ui: &Ui, view: impl FnOnce(Rect, &mut Buffer)) -> io::Result<()> {
-        queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
-        self.terminal.draw(|frame| {
-            view(frame.area(), frame.buffer_mut());
-            if let Some(cursor) = ui.cursor.take() {
-                frame.set_cursor_position(cursor);
-            }
-        })?;
-        execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)
     }
 
     pub fn capture_mouse(&mut self, on: bool) {
@@ -177,7 +167,7 @@ impl Console {
 
     /// Through the terminal, so that it works over SSH.
     pub fn copy(&mut self, text: &str) -> io::Result<()> {
-        execute!(self.terminal.backend_mut(), CopyToClipboard::to_clipboard_from(text))
+        execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))
     }
 
     pub fn notify(&mut self, how: Notifications, text: &str) {
@@ -188,7 +178,7 @@ impl Console {
             Notifications::Osc9 => format!("\x1b]9;tiller: {text}\x07"),
             Notifications::Osc777 => format!("\x1b]777;notify;tiller;{text}\x07"),
         };
-        let _ = execute!(self.terminal.backend_mut(), Print(sequence));
+        let _ = execute!(io::stdout(), Print(sequence));
     }
 
     pub async fn suspend(&mut self) -> Result<()> {
@@ -215,9 +205,12 @@ impl Console {
 
 impl Drop for Console {
     fn drop(&mut self) {
-        if modes::is_entered() {
-            let _ = self.terminal.backend_mut().flush();
-        }
         modes::restore();
     }
+}
+
+/// A terminal that was never given a size, as on a serial line, reports none.
+fn terminal_size() -> (u16, u16) {
+    let size = rustix::termios::tcgetwinsize(io::stdout()).map(|size| (size.ws_col, size.ws_row));
+    size.ok().filter(|(width, height)| *width > 0 && *height > 0).unwrap_or((80, 24))
 }

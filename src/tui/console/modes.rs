@@ -12,7 +12,8 @@ use crossterm::event::{
 };
 use crossterm::style::Print;
 use crossterm::terminal::{
-    EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+    DisableLineWrap, EnableLineWrap, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode,
+    enable_raw_mode,
 };
 use crossterm::{execute, queue};
 use tokio::sync::Notify;
@@ -39,7 +40,14 @@ pub fn enter(mouse: bool) -> io::Result<()> {
     ENTERED.store(true, Ordering::SeqCst);
     // The flag tells Shift+Enter from Enter. A terminal without it ignores it, so no answer is waited for.
     let keys = PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
-    queue!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, EnableFocusChange, keys)?;
+    queue!(
+        io::stdout(),
+        EnterAlternateScreen,
+        DisableLineWrap,
+        EnableBracketedPaste,
+        EnableFocusChange,
+        keys
+    )?;
     capture_mouse(mouse)
 }
 
@@ -55,9 +63,44 @@ pub fn is_entered() -> bool {
 pub fn restore() {
     if ENTERED.swap(false, Ordering::SeqCst) {
         let mut out = io::stdout();
-        let _ = queue!(out, EndSynchronizedUpdate, Print(MOUSE_OFF), PopKeyboardEnhancementFlags);
+        let _ = queue!(out, EnableLineWrap, Print(MOUSE_OFF), PopKeyboardEnhancementFlags);
         let _ = queue!(out, DisableFocusChange, DisableBracketedPaste, LeaveAlternateScreen, Show);
         let _ = out.flush();
         let _ = disable_raw_mode();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    #[test]
+    #[ignore = "the program that the test below runs in a terminal"]
+    fn panics_on_the_full_screen() {
+        if std::env::var_os("TILLER_TEST_PANIC").is_some() {
+            super::enter(true).unwrap();
+            panic!("on purpose");
+        }
+    }
+
+    #[test]
+    fn a_panic_is_reported_on_a_restored_terminal() {
+        let pty = native_pty_system().openpty(PtySize::default()).unwrap();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--ignored", "--nocapture", "panics_on_the_full_screen"]);
+        command.env("TILLER_TEST_PANIC", "1");
+        let mut child = pty.slave.spawn_command(command).unwrap();
+        drop(pty.slave);
+        let mut output = Vec::new();
+        let _ = pty.master.try_clone_reader().unwrap().read_to_end(&mut output);
+        assert!(!child.wait().unwrap().success());
+
+        let output = String::from_utf8_lossy(&output);
+        let (before, after) = output.split_once("\x1b[?1049l").unwrap();
+        assert!(before.contains("\x1b[?1049h") && before.contains(super::MOUSE_OFF));
+        // Only a terminal that has left raw mode turns a line feed into both.
+        assert!(after.contains("on purpose\r\n"), "{after:?}");
     }
 }

@@ -115,11 +115,8 @@ impl Tour {
             wrap_words(&caption, usize::from(width).saturating_sub(label.len())).into_iter().enumerate();
         let line = |(row, text): (usize, String)| {
             let label = if row == 0 { label.clone() } else { " ".repeat(label.len()) };
-            Line::from(vec![
-                Span::styled(label, ui.theme.warning.patch(ui.theme.strong)),
-                Span::styled(text, ui.theme.warning),
-            ])
+            Line::from(vec![Span::styled(label, ui.theme.warning.patch(ui.theme.strong)), Span::raw(text)])
         };
-        rows.map(line).collect()
+        rows.map(line).chain([Line::default()]).collect()
     }
 }

@@ -6,18 +6,22 @@ mod history;
 mod mentions;
 mod paths;
 
+use anyhow::{Result, ensure};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
+use tempfile::TempPath;
 use unicode_segmentation::UnicodeSegmentation;
 
 pub use mentions::{attach, mentions};
 
+use super::clipboard;
 use super::feed::Feed;
 use super::keys::Action;
 use super::pane::Ctx;
 use super::ui::Ui;
 use super::widgets::put;
+use crate::session::UserMessage;
 use crate::settings::{Places, Secrets};
 use crate::text::{count, one_line};
 use completion::Completion;
@@ -40,6 +44,9 @@ pub struct Editor {
     mentions: Vec<String>,
     previews: Vec<Preview>,
     next_previews: Option<Feed<Vec<Preview>>>,
+    /// The files of images from the clipboard, which last as long as the editor.
+    images: Vec<TempPath>,
+    next_image: Option<Feed<Result<TempPath>>>,
     /// The columns for text and the first row in view, as last drawn.
     width: usize,
     top: usize,
@@ -55,6 +62,8 @@ impl Editor {
             mentions: Vec::new(),
             previews: Vec::new(),
             next_previews: None,
+            images: Vec::new(),
+            next_image: None,
             width: usize::MAX,
             top: 0,
         }
@@ -97,9 +106,15 @@ impl Editor {
         self.changed(true, ctx);
     }
 
-    pub fn paste(&mut self, text: &str, ctx: &Ctx) {
+    pub fn paste(&mut self, text: &str, ctx: &Ctx) -> Result<()> {
+        ensure!(
+            self.text().len() + text.len() <= UserMessage::MAX_BYTES,
+            "that paste would take the prompt over its limit of {} MiB; save it to a file and name that",
+            UserMessage::MAX_BYTES >> 20
+        );
         self.draft.paste(mentions::dropped_image(text).as_deref().unwrap_or(text));
         self.changed(false, ctx);
+        Ok(())
     }
 
     /// Whether the editor took the action. It leaves `Send` to its caller, once the draft is ready.
@@ -118,6 +133,17 @@ impl Editor {
                 let is_whole = completion.accept(buffer);
                 self.changed(true, ctx);
                 return !is_whole;
+            }
+            (Action::Send, _)
+                if !buffer.text().starts_with('!') && buffer.text()[..buffer.cursor()].ends_with('\\') =>
+            {
+                buffer.on_action(Action::DeleteLeft);
+                self.type_char('\n', ctx);
+            }
+            (Action::PasteImage, _) => {
+                self.next_image = Some(Feed::thread(ctx, |feeder| {
+                    feeder.send(clipboard::paste_image());
+                }));
             }
             (Action::NewLine, _) => self.type_char('\n', ctx),
             (Action::LineUp, None) => self.go_rows(-1, ctx),
@@ -160,7 +186,7 @@ impl Editor {
             self.mentions = mentions.clone();
             let state = ctx.session.state.clone();
             self.next_previews = Some(Feed::thread(ctx, move |feeder| {
-                let size = |(path, file): (String, anyhow::Result<_>)| {
+                let size = |(path, file): (String, Result<_>)| {
                     (
                         path,
                         file.map(|file| mentions::estimated_tokens(&file))
@@ -185,13 +211,21 @@ impl Editor {
     }
 
     /// Takes in the results of work on other threads.
-    pub fn poll(&mut self) {
+    pub fn poll(&mut self, ctx: &Ctx) -> Result<()> {
         if let Some(completion) = &mut self.completion {
             completion.poll();
         }
         if let Some(previews) = self.next_previews.as_mut().and_then(|feed| feed.arrived().next()) {
             self.previews = previews;
         }
+        if let Some(image) = self.next_image.as_mut().and_then(|feed| feed.arrived().next()).transpose()? {
+            let before = &self.draft.buffer.text()[..self.draft.buffer.cursor()];
+            let space = if before.ends_with(|c: char| !c.is_whitespace()) { " " } else { "" };
+            self.draft.buffer.insert(&format!("{space}{} ", mentions::mention_of(&image.to_string_lossy())));
+            self.images.push(image);
+            self.changed(false, ctx);
+        }
+        Ok(())
     }
 
     pub fn height(&self, width: u16) -> usize {

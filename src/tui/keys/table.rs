@@ -47,14 +47,15 @@ actions! {
         Redraw "redraw" ["ctrl+l"] "Draw the screen afresh";
     }
     Main "Main screen" {
-        Send "send" ["enter"] "Send the draft; during a turn it waits for the next step";
-        NewLine "new_line" ["ctrl+j", "shift+enter", "alt+enter"] "Start a new line";
+        Send "send" ["enter"] "Send; during a turn, at its next step";
+        NewLine "new_line" ["ctrl+j", "shift+enter", "alt+enter"] "Start a new line, as a backslash and Enter does";
         Interrupt "interrupt" ["esc"] "Interrupt the turn; twice when idle rewinds";
         Complete "complete" ["tab"] "Take the suggested command or path";
         LineUp "line_up" ["up", "ctrl+p"] "Go a line up, or to the previous prompt";
         LineDown "line_down" ["down", "ctrl+n"] "Go a line down, or to the next prompt";
         SearchHistory "search_history" ["ctrl+r"] "Search earlier prompts";
         ExternalEditor "external_editor" ["ctrl+g"] "Edit the draft in $VISUAL or $EDITOR";
+        PasteImage "paste_image" ["ctrl+v", "alt+v"] "Attach the image on the clipboard";
         TakeBack "take_back" ["alt+up"] "Take back the waiting messages";
         CycleMode "cycle_mode" ["shift+tab"] "Step through the permission modes";
         PickModel "pick_model" ["alt+m"] "Choose a model";

@@ -1,5 +1,9 @@
 //! The commands that run in the background.
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+
+use anyhow::{Context, Result};
 use crossterm::event::KeyEvent;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -7,23 +11,38 @@ use ratatui::text::Span;
 
 use super::dialog;
 use crate::agent::Command;
-use crate::text::one_line;
+use crate::settings::Secrets;
+use crate::text::{one_line, strip_escapes};
+use crate::tools::Job;
 use crate::tui::effect::Effect;
 use crate::tui::keys::{Action, Scope};
+use crate::tui::pager::Pager;
 use crate::tui::pane::{Ctx, Pane};
 use crate::tui::widgets::{List, put, spread, wrap_words};
 
 /// A gap, and the place of the chosen job's output.
 const FOOTER_ROWS: u16 = 3;
+const BYTES_SHOWN: u64 = 1 << 16;
 
 #[derive(Default)]
 pub struct JobPicker(List);
+
+fn output(job: &Job, ctx: &Ctx) -> Result<Pager> {
+    let mut file =
+        File::open(&job.output).with_context(|| format!("cannot read {}", job.output.display()))?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(BYTES_SHOWN)))?;
+    let mut bytes = Vec::new();
+    file.take(BYTES_SHOWN).read_to_end(&mut bytes)?;
+    let text = strip_escapes(&String::from_utf8_lossy(&bytes));
+    let secrets = Secrets::gather(ctx.session.settings(), ctx.session.places());
+    Ok(Pager::text(&format!("Latest output of {}", one_line(&job.command, 50)), &secrets.redact(&text)))
+}
 
 impl Pane for JobPicker {
     fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         let jobs = &ctx.session.jobs;
         let rows = u16::try_from(jobs.len()).unwrap_or(u16::MAX).saturating_add(FOOTER_ROWS);
-        let hints = [(Action::EndJob, "end the job"), (Action::Close, "close")];
+        let hints = [(Action::Accept, "output"), (Action::EndJob, "end the job"), (Action::Close, "close")];
         let inner = dialog(area, buf, ctx, "Background jobs", rows, &hints);
         let list =
             Rect { height: inner.height.saturating_sub(FOOTER_ROWS).max(1).min(inner.height), ..inner };
@@ -45,6 +64,9 @@ impl Pane for JobPicker {
         let jobs = &ctx.session.jobs;
         match (ctx.keys.action(&[Scope::Picker, Scope::List], key), jobs.get(self.0.selected)) {
             (Some(Action::EndJob), Some(job)) => return vec![Effect::Agent(Command::EndJob(job.id))],
+            (Some(Action::Accept), Some(job)) => {
+                return output(job, ctx).map_or_else(Effect::failed, |pager| vec![Effect::open(pager)]);
+            }
             (Some(Action::Close), _) => return vec![Effect::Close],
             (Some(action), _) => drop(self.0.on_action(action, jobs.len())),
             (None, _) => {}

@@ -8,7 +8,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{MOST_ROWS, dialog};
+use super::dialog;
 use crate::message::ModelRef;
 use crate::provider::{ModelListing, catalog_models, list_models};
 use crate::report::Quote;
@@ -107,7 +107,7 @@ impl Pane for ModelPicker {
         self.add(served);
         let hints =
             [(Action::Accept, "switch"), (Action::Keep, "switch and make default"), (Action::Close, "close")];
-        let inner = dialog(area, buf, ctx, "Model", MOST_ROWS - 4, &hints);
+        let inner = dialog(area, buf, ctx, "Model", self.models.height().saturating_add(FOOTER_ROWS), &hints);
         let list =
             Rect { height: inner.height.saturating_sub(FOOTER_ROWS).max(inner.height.min(3)), ..inner };
         let is_wide = inner.width >= 70;
@@ -127,9 +127,9 @@ impl Pane for ModelPicker {
             let right = Line::from(vec![Span::styled(facts, ctx.theme.muted), format!("{price:>12}").into()]);
             spread(one_line(&listing.model.to_string(), width), right, width)
         });
-        if is_wide && list.height > 3 {
+        if is_wide && list.height > 2 {
             let heads = Span::styled(
-                format!("{:>6} {:>13}{:>12}", "window", "in/out a 1M", "to switch"),
+                format!("{:>6} {:>13}{:>12}", "window", "in/out per 1M", "to switch"),
                 ctx.theme.muted,
             );
             put(buf, list, 1, spread("", heads, list.width.into()));

@@ -170,8 +170,13 @@ impl Setup {
             None => {}
         }
         let (title, words, hints) = self.heading();
-        let inner = frame(centered(area, 76, 19), buf, ui, &title, &hints);
-        let gap = u16::from(inner.height > 12);
+        let body_rows = match (&self.form, &self.models) {
+            (_, Some(models)) => models.height().clamp(6, 14),
+            (Some(_), None) => 8,
+            (None, None) => self.choices.len().min(14) as u16 + 1,
+        };
+        let inner = frame(centered(area, 76, body_rows + 5), buf, ui, &title, &hints);
+        let gap = u16::from(inner.height > 8);
         let rows = [Constraint::Length(gap), Constraint::Length(1 + gap), Constraint::Fill(1)];
         let [_, top, body] = Layout::vertical(rows).areas(inner);
         put_prose(buf, top, &[(words.to_owned(), Default::default())]);

@@ -62,6 +62,9 @@ impl List {
             };
             line.spans.insert(0, mark);
             if chosen {
+                // Dim and bold together come out muddy.
+                let quiet = |span: &&mut Span| span.style == ui.theme.muted;
+                line.spans.iter_mut().filter(quiet).for_each(|span| span.style = span.style.not_bold());
                 line.style = line.style.patch(ui.theme.selected);
             }
             put(buf, area, index - self.top, line);

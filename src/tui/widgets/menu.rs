@@ -86,7 +86,7 @@ impl<T> Menu<T> {
         none: &str,
         mut row: impl FnMut(&'a T, usize) -> Line<'a>,
     ) {
-        let search_rows = if area.height > 3 { 2 } else { 1 };
+        let search_rows = if area.height > 2 { 2 } else { 1 };
         let [search, list] =
             Layout::vertical([Constraint::Length(search_rows), Constraint::Fill(1)]).areas(area);
         let [_, field] = Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(search);

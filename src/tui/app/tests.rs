@@ -1,0 +1,96 @@
+//! Every screen, at every awkward size, under random keys.
+
+use std::sync::Arc;
+
+use crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyModifiers};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::*;
+use crate::agent::{Activity, State};
+use crate::context::Basis;
+use crate::session::Log;
+use crate::settings::{Assignment, Layers, Places};
+use crate::tools::{Job, Question, Subject};
+use crate::tui::slash::Slash;
+
+const SIZES: [u16; 11] = [0, 1, 2, 3, 4, 5, 8, 11, 21, 40, 101];
+
+fn busy_app(folder: &std::path::Path, ui: &Ui) -> App {
+    let places = Places::at(folder.join("config"), folder.join("data"), folder.to_owned());
+    let settings = ["model=none/scripted", "find_local_servers=false", "max_cost_usd=0.0"];
+    let settings: Vec<Assignment> = settings.iter().map(|setting| setting.parse().unwrap()).collect();
+    let layers = Layers::load(places, &settings).unwrap();
+    let state = State {
+        layers,
+        basis: Basis::default(),
+        yolo: false,
+        sandbox: "none".to_owned(),
+        context_window: Some(1000),
+        compact_at: Some(800),
+        servers: Vec::new(),
+    };
+    let mut log = Log::new("id".to_owned(), folder.to_owned());
+    log.push(ui.now, Body::User(UserMessage::new("日本語 \x1b[2J")));
+    let mut app =
+        App::new(SessionView::new(log.header, folder.join("id"), &log.entries, Arc::new(state)), ui);
+    let question = Question {
+        call_id: "1".to_owned(),
+        tool: "bash".to_owned(),
+        reason: String::new(),
+        subject: Subject::Command("ls".to_owned()),
+        rules: Vec::new(),
+    };
+    let events = [
+        Event::Activity(Activity::Running { step: 1 }),
+        Event::Waiting(vec![UserMessage::new("👩‍💻\n\x07"); 5]),
+        Event::Jobs(vec![Job { id: 1, command: "serve\n\x07".to_owned(), output: folder.join("out") }]),
+        Event::Say(Level::Error, "a long complaint \x1b ".repeat(9)),
+        Event::Question { id: 1, question },
+    ];
+    events.iter().for_each(|event| app.on_event(event, ui));
+    app
+}
+
+/// Never Enter, which could write a file or test a provider.
+fn random_input(random: &mut fastrand::Rng) -> Input {
+    use KeyCode::{Backspace, Char, Delete, Down, End, Home, Left, PageDown, Right, Tab, Up};
+    let chord = |c, modifiers| Input::Key(KeyEvent::new(Char(c), modifiers));
+    match random.u8(..10) {
+        0 => {
+            Input::Paste(random.choice(["\t👩‍💻\r\n", "\u{301}\x1b", &"long ".repeat(300)]).unwrap().to_owned())
+        }
+        1 => chord(random.choice(*b"ajkuwy_").unwrap().into(), KeyModifiers::CONTROL),
+        2 => chord(random.choice(*b"bdfp").unwrap().into(), KeyModifiers::ALT),
+        3..6 => chord(random.choice(['/', 'e', ' ', '日', '\u{200d}', '!']).unwrap(), KeyModifiers::NONE),
+        _ => Input::Key(
+            random
+                .choice([Backspace, Delete, Down, End, Home, Left, PageDown, Right, Tab, Up])
+                .unwrap()
+                .into(),
+        ),
+    }
+}
+
+#[tokio::test]
+async fn every_screen_draws_at_any_size_and_keeps_the_cursor_inside() {
+    use Slash::{Connect, Continue, Help, Jobs, Model, Resume, Rewind, Theme};
+    let (folder, ui) = (tempfile::tempdir().unwrap(), Ui::default());
+    let mut random = fastrand::Rng::with_seed(7);
+    for slash in
+        [Connect, Continue, Help, Jobs, Model, Resume, Rewind, Theme].map(Some).into_iter().chain([None; 4])
+    {
+        let mut app = busy_app(folder.path(), &ui);
+        app.apply(slash.map(|slash| app.run(slash, &ui)).unwrap_or_default(), None, &ui);
+        assert_eq!(app.overlays.len(), usize::from(slash.is_some()), "{slash:?}");
+        for (width, height) in SIZES.into_iter().flat_map(|width| SIZES.map(|height| (width, height.min(30))))
+        {
+            app.on_input(random_input(&mut random), &ui);
+            let area = Rect::new(0, 0, width, height);
+            let mut buf = Buffer::empty(area);
+            app.draw(area, &mut buf, &ui);
+            assert!(ui.cursor.take().is_none_or(|cursor| area.contains(cursor)), "{slash:?} at {area}");
+            assert!(buf.content.iter().all(|cell| !cell.symbol().contains(char::is_control)));
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The desktop's clipboard programs. Copying goes through the terminal too, but not every terminal obeys,
+//! and none can paste an image.
+
+use std::env;
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::thread;
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempPath;
+
+/// Each program with the variable that shows that its desktop is there.
+type Programs = &'static [(&'static str, &'static [&'static str])];
+
+/// macOS sets this in every program started from its desktop.
+const MAC_DESKTOP: &str = "__CFBundleIdentifier";
+
+const COPIERS: Programs = &[
+    ("TMUX", &["tmux", "load-buffer", "-w", "-"]),
+    ("WAYLAND_DISPLAY", &["wl-copy"]),
+    ("DISPLAY", &["xclip", "-selection", "clipboard"]),
+    (MAC_DESKTOP, &["pbcopy"]),
+];
+
+const IMAGE_PASTERS: Programs = &[
+    ("WAYLAND_DISPLAY", &["wl-paste", "--type", "image/png"]),
+    ("DISPLAY", &["xclip", "-selection", "clipboard", "-target", "image/png", "-out"]),
+    (MAC_DESKTOP, &["pngpaste", "-"]),
+];
+
+fn commands(programs: Programs) -> impl Iterator<Item = Command> {
+    programs.iter().filter(|(variable, _)| env::var_os(variable).is_some()).map(|(_, words)| {
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]).stdin(Stdio::null()).stderr(Stdio::null());
+        command
+    })
+}
+
+/// Returns at once. A program that is missing or fails is no loss.
+pub fn copy(text: String) {
+    thread::spawn(move || {
+        for mut command in commands(COPIERS) {
+            if let Ok(mut child) = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn() {
+                let _ = child.stdin.take().map(|mut input| input.write_all(text.as_bytes()));
+                let _ = child.wait();
+            }
+        }
+    });
+}
+
+/// Saves the clipboard's image to a file that goes when the path is dropped. This blocks.
+pub fn paste_image() -> Result<TempPath> {
+    let outputs: Vec<_> = commands(IMAGE_PASTERS).filter_map(|mut command| command.output().ok()).collect();
+    ensure!(
+        !outputs.is_empty(),
+        "pasting an image needs wl-paste, xclip or pngpaste; @PATH attaches a saved one"
+    );
+    let image = outputs.iter().find(|output| output.stdout.starts_with(b"\x89PNG"));
+    let mut file = tempfile::Builder::new().prefix("pasted-").suffix(".png").tempfile()?;
+    file.write_all(&image.context("the clipboard holds no image")?.stdout)?;
+    Ok(file.into_temp_path())
+}
