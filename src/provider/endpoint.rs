@@ -269,3 +269,37 @@ pub(super) fn root_cause(error: &reqwest::Error) -> String {
     let cause = iter::successors(error.source(), |cause| (*cause).source()).last();
     cause.map_or_else(|| "the request failed".to_owned(), ToString::to_string)
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::{TcpListener, TcpSocket};
+
+    use super::*;
+
+    #[test]
+    fn a_route_keeps_the_base_urls_path_and_query() {
+        let joined = |base: &str, route| join(&base.parse().unwrap(), route).to_string();
+        assert_eq!(joined("http://host/a/v1/?version=2", "responses"), "http://host/a/v1/responses?version=2");
+        assert_eq!(joined("http://host/a/v1", "../props"), "http://host/a/props");
+    }
+
+    #[tokio::test]
+    async fn the_fallback_serves_when_nothing_listens_at_the_base() {
+        let closed = TcpSocket::new_v4().unwrap();
+        closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let open = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let [base, fallback] = [closed.local_addr(), open.local_addr()].map(|at| format!("http://{}", at.unwrap()));
+        let (settings, places) = (Settings::default(), Places::at("/no".into(), "/no".into(), "/no".into()));
+        let mut provider = Provider::named("llamacpp", &settings).unwrap();
+        (provider.base_url, provider.fallback_url) = (base, Some(fallback.clone()));
+        let endpoint = Endpoint::with_key(provider, None, &settings, &places).unwrap();
+        tokio::spawn(async move {
+            let (mut stream, _) = open.accept().await.unwrap();
+            assert_ne!(stream.read(&mut [0; 4096]).await.unwrap(), 0);
+            stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 1\r\n\r\n7").await.unwrap();
+        });
+        assert_eq!(endpoint.get("models", Duration::from_mins(1)).await.unwrap(), 7);
+        assert_eq!(endpoint.origin(), fallback);
+    }
+}

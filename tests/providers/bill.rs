@@ -6,7 +6,7 @@ use tiller::session::{Bill, Body, Log};
 use super::{chat_chunk, chat_stream, scripted, sse};
 use crate::support::{APIS, Project, Reply, Run, Usage, assert_has, bash, say};
 
-fn priced(more: &str) -> Project {
+pub fn priced(more: &str) -> Project {
     let project = Project::new();
     let price = "price = { input = 10, output = 20, cache_read = 1, cache_write = 12.5 }";
     project.configure(
@@ -21,7 +21,7 @@ fn assert_cost(run: &Run, usd: f64) {
     assert!((cost - usd).abs() < 1e-9, "{cost} is not {usd}");
 }
 
-fn bills(project: &Project) -> Vec<Option<Bill>> {
+pub fn bills(project: &Project) -> Vec<Option<Bill>> {
     let log = Log::read(&project.log()).unwrap();
     let bill = |body: &Body| if let Body::Reply(reply) = body { Some(reply.bill) } else { None };
     log.entries.iter().filter_map(|entry| bill(&entry.body)).collect()

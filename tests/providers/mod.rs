@@ -5,6 +5,7 @@ mod encoders;
 mod failures;
 mod histories;
 mod requests;
+mod screen;
 mod setup;
 mod streams;
 
