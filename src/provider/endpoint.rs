@@ -280,7 +280,10 @@ mod tests {
     #[test]
     fn a_route_keeps_the_base_urls_path_and_query() {
         let joined = |base: &str, route| join(&base.parse().unwrap(), route).to_string();
-        assert_eq!(joined("http://host/a/v1/?version=2", "responses"), "http://host/a/v1/responses?version=2");
+        assert_eq!(
+            joined("http://host/a/v1/?version=2", "responses"),
+            "http://host/a/v1/responses?version=2"
+        );
         assert_eq!(joined("http://host/a/v1", "../props"), "http://host/a/props");
     }
 
@@ -289,7 +292,8 @@ mod tests {
         let closed = TcpSocket::new_v4().unwrap();
         closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
         let open = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let [base, fallback] = [closed.local_addr(), open.local_addr()].map(|at| format!("http://{}", at.unwrap()));
+        let [base, fallback] =
+            [closed.local_addr(), open.local_addr()].map(|at| format!("http://{}", at.unwrap()));
         let (settings, places) = (Settings::default(), Places::at("/no".into(), "/no".into(), "/no".into()));
         let mut provider = Provider::named("llamacpp", &settings).unwrap();
         (provider.base_url, provider.fallback_url) = (base, Some(fallback.clone()));

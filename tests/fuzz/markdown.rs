@@ -44,13 +44,15 @@ const WORDS: &[&str] = &[
     "long-word",
 ];
 
-fn draw(mut lines: Vec<Line>, width: u16, ui: &Ui) -> Buffer {
+/// The text alone, since the colours of code arrive from another thread.
+fn draw(mut lines: Vec<Line>, width: u16, ui: &Ui) -> String {
     let area = Rect::new(0, 0, width, View::rows_needed(&mut lines, width, 60) as u16);
     let mut buffer = Buffer::empty(area);
     View::following().draw(area, &mut buffer, ui, &mut lines);
     View::from_start().draw(area, &mut buffer, ui, &mut lines);
-    assert!(!buffer.content.iter().any(|cell| cell.symbol().contains(char::is_control)));
-    buffer
+    let text: String = buffer.content.iter().map(|cell| cell.symbol()).collect();
+    assert!(!text.contains(char::is_control));
+    text
 }
 
 #[test]

@@ -7,7 +7,8 @@ use crate::support::{APIS, Project, Reply, assert_has, assert_lacks, bash, say, 
 fn reasoning_streams_and_an_interrupt_drops_it_but_is_billed() {
     for api in APIS {
         let project = Project::new();
-        let thinking = Reply { reasoning: "Weighing walnuts.".into(), stall_after: Some(3), ..say("Unsent.") };
+        let thinking =
+            Reply { reasoning: "Weighing walnuts.".into(), stall_after: Some(3), ..say("Unsent.") };
         project.server.script([thinking, say("Second answer.")]);
         let screen = project.screen(&["-m", &super::scripted(api), "go"]);
         screen.expect("Weighing walnuts.");
