@@ -24,7 +24,7 @@ fn place(key: &str) -> usize {
 fn orchard() -> Project {
     let project = Project::new();
     project.configure(PRICED);
-    project.write("big.txt", "walnut pecan almond\n".repeat(900));
+    project.write("big.txt", "walnut pecan almond\n".repeat(1100));
     project.write("small.txt", "plum\n");
     project
 }
