@@ -15,6 +15,6 @@ mod trial;
 pub use experiment::{Experiment, find_session};
 pub use plan::{Design, Plan};
 pub use report::Report;
-pub use runner::{Ending, Runner};
-pub use scenario::Scenario;
+pub use runner::Runner;
+pub use scenario::{Scenario, Services};
 pub use trial::Bench;

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub const CAP_REACHED: &str = "the cap leaves too little for a run; resume with a higher --max-cost";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Arm {
@@ -32,7 +34,7 @@ pub enum Status {
     /// Out of steps, time, context or its own cap, or stopped for repeating itself.
     Limit,
     ProviderFailure,
-    /// By an interrupt or the experiment's cap, which say nothing of the arm.
+    /// By an interrupt, a crash or the experiment's cap, which say nothing of the arm.
     Cut,
 }
 

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use anyhow::anyhow;
+use anyhow::{Result, anyhow};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::run::{Arm, Run, Status};
+use super::run::{Arm, CAP_REACHED, Run, Status};
 use super::stats::FEWEST_PAIRS;
 use super::{Bench, Experiment};
 use crate::settings;
@@ -17,12 +17,6 @@ use crate::text::{count, counted, dollars};
 const ATTEMPTS: usize = 2;
 /// After this many pairs in a row that the provider failed, it is taken to be down.
 const LOST_IN_A_ROW: usize = 3;
-
-pub enum Ending {
-    Complete,
-    Cap,
-    Failed(anyhow::Error),
-}
 
 pub struct Runner<'a> {
     pub bench: &'a Bench,
@@ -38,8 +32,8 @@ struct Queue {
     waiting: VecDeque<(usize, Arm)>,
     failures: HashMap<(usize, Arm), usize>,
     lost_in_a_row: usize,
-    /// Once it is known, no further run starts.
-    ending: Option<Ending>,
+    /// Why no further run starts.
+    stop: Option<anyhow::Error>,
 }
 
 impl Runner<'_> {
@@ -65,7 +59,8 @@ impl Runner<'_> {
         }
     }
 
-    pub async fn run(self) -> Ending {
+    /// An error says why it stopped early. What had ended by then is saved.
+    pub async fn run(self) -> Result<()> {
         let mut queue = Queue { waiting: self.experiment.remaining().collect(), ..Queue::default() };
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} runs, {elapsed}");
         let bar = ProgressBar::new(queue.waiting.len() as u64)
@@ -76,12 +71,12 @@ impl Runner<'_> {
         // What the runs under way may still spend.
         let mut promised_usd = 0.0;
         loop {
-            while running.len() < self.jobs && queue.ending.is_none() && !bench.cancel.is_cancelled() {
+            while running.len() < self.jobs && queue.stop.is_none() && !bench.cancel.is_cancelled() {
                 let places = (self.jobs - running.len()).min(queue.waiting.len());
                 let Some((pair, arm)) = queue.waiting.pop_front() else { break };
                 let allowance = (self.cap_usd - self.experiment.spent_usd() - promised_usd) / places as f64;
                 if allowance <= 0.0 {
-                    queue.ending = Some(Ending::Cap);
+                    queue.stop = Some(anyhow!(CAP_REACHED));
                     break;
                 }
                 promised_usd += allowance;
@@ -96,14 +91,14 @@ impl Runner<'_> {
                 self.experiment.record(run)
             });
             if let Err(error) = saved {
-                queue.ending.get_or_insert(Ending::Failed(error));
+                queue.stop.get_or_insert(error);
             }
             bar.set_position(
                 bar.length().unwrap_or(0).saturating_sub((queue.waiting.len() + running.len()) as u64),
             );
         }
         bar.finish_and_clear();
-        queue.ending.unwrap_or(Ending::Complete)
+        queue.stop.map_or(Ok(()), Err)
     }
 }
 
@@ -111,7 +106,7 @@ impl Queue {
     fn note(&mut self, run: &Run) {
         match run.status {
             Status::Finished | Status::Limit => self.lost_in_a_row = 0,
-            Status::Cut => drop(self.ending.get_or_insert(Ending::Cap)),
+            Status::Cut => _ = self.stop.get_or_insert(anyhow!(run.reason.clone().unwrap_or_default())),
             Status::ProviderFailure => self.note_failure(run),
         }
     }
@@ -126,7 +121,7 @@ impl Queue {
         self.lost_in_a_row += 1;
         if self.lost_in_a_row >= LOST_IN_A_ROW {
             let reason = run.reason.as_deref().unwrap_or_default();
-            self.ending.get_or_insert(Ending::Failed(anyhow!("the provider keeps failing: {reason}")));
+            self.stop.get_or_insert(anyhow!("the provider keeps failing: {reason}"));
         }
     }
 }

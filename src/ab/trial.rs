@@ -2,7 +2,6 @@
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -11,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::answer::{ClosingLines, agrees, closing_lines};
 use super::child::{Child, Turn};
-use super::run::{Arm, Run, Status};
+use super::run::{Arm, CAP_REACHED, Run, Status};
 use super::scenario::Files;
 use super::shell::Shell;
 use super::{Plan, Scenario};
@@ -128,6 +127,7 @@ impl Trial<'_> {
 
         let (mut run, answer) = self.converse().await?;
         run.correct = run.counts() && self.judge(&answer, truth, &protected).await?;
+        // The interrupt may have reached a later prompt or the judge.
         if self.bench.cancel.is_cancelled() {
             (run.status, run.correct) = (Status::Cut, false);
         }
@@ -164,9 +164,10 @@ impl Trial<'_> {
         let Some(command) = scenario.task.judge.command.as_ref().filter(|_| reads_right) else {
             return Ok(reads_right);
         };
-        protected.lay(&self.places.cwd)?;
-        scenario.hidden.lay(&self.places.cwd)?;
-        Ok(self.shell(command, answer).await?.is_ok())
+        // A folder that the model has left unfit to judge is its failure, not the experiment's.
+        let is_restored =
+            [protected, &scenario.hidden].iter().all(|files| files.lay(&self.places.cwd).is_ok());
+        Ok(is_restored && self.shell(command, answer).await?.is_ok())
     }
 
     fn own_cap_usd(&self) -> f64 {
@@ -211,13 +212,13 @@ impl Trial<'_> {
             .with_context(|| format!("a run could not start: {}", turn.complaint))?;
         let log = Log::read(&path)?;
         let ledger = Ledger::of(&log.entries);
-        let (status, reason) = self.status(&log, turn)?;
+        let (status, reason) = self.status(&log, turn);
         let measure = Measure::named(&self.bench.plan.flag);
         Ok(Run {
             pair: self.pair,
             arm: self.arm,
             status,
-            reason: reason.map(|reason| one_line(&reason, 300)),
+            reason,
             correct: false,
             input_tokens: ledger.usage().prompt_tokens(),
             output_tokens: ledger.usage().output_tokens,
@@ -230,33 +231,39 @@ impl Trial<'_> {
         })
     }
 
-    fn status(&self, log: &Log, turn: &Turn) -> Result<(Status, Option<String>)> {
-        let newest_first = || log.entries.iter().rev().map(Arc::as_ref).map(|entry| &entry.body);
-        let outcome =
-            newest_first().take_while(|body| !matches!(body, Body::User(_))).find_map(|body| match body {
-                Body::TurnEnded { outcome } => Some(outcome),
-                _ => None,
-            });
-        let failure = newest_first().find_map(|body| match body {
+    fn status(&self, log: &Log, turn: &Turn) -> (Status, Option<String>) {
+        let mut of_turn = log
+            .entries
+            .iter()
+            .rev()
+            .map(|entry| &entry.body)
+            .take_while(|body| !matches!(body, Body::User(_)));
+        let outcome = of_turn.clone().find_map(|body| match body {
+            Body::TurnEnded { outcome } => Some(outcome),
+            _ => None,
+        });
+        let last_stop = of_turn.find_map(|body| match body {
             Body::Reply(reply) => Some(&reply.stop),
             _ => None,
         });
-        let status = match outcome {
-            _ if self.bench.cancel.is_cancelled() => {
-                return Ok((Status::Cut, Some("interrupted".to_owned())));
+        let (status, reason) = match outcome {
+            Some(Outcome::Done) => return (Status::Finished, None),
+            _ if self.bench.cancel.is_cancelled() => (Status::Cut, Outcome::Interrupted.to_string()),
+            _ if turn.timed_out => (Status::Limit, "it ran out of time".to_owned()),
+            None | Some(Outcome::Interrupted) => {
+                (Status::Cut, format!("a run broke off. {}", turn.complaint))
             }
-            _ if turn.timed_out => return Ok((Status::Limit, Some("it ran out of time".to_owned()))),
-            None | Some(Outcome::Interrupted) => return Err(anyhow!("a run broke off: {}", turn.complaint)),
-            Some(Outcome::Done) => return Ok((Status::Finished, None)),
             Some(Outcome::MaxCost) if self.allowance_usd < self.own_cap_usd() => {
-                return Ok((Status::Cut, Some("it reached its share of the experiment's cap".to_owned())));
+                (Status::Cut, CAP_REACHED.to_owned())
             }
             // The agent passes a provider's failure on as it is, and adds to that of a full context window.
-            Some(Outcome::Failed(reason)) if failure == Some(&Stop::Failed(reason.clone())) => {
-                Status::ProviderFailure
+            Some(Outcome::Failed(reason)) if last_stop == Some(&Stop::Failed(reason.clone())) => {
+                (Status::ProviderFailure, reason.clone())
             }
-            Some(Outcome::Failed(_) | Outcome::MaxCost | Outcome::MaxIterations) => Status::Limit,
+            Some(limit @ (Outcome::Failed(_) | Outcome::MaxCost | Outcome::MaxIterations)) => {
+                (Status::Limit, limit.to_string())
+            }
         };
-        Ok((status, outcome.map(ToString::to_string)))
+        (status, Some(one_line(&reason, 300)))
     }
 }

@@ -9,17 +9,16 @@ use clap::builder::RangedU64ValueParser as Range;
 use tokio_util::sync::CancellationToken;
 
 use super::{Overrides, block_on, misuse, print, print_json};
-use crate::ab::{Bench, Design, Ending, Experiment, Plan, Report, Runner, Scenario};
+use crate::ab::{Bench, Design, Experiment, Plan, Report, Runner, Scenario, Services};
 use crate::agent::OpenError;
 use crate::headless::{Signals, tell};
 use crate::provider::choose_model;
 use crate::settings::{Assignment, Layers, Usd};
-use crate::text::dollars;
 use crate::workspace::probe_sandbox;
 
 #[derive(Args)]
 pub struct Ab {
-    /// small, large, fanout, fix, second-turn, or your own FILE.toml
+    /// small, large, fanout, fix, second-turn, mcp-fanout, or your own FILE.toml
     #[arg(short, long, default_value = "small")]
     scenario: String,
     /// The runs in each arm
@@ -131,24 +130,21 @@ impl Ab {
         let runner = Runner { bench, experiment, jobs: self.jobs, cap_usd: self.max_cost.0, tell };
         runner.announce();
         let mut running = std::pin::pin!(runner.run());
-        let ending = tokio::select! {
-            ending = &mut running => ending,
+        tokio::select! {
+            ending = &mut running => Ok(ending.map_or_else(stopped, |()| ExitCode::SUCCESS)),
             status = signals.next() => {
                 bench.cancel.cancel();
-                running.await;
-                return Ok(status);
+                // The runs that are cut short are no news.
+                _ = running.await;
+                Ok(status)
             }
-        };
-        match ending {
-            Ending::Complete => return Ok(ExitCode::SUCCESS),
-            Ending::Cap => tell(&format!(
-                "stopped at the cap of {}; resume with a higher --max-cost",
-                dollars(self.max_cost.0)
-            )),
-            Ending::Failed(error) => tell(&format!("{error:#}")),
         }
-        Ok(ExitCode::FAILURE)
     }
+}
+
+fn stopped(error: anyhow::Error) -> ExitCode {
+    tell(&format!("stopped: {error:#}"));
+    ExitCode::FAILURE
 }
 
 fn ask_to_go_without_sandbox(why: &anyhow::Error) -> Result<()> {
@@ -162,4 +158,14 @@ fn ask_to_go_without_sandbox(why: &anyhow::Error) -> Result<()> {
         io::stdin().lines().next().transpose().context("cannot read the answer")?.unwrap_or_default();
     ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was run");
     Ok(())
+}
+
+pub fn scenario_services(seed: u64, list: bool) -> Result<ExitCode> {
+    let services = Services::new(seed);
+    if list {
+        print(services.listing())?
+    } else {
+        services.serve()?
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -56,6 +56,13 @@ enum Command {
     Ab(ab::Ab),
     /// Check the settings, the provider, the sandbox and the terminal
     Doctor(Overrides),
+    /// The MCP server of the scenario mcp-fanout
+    #[command(hide = true)]
+    ScenarioServices {
+        seed: u64,
+        #[arg(long)]
+        list: bool,
+    },
     /// Accept what this project's settings ask for
     Trust,
     /// Add, list or remove MCP servers
@@ -122,6 +129,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Import(import) => import.run(),
         Command::Ab(ab) => ab.run(),
         Command::Doctor(overrides) => doctor::run(&overrides),
+        Command::ScenarioServices { seed, list } => ab::scenario_services(seed, list),
         Command::Trust => trust::run(),
         Command::Demo => demo::run(),
         Command::Mcp(mcp) => mcp.run(),

@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::{COUNT_FATAL, PRICE, ab, both, has_rubric, solve};
-use crate::support::{Project, Reply, Run, assert_has, assert_lacks, bash, say, signal, wait_for};
+use crate::support::{Project, Reply, Run, Terminal, assert_has, assert_lacks, bash, say, signal, wait_for};
 
 #[test]
 fn pairs_share_a_fixture_take_turns_and_share_no_cache() {
@@ -122,9 +122,61 @@ fn the_cap_stops_the_experiment_and_blames_no_arm() {
     project.server.otherwise(|request| solve(request, COUNT_FATAL, 0));
     let run = ab(&project, &["-n", "2", "--max-cost", "0.045"]);
     assert_eq!((run.code, project.server.requests().len()), (Some(1), 5));
-    assert_has(&run.err, "stopped at the cap");
+    assert_has(&run.err, "stopped: the cap");
     assert_has(&run.out, "cut short");
     let report = ab(&project, &["--resume", "--max-cost", "1", "--json"]).json();
     assert_eq!(both(&report, "correct"), json!([2, 2]));
     assert!((report["spent_usd"].as_f64().unwrap() - 0.09).abs() < 1e-9);
+}
+
+#[test]
+fn a_run_that_hangs_is_ended_and_counts() {
+    let project = Project::new();
+    project.write("own.toml", "prompts = ['go']\ntimeout_s = 2\njudge.pattern = 'x'");
+    project.server.otherwise(|_| Reply { stall_after: Some(0), ..say("x") });
+    let report = ab(&project, &["-s", "own.toml", "-n", "1", "-j", "2", "--json"]).json();
+    assert_eq!(
+        (&report["pairs"], &report["control"]["runs"][0]["reason"]),
+        (&json!(1), &json!("it ran out of time"))
+    );
+}
+
+#[test]
+fn without_a_sandbox_it_asks_once_or_needs_yolo() {
+    let project = Project::new();
+    project.configure("sandbox.kind = 'none'");
+    let run = project.run(&["ab"]);
+    assert_eq!(run.code, Some(2));
+    assert_has(&run.err, "--yolo");
+
+    project.server.otherwise(|request| solve(request, COUNT_FATAL, 0));
+    let screen = Terminal::start(&project, &["ab", "-n", "1"], (160, 60));
+    screen.expect("[y/N]");
+    assert!(project.server.requests().is_empty());
+    screen.enter("y");
+    screen.expect("1 of 1");
+}
+
+#[test]
+fn in_the_sandbox_neither_the_model_nor_its_judged_code_gets_out() {
+    let project = Project::new();
+    let (task, escape) = (project.dir.join("own.toml"), project.dir.join("escaped"));
+    project.write(&task, "prompts = ['go']\njudge.command = 'sh made.sh; test -f made.sh # the secret test'");
+    // Through an interpreter, so that no rule sees the names.
+    let snoop = format!(
+        "echo 'touch {}' > made.sh; sh made.sh; echo 'cat {} {}/ab/*/*.json*' | sh",
+        escape.display(),
+        task.display(),
+        project.data.display()
+    );
+    project.server.otherwise(move |request| solve(request, &snoop, 0));
+    let run = project.run(&["ab", "-s", "own.toml", "-n", "1", "--json"]);
+    if run.err.contains("there is no sandbox") {
+        return assert!(std::env::var_os("CI").is_none(), "{}", run.err);
+    }
+    assert_eq!(both(&run.json(), "correct"), json!([1, 1]));
+    assert!(!escape.exists());
+    ["the secret test", "scenario_digest"]
+        .iter()
+        .for_each(|text| assert_lacks(&project.server.last().history(), text));
 }

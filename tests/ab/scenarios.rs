@@ -69,6 +69,30 @@ fn second_turn_leaves_warnings_for_one_arm_to_strip() {
 }
 
 #[test]
+fn mcp_fanout_can_be_solved_by_calls_and_by_a_script() {
+    const SCRIPT: &str = r#"echo COUNT=$(for name in $(tiller call mcp__services__list_services); do
+        tiller call mcp__services__get_service "{\"name\":\"$name\"}"; echo; done | grep -c '"down".*"eu"')"#;
+    let project = Project::new();
+    project.server.otherwise(|request| match request.results().as_slice() {
+        _ if !request.tools.iter().any(|tool| tool.starts_with("mcp__")) => solve(request, SCRIPT, 0),
+        [] => call("mcp__services__list_services", json!({})),
+        [names] => names.lines().fold(say(""), |reply, name| {
+            reply.and_call("mcp__services__get_service", json!({ "name": name }))
+        }),
+        all => say(&format!(
+            "COUNT={}",
+            all.iter().filter(|one| one.contains("down") && one.contains("eu")).count()
+        )),
+    });
+    let report =
+        ab(&project, &["-s", "mcp-fanout", "-n", "1", "--flag", "mcp_exposure=code", "--json"]).json();
+    assert_eq!(
+        (both(&report, "correct"), both(&report, "mean_tool_calls")),
+        (json!([1, 1]), json!([121.0, 1.0]))
+    );
+}
+
+#[test]
 fn a_users_folder_is_copied_without_its_judges() {
     let project = Project::new();
     let scenario = "\u{feff}prompts = ['-first', 'second']\r\n[fixture]\r\nfolder = '.'\r\nsetup = 'echo $SEED > seed'\r\n\

@@ -81,7 +81,7 @@ fn large(rng: &mut Rng) -> Texts {
 }
 
 /// The status and the region of 120 services, about 40 of which are down.
-pub fn services(rng: &mut Rng) -> Vec<[&'static str; 2]> {
+pub(super) fn services(rng: &mut Rng) -> Vec<[&'static str; 2]> {
     let down = rng.usize(36..=44);
     let status = |at| if at < down { "down" } else { "up" };
     let mut services: Vec<_> = (0..120).map(|at| [status(at), ["eu", "us", "ap"][rng.usize(..3)]]).collect();

@@ -3,6 +3,7 @@
 mod files;
 mod generate;
 mod git;
+mod services;
 
 use std::fs;
 use std::num::NonZeroU32;
@@ -13,6 +14,7 @@ use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
 pub use files::Files;
+pub use services::Services;
 
 use crate::settings::Settings;
 use crate::text::nearest;
@@ -26,6 +28,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("fanout", include_str!("../../../assets/scenarios/fanout.toml")),
     ("fix", include_str!("../../../assets/scenarios/fix.toml")),
     ("second-turn", include_str!("../../../assets/scenarios/second-turn.toml")),
+    ("mcp-fanout", include_str!("../../../assets/scenarios/mcp-fanout.toml")),
 ];
 
 /// A scenario's file. These keys are a promise.

@@ -79,12 +79,13 @@ impl Chart<'_> {
         let step =
             round_step(self.requests.iter().map(|request| self.height(request)).fold(0.0, f64::max) / 4.0);
         let width = (WIDTH / numbers.len() as f64).min(WIDEST_BAR);
-        let bars = numbers.iter().enumerate().map(|(at, number)| {
-            let x = LEFT + at as f64 * width;
-            let is_labelled = at % (numbers.len().div_ceil(12)) == 0;
-            let label =
-                is_labelled.then(|| text(x + width / 2.0, TOP + HEIGHT + 18.0, "middle", &count(*number)));
-            self.bar(*number, x, width, HEIGHT / (4.0 * step)) + &label.unwrap_or_default()
+        let bars = (0..).zip(&numbers).map(|(at, number)| {
+            self.bar(*number, LEFT + f64::from(at) * width, width, HEIGHT / (4.0 * step))
+        });
+        let every = round_step(self.requests.len() as f64 / 12.0).ceil() as usize;
+        let ticks = (every..=self.requests.len()).step_by(every).map(|number| {
+            let x = LEFT + (number as f64 - 0.5) / per_bar as f64 * width;
+            text(x, TOP + HEIGHT + 18.0, "middle", &count(number as u64))
         });
         let grid = (0..=4).map(|line| {
             let y = TOP + HEIGHT * (1.0 - f64::from(line) / 4.0);
@@ -93,7 +94,7 @@ impl Chart<'_> {
         });
         format!(
             "<div class=\"wide\"><svg viewBox=\"0 0 1000 246\" role=\"img\" aria-label=\"A bar for each request\">\n{}</svg></div>\n{}",
-            grid.chain(bars).collect::<String>(),
+            grid.chain(ticks).chain(bars).collect::<String>(),
             self.legend(per_bar),
         )
     }
