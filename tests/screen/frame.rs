@@ -101,6 +101,7 @@ fn the_default_uses_16_colours_and_no_color_uses_none() {
     screen.send("hello");
     sent(&project, &screen);
     assert_eq!(colours(&screen), []);
+    assert_eq!(colours(&small(&project, &["demo"])), []);
 }
 
 #[test]

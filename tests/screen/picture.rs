@@ -6,7 +6,7 @@ use vt100::{Cell, Color};
 
 use super::first_run::play_demo_until;
 use super::settled;
-use crate::support::{Project, Terminal};
+use crate::support::{Project, Terminal, wait_for};
 
 const SIZE: (u16, u16) = (124, 40);
 /// A cell's width and height, and the margin, in pixels.
@@ -82,6 +82,12 @@ fn draw_the_picture() {
     play_demo_until(&terminal, 7);
     terminal.expect_gone("interrupts");
     terminal.expect("› /settings");
+    // Code is highlighted on another thread.
+    wait_for("the code's colours", || {
+        let row = terminal.text().lines().position(|row| row.contains("for service in")).unwrap();
+        let screen = terminal.screen();
+        (0..SIZE.0 / 2).any(|column| screen.cell(row as u16, column).unwrap().fgcolor() != Color::Default)
+    });
     settled(&terminal);
     let screen = terminal.screen();
     let rows: String = (0..SIZE.1).map(|index| row(&screen, index)).collect();

@@ -95,7 +95,7 @@ impl Panes {
 
     /// Returns the row of the line between the two.
     pub fn draw_sides(&mut self, mut area: Rect, buf: &mut Buffer, ctx: &Ctx) -> Option<u16> {
-        let kept_for_tools = area.height / 3;
+        let kept_for_tools = area.height / 5 * 2;
         let meter = take_bottom(&mut area, self.meter.height(ctx).into(), kept_for_tools);
         let between = take_bottom(&mut area, 1, 1);
         self.tools_area = padded(area);

@@ -15,7 +15,7 @@ use tokio::net::TcpListener;
 use super::keys::Action;
 use super::ui::Ui;
 use super::widgets::wrap_words;
-use crate::settings::{Assignment, Layers, Places};
+use crate::settings::{Assignment, Layer, Layers, Places};
 use script::Script;
 
 /// The settings that are about the user's terminal rather than the agent.
@@ -58,7 +58,11 @@ impl Stage {
             written.with_context(|| format!("cannot write {}", path.display()))?;
         }
 
-        let kept = KEPT.iter().filter_map(|key| Some(Assignment::of(&[key], own.settings().get(key)?)));
+        // Only what the user set, since a theme that is set wins over NO_COLOR.
+        let kept = KEPT
+            .iter()
+            .filter(|key| own.layer_of(key) == Layer::User)
+            .filter_map(|key| Some(Assignment::of(&[key], own.settings().get(key)?)));
         let layers = Layers::load(places, &kept.collect::<Vec<_>>())?;
         let played = script.clone();
         tokio::spawn(async move { server::serve(listener, &played).await });
