@@ -1,34 +1,42 @@
 //! The inside of the `tiller` program. Nothing here is an API: it changes without notice.
 #![doc(hidden)]
 
-pub mod text;
+mod ab;
+mod agent;
+mod cli;
+mod context;
+mod headless;
+mod message;
+mod permission;
+mod provider;
+mod report;
+mod session;
+mod settings;
+mod steering;
+mod text;
+mod tools;
+mod tui;
+mod workspace;
 
-pub mod message;
+pub fn main() -> std::process::ExitCode {
+    // First, since a supervisor confines itself while it has only one thread.
+    workspace::serve_if_supervisor();
+    cli::main()
+}
 
-pub mod settings;
-
-pub mod session;
-
-pub mod steering;
-
-pub mod context;
-
-pub mod report;
-
-pub mod provider;
-
-pub mod workspace;
-
-pub mod permission;
-
-pub mod tools;
-
-pub mod agent;
-
-pub mod tui;
-
-pub mod headless;
-
-pub mod ab;
-
-pub mod cli;
+/// What the fuzzers and the property tests reach directly.
+pub mod internals {
+    pub use crate::context::{Basis, Context, retrace};
+    pub use crate::message::{Image, ModelRef, Part};
+    pub use crate::permission::{Rights, Script, Verdict};
+    pub use crate::provider::{Assembler, Attempt, Client, Delta, FailureKind};
+    pub use crate::report::{Ledger, Transcript};
+    pub use crate::session::{
+        Bill, Body, Change, EntryId, Log, Notice, Purpose, Reply, Rewrite, Stop, ToolResult, UserMessage,
+        import,
+    };
+    pub use crate::settings::{Api, Places, Settings, TABLE};
+    pub use crate::tui::page::{Line, Markdown, View, Voice, code_blocks};
+    pub use crate::tui::ui::Ui;
+    pub use crate::workspace::Located;
+}

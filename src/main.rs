@@ -1,4 +1,3 @@
 fn main() -> std::process::ExitCode {
-    tiller::workspace::serve_if_supervisor();
-    tiller::cli::main()
+    tiller::main()
 }

@@ -17,7 +17,7 @@ fn read(path: &str) -> Reply {
 
 /// Of a setting in the list.
 fn place(key: &str) -> usize {
-    tiller::settings::TABLE.iter().position(|row| row.key == key).unwrap()
+    tiller::internals::TABLE.iter().position(|row| row.key == key).unwrap()
 }
 
 /// A priced project with a large file.

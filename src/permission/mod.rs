@@ -8,7 +8,6 @@ mod wildcard;
 mod word;
 mod wrappers;
 
-pub use paths::ReadRules;
 pub use script::Script;
 
 use crate::settings::{PermissionMode, Places, Rule, Settings};

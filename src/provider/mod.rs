@@ -18,7 +18,7 @@ mod warmth;
 pub use client::{Client, ModelInfo};
 pub use endpoint::http_client;
 pub use failure::{Failure, FailureKind};
-pub use models::{Chosen, ModelListing, catalog_models, choose_model, list_models, try_key};
+pub use models::{ModelListing, catalog_models, choose_model, list_models, try_key};
 pub use stream::{Assembler, Attempt};
 
 /// A piece of a reply that is still streaming.

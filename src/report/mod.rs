@@ -15,6 +15,6 @@ pub use inspection::Inspection;
 pub use ledger::{
     Billed, BlockId, CacheBreak, Carried, Ledger, MeasureUse, SMALLEST_MISS, Spending, Stripped,
 };
-pub use quote::{Cache, Pricing, Quote};
+pub use quote::{Pricing, Quote};
 pub use transcript::{Altered, Call, CallState, Item, Said, Transcript};
 pub use verdicts::{Evidence, Verdict, Verdicts};

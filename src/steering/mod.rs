@@ -14,7 +14,7 @@ mod turn;
 pub use budget::{CLOSING_KEY, closing_notice};
 pub use masking::maskable;
 pub use strip::strips;
-pub use turn::{Step, Turn};
+pub use turn::Turn;
 
 use crate::message::ToolSpec;
 use crate::settings::Settings;

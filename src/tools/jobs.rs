@@ -32,7 +32,7 @@ impl Jobs {
 
     pub fn adopt(&self, call: &Call, command: &str, running: Running) -> Result<Job> {
         let output = call.toolbox.output_path();
-        let capture = (Capture::new(output.clone(), call.secrets.clone()).to_file())
+        let capture = (Capture::new(output.clone(), call.secrets.clone()).saved_as_it_grows())
             .inspect_err(|_| running.handle.end())
             .with_context(|| format!("The job was ended, since {} cannot be written", output.display()))?;
         let job = Job { id: running.handle.pid, command: call.secrets.redact(command).into_owned(), output };

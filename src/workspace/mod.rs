@@ -12,8 +12,7 @@ pub use files::{FILE_LIMIT, content_hash, is_binary, open_regular, read_existing
 pub use output::{Capture, Output};
 pub use paths::{Located, resolve};
 pub use process::{
-    Ending, Handle, Launch, Process, Processes, installed_program, is_descendant, probe_sandbox,
-    serve_if_supervisor,
+    Ending, Handle, Launch, Processes, installed_program, is_descendant, probe_sandbox, serve_if_supervisor,
 };
 pub use sandbox::Sandbox;
 pub use shared::Shared;

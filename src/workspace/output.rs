@@ -56,7 +56,7 @@ impl Capture {
     }
 
     /// Writes everything to the file from the start, for output that is read while it grows.
-    pub fn to_file(mut self) -> io::Result<Self> {
+    pub fn saved_as_it_grows(mut self) -> io::Result<Self> {
         self.file = Some(Ok(create(&self.path)?));
         Ok(self)
     }

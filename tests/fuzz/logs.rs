@@ -3,10 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use tiller::context::retrace;
-use tiller::report::{Ledger, Transcript};
-use tiller::session::{Log, import};
-use tiller::settings::Settings;
+use tiller::internals::{Ledger, Log, Settings, Transcript, import, retrace};
 
 use super::Target;
 use crate::providers::Encoders;

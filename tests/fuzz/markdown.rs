@@ -2,8 +2,7 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use tiller::tui::page::{Line, Markdown, View, Voice, code_blocks};
-use tiller::tui::ui::Ui;
+use tiller::internals::{Line, Markdown, Ui, View, Voice, code_blocks};
 
 use super::Target;
 

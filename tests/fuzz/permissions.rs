@@ -1,8 +1,6 @@
 //! Any rule and any command get a verdict, and the verdicts keep their promises.
 
-use tiller::permission::{Rights, Script, Verdict};
-use tiller::settings::{Places, Settings};
-use tiller::workspace::Located;
+use tiller::internals::{Located, Places, Rights, Script, Settings, Verdict};
 
 use super::Target;
 

@@ -2,9 +2,7 @@
 
 use jiff::Timestamp;
 use serde_json::json;
-use tiller::message::Part;
-use tiller::provider::Assembler;
-use tiller::session::{Body, Log};
+use tiller::internals::{Assembler, Body, Log, Part};
 
 use super::Target;
 use crate::providers::{Encoders, PROTOCOLS, reply_entry, switch_to};

@@ -1,7 +1,7 @@
 //! What a run reports as spent.
 
 use serde_json::{Value, json};
-use tiller::session::{Bill, Body, Log};
+use tiller::internals::{Bill, Body, Log};
 
 use super::{chat_chunk, chat_stream, scripted, sse};
 use crate::support::{APIS, Project, Reply, Run, Usage, assert_has, bash, say};

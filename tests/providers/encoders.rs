@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::Value;
-use tiller::context::{Basis, Context};
-use tiller::message::{ModelRef, Part};
-use tiller::provider::Client;
-use tiller::session::{Body, Change, EntryId, Log, Purpose, Reply, Rewrite, Stop, UserMessage};
-use tiller::settings::{Places, Settings};
+use tiller::internals::{
+    Basis, Body, Change, Client, Context, EntryId, Log, ModelRef, Part, Places, Purpose, Reply, Rewrite,
+    Settings, Stop, UserMessage,
+};
 
 use super::PROTOCOLS;
 use crate::support::{APIS, Request};

@@ -2,10 +2,7 @@
 
 use fastrand::Rng;
 use jiff::Timestamp;
-use tiller::context::Context;
-use tiller::message::{Image, Part};
-use tiller::provider::Assembler;
-use tiller::session::{Body, Log, Notice, Stop, ToolResult, UserMessage};
+use tiller::internals::{Assembler, Body, Context, Image, Log, Notice, Part, Stop, ToolResult, UserMessage};
 
 use super::streams::random_reply;
 use super::{Encoders, PROTOCOLS, reply_entry, switch_to};

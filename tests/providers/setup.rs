@@ -1,8 +1,7 @@
 //! Finding a provider, its key, its address and its models.
 
 use serde_json::{Value, json};
-use tiller::provider::Client;
-use tiller::settings::Places;
+use tiller::internals::{Client, Places};
 
 use crate::support::{KEY, Project, Server, assert_has, assert_lacks, say};
 

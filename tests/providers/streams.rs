@@ -2,10 +2,7 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use tiller::message::Part;
-use tiller::provider::{Assembler, Attempt, Delta, FailureKind};
-use tiller::session::Stop;
-use tiller::settings::Api;
+use tiller::internals::{Api, Assembler, Attempt, Delta, FailureKind, Part, Stop};
 
 use super::{chat_chunk, chat_stream, sse};
 use crate::support::{Protocol, Reply, Usage, assert_has, say};

@@ -225,11 +225,6 @@ impl Ledger {
         self.requests.last().is_some_and(|last| now > last.cold_at())
     }
 
-    /// Reported over estimated tokens, in the last request for which the provider reported them.
-    pub fn scale(&self) -> f64 {
-        self.calibration.scale
-    }
-
     pub fn tag(&self, block: BlockId) -> &Tag {
         &self.blocks[block.0].tag
     }
