@@ -10,7 +10,7 @@ lint:
 test:
     cargo test --locked
 
-# Whether cost grows with the session or the repository. PART is session, context, repository or inspect.
+# Whether cost grows with the session or the repository. PART is session, context, scripts, repository or inspect.
 bench part="":
     cargo bench --locked --bench speed -- {{part}}
 

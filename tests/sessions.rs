@@ -229,3 +229,28 @@ fn sessions_are_deleted_and_pruned() {
     assert_eq!(listed(&project, "first_prompt"), ["kept"]);
     assert!(!old.with_extension("").exists());
 }
+
+/// The sample is a scripted session as the first release wrote it. It is never rewritten.
+#[test]
+fn a_session_of_format_1_opens_whole() {
+    let project = Project::new();
+    project.write(project.data.join("sessions/sample.jsonl"), include_str!("data/format-1.jsonl"));
+    let listed = &project.run(&["sessions", "--json"]).json()[0];
+    assert_eq!((&listed["cumulative_input_tokens"], &listed["cost_usd"]), (&json!(8151), &json!(0.0087975)));
+    let run = project.turn(&["-r", "sample", "next"], [say("Done.")]);
+    assert_lacks(&run.err, "damaged");
+    assert_eq!(run.result()["steering"]["code_mode_rubric"], true);
+    let request = project.server.last();
+    assert_eq!(request.results(), ["old walnut\n", "Edited a.txt at line 1.", "state=down\n[exit status 0]"]);
+    assert_eq!(
+        request.texts(Role::Assistant),
+        ["", "", "", "Out of steps.", "Second answer.", "Last answer."]
+    );
+    let starts =
+        ["zero", "[Earlier work", "change @a.txt", "I ran this", "I undid", "second", "last", "next"];
+    let said = request.texts(Role::User);
+    assert!(
+        said.len() == starts.len() && said.iter().zip(starts).all(|(text, start)| text.starts_with(start)),
+        "{said:?}"
+    );
+}

@@ -8,6 +8,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[allow(dead_code)]
+#[path = "../mcp/notes.rs"]
+mod notes;
+
 mod import;
 mod measure;
 mod repository;
@@ -17,9 +21,10 @@ mod session;
 type Scale = fn(usize) -> usize;
 type Part = fn(Scale);
 
-const PARTS: [(&str, Part); 4] = [
+const PARTS: [(&str, Part); 5] = [
     ("session", session::long),
     ("context", session::full_context),
+    ("scripts", session::script_calls),
     ("repository", repository::large),
     ("inspect", import::inspect),
 ];

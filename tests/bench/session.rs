@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::Scale;
 use crate::measure::{echo, figure, heading, mebibytes, page_up, resident_memory, starts, times};
+use crate::notes::Notes;
 use crate::support::{Project, Reply, Request, Role, bash, call, say};
 
 const STEPS_IN_A_TURN: usize = 25;
@@ -97,5 +98,21 @@ pub fn full_context(scale: Scale) {
     times(
         "from a command's end to the next request",
         project.server.requests()[2..].iter().map(|request| gap(request)),
+    );
+}
+
+/// The server answers at once, so the time is that of starting `tiller call` and of the channel.
+pub fn script_calls(scale: Scale) {
+    let (project, calls) = (Project::new(), scale(500));
+    project.configure(&format!("permissions.allow = ['mcp__notes__*', 'bash']\n{}", Notes::new(0).stdio()));
+    let call = r#"tiller call mcp__notes__record '{"id": 1}' > /dev/null || exit"#;
+    let script = format!(
+        "for _ in $(seq {calls}); do t=${{EPOCHREALTIME/./}}; {call}; echo $((${{EPOCHREALTIME/./}} - t)); done"
+    );
+    let told = project.told(&[], [bash(&script)]);
+    heading("A script in the sandbox");
+    times(
+        "one `tiller call`",
+        told[0].lines().take(calls).map(|micros| Duration::from_micros(micros.parse().unwrap())),
     );
 }
