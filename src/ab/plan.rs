@@ -135,7 +135,7 @@ impl Plan {
 fn arms(design: &Design, layers: &Layers) -> Result<(String, Option<String>, String)> {
     let flag = design.flag.trim();
     if !flag.contains('=') {
-        Row::named(flag)?;
+        Row::named(flag.split('.').next().unwrap_or(flag))?;
         let switch = Assignment::new(flag, "true").ok();
         let switch = switch.with_context(|| {
             format!("{flag} is not true or false; give the value to try, as --flag {flag}=VALUE")

@@ -1,6 +1,7 @@
 //! Rules about commands.
 
-use super::read_only::{is_read_only, reads_files};
+use super::named::NamedFiles;
+use super::read_only::is_read_only;
 use super::script::{Command, Script};
 use super::word::is_known;
 use super::wrappers::Reach;
@@ -61,17 +62,11 @@ impl Rights<'_> {
         }
         let reach = Reach::of(script);
         let texts: Vec<String> = reach.commands.iter().map(|words| words.join(" ")).collect();
-        let files = |paths: &mut dyn Iterator<Item = &String>| -> Vec<Located> {
-            paths.filter(|path| is_known(path)).map(|path| Located::new(&self.places.cwd, path)).collect()
-        };
-        let readers = reach.commands.iter().filter(|words| reads_files(&words[0]));
-        let mut read = files(&mut readers.flat_map(|words| &words[1..]).chain(&reach.reads));
-        read.retain(|file| file.real.exists());
-        let written = files(&mut reach.writes.iter());
+        let NamedFiles { read, written } = NamedFiles::of(&reach, &self.places.cwd);
         let applies = |rule: &Rule| {
             (rule.tool == tool && texts.iter().any(|text| wildcard::matches(pattern(rule), text)))
-                || read.iter().any(|file| self.restricts(rule, &["read"], file))
-                || written.iter().any(|file| self.restricts(rule, &["write", "edit"], file))
+                || self.restricts_any(rule, &["read"], &read)
+                || self.restricts_any(rule, &["read", "write", "edit"], &written)
         };
         let could_apply = |rule: &&Rule| {
             rule.tool == tool

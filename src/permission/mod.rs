@@ -1,6 +1,7 @@
 //! Deciding what a call may do, from the mode and the rules. Deny beats ask beats allow.
 
 mod commands;
+mod named;
 mod paths;
 mod read_only;
 mod script;

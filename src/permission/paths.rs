@@ -120,10 +120,14 @@ impl Rights<'_> {
     }
 
     /// A deny or ask rule holds by the name that was used and by the file that it leads to.
-    pub(super) fn restricts(&self, rule: &Rule, tools: &[&str], file: &Located) -> bool {
-        tools.contains(&rule.tool.as_str()) && {
+    fn restricts(&self, rule: &Rule, tools: &[&str], file: &Located) -> bool {
+        self.restricts_any(rule, tools, std::slice::from_ref(file))
+    }
+
+    pub(super) fn restricts_any(&self, rule: &Rule, tools: &[&str], files: &[Located]) -> bool {
+        tools.contains(&rule.tool.as_str()) && !files.is_empty() && {
             let pattern = self.pattern(rule, Leaning::Wide);
-            pattern.matches(&file.real) || pattern.matches(&file.named)
+            files.iter().any(|file| pattern.matches(&file.real) || pattern.matches(&file.named))
         }
     }
 

@@ -53,10 +53,12 @@ impl Script {
         let mut script =
             Self { source: source.to_owned(), unparsed: splits_differently(source), ..Self::default() };
         let mut parser = Parser::new();
+        // The parser drops the dash of `python3 - <<END`. It is given another word; values come from `source`.
+        let legible = source.replace(" - <<", " _ <<");
         let tree = parser
             .set_language(&tree_sitter_bash::LANGUAGE.into())
             .ok()
-            .and_then(|()| parser.parse(source, None));
+            .and_then(|()| parser.parse(&legible, None));
         script.unparsed |= tree.as_ref().is_none_or(|tree| tree.root_node().has_error());
         if let Some(tree) = tree {
             script.visit(tree.root_node(), source, 0);
@@ -93,6 +95,7 @@ impl Script {
                 self.intricate |=
                     !of_command && (name.contains(char::is_uppercase) || name.contains("proxy"));
             }
+            "heredoc_start" => self.unparsed |= text == "-" || text.contains('<'),
             "expansion" => self.intricate |= node.child_count() != 3,
             "test_command" => self.intricate |= !is_plain_test(text),
             "command_substitution" => self.unparsed |= text.starts_with('`') && text.contains('\\'),
@@ -206,14 +209,22 @@ fn substitutes(text: &str) -> bool {
     false
 }
 
-/// The parser misses some substitutions in a here-document, so any at all makes it unparsed.
+/// The parser misses some substitutions in a here-document. Only a plain variable is harmless then.
 fn hides_in_heredoc(parts: &[Node], source: &str) -> bool {
-    let text = |kind: &str| {
-        let part = parts.iter().find(|part| part.kind() == kind);
-        part.and_then(|part| source.get(part.byte_range())).unwrap_or_default()
+    let part = |kind: &str| parts.iter().find(|part| part.kind() == kind);
+    let text = |range| source.get(range).unwrap_or_default();
+    let (Some(start), Some(body)) = (part("heredoc_start"), part("heredoc_body")) else { return false };
+    let mut cursor = body.walk();
+    let found = body.named_children(&mut cursor).filter(|part| part.kind() == "command_substitution");
+    let mut edges = vec![body.start_byte()];
+    edges.extend(found.flat_map(|part| [part.start_byte(), part.end_byte()]).chain([body.end_byte()]));
+    let is_variable = |rest: &str| {
+        rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').starts_with('}')
     };
-    !text("heredoc_start").contains(['\'', '"', '\\'])
-        && (substitutes(text("heredoc_body")) || text("heredoc_body").contains("${"))
+    let hides =
+        |rest: &str| substitutes(rest) || rest.ends_with('\\') || !rest.split("${").skip(1).all(is_variable);
+    !text(start.byte_range()).contains(['\'', '"', '\\'])
+        && edges.chunks(2).any(|between| hides(text(between[0]..between[1])))
 }
 
 /// `[[` and `-v` evaluate subscripts, which can run code, and in `[` a `>` is a redirect.

@@ -160,6 +160,9 @@ fn a_deny_rule_sees_through_wrappers() {
             "env -S 'rm x'",
             "command rm x",
             "x=$(rm x)",
+            "cat <<E\na \\$(echo '$(rm x)')\nE",
+            "cat <<E\na $(rm x)\nE",
+            "python3 - <<E\npass\nE\nrm x",
         ],
     );
     check(
@@ -174,6 +177,9 @@ fn a_deny_rule_sees_through_wrappers() {
             "r[m] x",
             "echo '",
             "{rm,x}",
+            "bash - <<E\nrm x\nE",
+            "cat <<E\na $(date) `rm x`\nE",
+            "cat <<E\n$(date)\n  $(rm x)\nE",
             "$'\\x72m' x",
         ],
     );
@@ -189,6 +195,8 @@ fn a_deny_rule_sees_through_wrappers() {
             "sh build.sh",
             "n=0; for f in *.log; do n=$((n + $(grep -c x \"$f\"))); done > /tmp/scratch",
             "timeout 5 make \"$target\"",
+            "python3 - <<'E'\nprint(1)\nE",
+            "cat > $t <<E\non $(date +%Y)\n  in ${HOME}\nE",
         ],
     );
 }
@@ -249,6 +257,34 @@ fn path_rules_follow_their_shape() {
         ["ask"; 5]
     );
     assert_eq!([".env", "a/b/.env", "a/vendor/b", "/etc/a", "../config/keys.toml"].map(change), ["deny"; 5]);
+}
+
+#[test]
+fn a_path_rule_stops_the_commands_that_plainly_name_the_file() {
+    let project = tempfile::tempdir().unwrap();
+    let cwd = project.path().canonicalize().unwrap();
+    std::fs::create_dir_all(cwd.join("a/b")).unwrap();
+    std::fs::write(cwd.join("a/b/.env"), "").unwrap();
+    let places = Places::at("/no/config".into(), "/no/data".into(), cwd);
+    let settings = toml::from_str("permissions.deny = ['read(.env)', 'read(*.pem)']").unwrap();
+    let rights = Rights { settings: &settings, places: &places, yolo: false };
+    let verdict = |command| name(&rights.to_run(&Script::parse(command), true));
+    for command in [
+        "cat a/b/.env",
+        "cd a; cd b && cat .env",
+        "cat a/b/.env*",
+        "cat \"$PWD/.env\"",
+        "head *.pem",
+        "grep -n KEY a/b/.env",
+        "grep -eKEY a/b/.env",
+        "echo > .env",
+        "echo | tee -a .env",
+    ] {
+        assert_eq!(verdict(command), "deny", "{command}");
+    }
+    for command in ["cd a/b; grep .env .gitignore", "echo .env >> .gitignore", "cat .env.example $f *.md"] {
+        assert_eq!(verdict(command), "allow", "{command}");
+    }
 }
 
 #[test]

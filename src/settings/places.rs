@@ -49,10 +49,14 @@ impl Places {
         folders
     }
 
-    /// The `.tiller` folder nearest to `cwd`, or the place for one at the project's root.
+    /// The `.tiller` folder nearest to `cwd`, or the place for one at the project's root. One with nothing in it,
+    /// such as the sandbox makes, does not count.
     pub fn project_config(&self) -> PathBuf {
+        let is_used = |folder: &PathBuf| {
+            folder.read_dir().into_iter().flatten().flatten().any(|entry| entry.file_name() != ".gitignore")
+        };
         let mut nearest_first = self.root_to_cwd().into_iter().rev().map(|folder| folder.join(".tiller"));
-        nearest_first.find(|folder| folder.is_dir()).unwrap_or_else(|| self.project.join(".tiller"))
+        nearest_first.find(is_used).unwrap_or_else(|| self.project.join(".tiller"))
     }
 
     pub fn user_file(&self) -> PathBuf {

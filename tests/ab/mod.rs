@@ -129,6 +129,7 @@ fn wrong_usage_is_refused_before_anything_is_spent() {
     for (args, said) in [
         (&["--flag", "max_iterations=90"][..], "would not differ"),
         (&["--flag", "max_iterations"], "--flag max_iterations=VALUE"),
+        (&["--flag", "sandbox.kind"], "--flag sandbox.kind=VALUE"),
         (&["--flag", "code_mode_rubrik"], "did you mean `code_mode_rubric`"),
         (&["--flag", "model=nowhere/x"], "nowhere"),
         (&["-s", "fanuot"], "did you mean `fanout`"),

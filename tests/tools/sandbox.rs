@@ -196,6 +196,36 @@ fn hooks_and_settings_are_read_only() {
 }
 
 #[test]
+fn a_placeholder_is_not_in_gits_way() {
+    in_each(&["bubblewrap"], |project, flags| {
+        if available("git", succeeds(&project.dir, "git init -q .")) {
+            let told = project.told(flags, [bash("touch new && git clean -fdq && git status --short")]);
+            assert_eq!(told, ["[exit status 0]"]);
+        }
+    });
+}
+
+#[test]
+fn a_placeholder_hides_no_settings_and_a_command_cannot_make_one_that_does() {
+    if !works("bubblewrap") {
+        return;
+    }
+    let mut project = Project::new();
+    project.write(".git/HEAD", "");
+    project.write(".tiller/config.toml", "permissions.deny = ['read(note)']");
+    project.write("inner/note", "private");
+    project.dir = project.dir.join("inner");
+    let told = project.told(&[], [bash("mkdir -p .tiller; touch .tiller/config.toml; cp -r .tiller kept")]);
+    assert_has(&told[0], "Read-only file system");
+    assert!(!project.has(".tiller"));
+
+    // As `kill -9` would leave it.
+    fs::rename(project.dir.join("kept"), project.dir.join(".tiller")).unwrap();
+    assert_has(&project.told(&[], [bash("cat note"), bash("touch m")])[0], "denies");
+    assert!(!project.has(".tiller"), "the next run left it there");
+}
+
+#[test]
 fn a_sandbox_that_does_not_hold_is_not_used() {
     use std::os::unix::fs::PermissionsExt;
     let mut project = Project::new();

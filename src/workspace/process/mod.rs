@@ -4,6 +4,7 @@
 
 mod client;
 mod family;
+mod placeholder;
 mod pool;
 mod supervisor;
 mod wire;

@@ -1,13 +1,14 @@
 //! The supervisors of a session, each started when its first command comes.
 
+use std::mem;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::{fs, mem};
 
 use anyhow::{Result, bail, ensure};
 
 use super::client::{Process, Supervisor};
+use super::placeholder::Placeholder;
 use super::wire::Launch;
 use crate::settings::{PermissionMode, Places, Settings};
 use crate::workspace::sandbox::Kind;
@@ -20,8 +21,7 @@ pub struct Processes(Shared<State>);
 #[derive(Default)]
 struct State {
     supervisors: Vec<Arc<Supervisor>>,
-    /// Empty folders that were made only to be mounted read-only.
-    placeholders: Vec<PathBuf>,
+    placeholders: Vec<Placeholder>,
     shut_down: bool,
 }
 
@@ -30,14 +30,16 @@ impl Processes {
     pub fn sandbox(&self, places: &Places, settings: &Settings, sockets: &[PathBuf]) -> Option<Sandbox> {
         let mut state = self.0.lock();
         Kind::candidates(settings.sandbox.kind).iter().find_map(|&kind| {
-            let known = state.placeholders.len();
+            let mut held = Vec::new();
             if kind != Kind::Landlock && settings.permission_mode != PermissionMode::Plan && !state.shut_down
             {
-                let folders = Sandbox::mount_points(places).into_iter();
-                state.placeholders.extend(folders.filter(|folder| fs::create_dir(folder).is_ok()));
+                held.extend(Sandbox::mount_points(places).into_iter().filter_map(Placeholder::hold));
             }
-            let supervisor = state.supervisor(Some(Sandbox::new(kind, places, settings, sockets)));
-            supervisor.inspect_err(|_| state.remove_placeholders(known)).ok()?.sandbox.clone()
+            let supervisor = state.supervisor(Some(Sandbox::new(kind, places, settings, sockets))).ok()?;
+            // Held afresh for each command, since one may have been removed meanwhile.
+            state.placeholders.retain(|old| held.iter().all(|new| new.folder != old.folder));
+            state.placeholders.append(&mut held);
+            supervisor.sandbox.clone()
         })
     }
 
@@ -54,9 +56,8 @@ impl Processes {
 
     /// Returns when every process has ended.
     pub fn shut_down(&self) {
-        let mut state = mem::replace(&mut *self.0.lock(), State { shut_down: true, ..State::default() });
+        let state = mem::replace(&mut *self.0.lock(), State { shut_down: true, ..State::default() });
         state.supervisors.iter().for_each(|supervisor| supervisor.dismiss());
-        state.remove_placeholders(0);
     }
 }
 
@@ -76,11 +77,6 @@ impl State {
         let supervisor = Arc::new(Supervisor::spawn(sandbox)?);
         self.supervisors.push(supervisor.clone());
         Ok(supervisor)
-    }
-
-    /// One that something was put in stays.
-    fn remove_placeholders(&mut self, from: usize) {
-        self.placeholders.drain(from..).for_each(|folder| _ = fs::remove_dir(folder));
     }
 }
 

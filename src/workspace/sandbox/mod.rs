@@ -13,6 +13,7 @@ use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -63,7 +64,8 @@ pub struct Sandbox {
     /// Unix sockets outside the sandbox that commands may connect to.
     sockets: Vec<PathBuf>,
     /// Of the exceptions: a mount covers a file, not its name, so a replaced file needs a new sandbox.
-    inodes: Vec<u64>,
+    /// With the time of birth, since a number is soon used again.
+    inodes: Vec<(u64, Option<SystemTime>)>,
 }
 
 impl Sandbox {
@@ -80,7 +82,7 @@ impl Sandbox {
         writable.extend(env::var_os("TMPDIR").map(PathBuf::from).filter(|folder| folder.is_absolute()));
         if settings.permission_mode == PermissionMode::Plan { &mut read_only } else { &mut writable }
             .extend(work);
-        read_only.extend(places.root_to_cwd().iter().map(|folder| folder.join(".tiller")));
+        read_only.extend(settings_folders(places));
         read_only.extend(repository.controls);
 
         let existing =
@@ -90,8 +92,8 @@ impl Sandbox {
         let keys = places.keys_file().canonicalize().ok();
         let mut hidden = existing(&unreadable(places, settings));
         hidden.extend(keys.clone());
-        let inodes =
-            read_only.iter().chain(&hidden).filter_map(|path| Some(path.metadata().ok()?.ino())).collect();
+        let exceptions = read_only.iter().chain(&hidden).filter_map(|path| path.metadata().ok());
+        let inodes = exceptions.map(|file| (file.ino(), file.created().ok())).collect();
         Self {
             kind,
             network: settings.sandbox.network,
@@ -106,7 +108,7 @@ impl Sandbox {
 
     /// The folders that have to exist to be made read-only.
     pub(super) fn mount_points(places: &Places) -> Vec<PathBuf> {
-        let mut folders = vec![places.project_config()];
+        let mut folders = settings_folders(places);
         folders.extend(
             git::Repository::at(&places.project).controls.into_iter().filter(|path| path.ends_with("hooks")),
         );
@@ -136,6 +138,11 @@ impl Sandbox {
         ensure!(enforced, "it is not enforced");
         Ok(())
     }
+}
+
+/// Wherever the next start would look for the project's settings.
+fn settings_folders(places: &Places) -> Vec<PathBuf> {
+    places.root_to_cwd().iter().map(|folder| folder.join(".tiller")).collect()
 }
 
 /// The whole files and folders outside the project that a rule such as `read(~/.ssh)` denies.
