@@ -52,7 +52,8 @@ impl Call {
         .await;
         ensure!(!self.cancel.is_cancelled(), NOT_RUN);
         let outcome = work.await;
-        self.checkpoint_later(|checkpoints, _, _| checkpoints.after_command()).await;
+        // Waited for, or what the user changes next would be taken for this work.
+        self.checkpoint(|checkpoints, _, _| checkpoints.after_command()).await;
         outcome
     }
 
