@@ -127,3 +127,48 @@ fn a_server_that_truncates_silently_is_reported_once() {
     let run = project.turn(&["go"], [read(30), read(29), read(28), say("Done.")]);
     assert_eq!(run.err.matches("truncating").count(), 1, "{}", run.err);
 }
+
+#[test]
+fn a_model_that_writes_no_summary_does_not_end_the_session() {
+    for lead_in in ["", "Let me look at the files."] {
+        let project = Project::new();
+        project.configure(WINDOW);
+        project.turn(&["count the walnuts"], [say(&"word ".repeat(7000))]);
+        project.server.otherwise(move |request| match asks_for_summary(request) {
+            true => say(lead_in).and_call("glob", json!({ "pattern": "*" })),
+            false => say("Counted."),
+        });
+        assert_has(&project.turn(&["-c", "go on"], []).err, "excerpts");
+        assert_has(&project.server.last().history(), "User: count the walnuts");
+    }
+}
+
+#[test]
+fn a_history_many_times_the_window_is_compacted() {
+    for message in ["prompt is too long", "prompt is too long: 90000 tokens > 8000 maximum"] {
+        let project = Project::new();
+        project.turn(&["one"], [Reply { piece: 50_000, ..say(&"word ".repeat(80_000)) }]);
+        project.server.otherwise(move |request| match request.raw.len() > WINDOW_BYTES {
+            true => Reply::error(400, message),
+            false => say("Short."),
+        });
+        assert_eq!(project.turn(&["-c", "two"], []).result()["result"], "Short.");
+    }
+}
+
+#[test]
+fn instructions_that_fill_the_window_are_named_as_the_cause() {
+    let project = Project::new();
+    project.configure(WINDOW);
+    project.write("AGENTS.md", "word ".repeat(20_000));
+    assert_has(&project.try_turn(&["go"], []).err, "shorten the instruction files");
+}
+
+#[test]
+fn the_closing_instruction_outlasts_a_compaction() {
+    let project = Project::new();
+    project.configure(&format!("max_iterations = 1\n{WINDOW}"));
+    let write = call("write", json!({ "path": "big", "content": "word ".repeat(9000) }));
+    project.try_turn(&["go"], [write, say("Notes."), say("It is written.")]);
+    assert_has(&project.server.last().messages.last().unwrap().text, "used all of its steps");
+}

@@ -1,6 +1,8 @@
 //! `tiller doctor`
 
-use crate::support::{KEY, Project, Terminal, assert_has, assert_lacks};
+use std::net::TcpListener;
+
+use crate::support::*;
 
 #[test]
 fn a_working_setup_is_described_without_a_paid_request() {
@@ -46,4 +48,23 @@ fn a_terminal_is_asked_what_it_can_do() {
     terminal.expect("xterm-256color, 120 columns by 40 rows");
     terminal.expect("Shift+Enter may arrive as Enter");
     assert_eq!(terminal.exit_code(), 0);
+}
+
+#[test]
+fn a_provider_without_a_list_of_models_is_judged_by_its_main_route() {
+    for (status, code, finding) in
+        [(400, 0, "note  it answers, but lists no models"), (401, 1, "check the key")]
+    {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let base = format!("providers.openai-chat.base_url = 'http://{}'", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let is_main = read_request(&stream).is_ok_and(|request| request.path == "/chat/completions");
+                let _ = respond(&mut stream, &Reply::error(if is_main { status } else { 404 }, "no"), &[]);
+            }
+        });
+        let run = Project::new().run(&["doctor", "--set", &base]);
+        assert_has(&run.out, finding);
+        assert_eq!(run.code, Some(code));
+    }
 }

@@ -175,6 +175,17 @@ fn a_closed_stdout_ends_the_run_quietly() {
 }
 
 #[test]
+fn a_signal_ends_a_run_whose_reader_has_stalled() {
+    let project = Project::new();
+    project.server.script([Reply { piece: 100_000, ..say(&"line\n".repeat(100_000)) }]);
+    let mut tiller = project.spawn(&["-p", "go"]);
+    BufReader::new(tiller.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    signal(tiller.id(), Signal::TERM);
+    wait_for("the end", || !is_alive(tiller.id()));
+    assert_eq!(tiller.wait().unwrap().code(), Some(143));
+}
+
+#[test]
 fn without_a_terminal_the_full_screen_points_to_print() {
     let run = Project::new().run(&["hello"]);
     assert_eq!(run.code, Some(2));

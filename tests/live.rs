@@ -91,3 +91,36 @@ fn mcp_shows_each_server_and_a_scripts_calls_are_approved_once() {
         screen.expect(text);
     }
 }
+
+#[test]
+fn a_command_waits_for_the_turn_and_says_so() {
+    let project = Project::new();
+    let screen = project.screen(&[]);
+    exchange(&project, &screen, "one");
+    project.server.script([Reply { stall_after: Some(0), ..say("Never.") }]);
+    screen.enter("two");
+    wait_for("the request", || project.server.requests().len() == 2);
+    screen.enter("/continue");
+    screen.expect("the turn is still running");
+    screen.expect("turn unknown");
+    screen.enter("!echo $((6 * 7))nuts");
+    screen.expect("waits for the turn to end");
+    screen.press("esc");
+    screen.expect("42nuts");
+    assert_eq!(project.server.requests().len(), 2);
+}
+
+#[test]
+fn a_replaced_key_is_used_after_a_reload() {
+    let project = Project::new();
+    project.configure(&format!("[providers.deepseek]\nbase_url = '{}'", project.server.url));
+    let store =
+        |key: &str| std::fs::write(project.config.join("keys.toml"), format!("deepseek = '{key}'")).unwrap();
+    store("sk-the-old-key-0123456789");
+    let screen = project.screen(&["-m", "deepseek/scripted"]);
+    exchange(&project, &screen, "one");
+    store("sk-the-new-key-0123456789");
+    screen.enter("/reload");
+    exchange(&project, &screen, "two");
+    assert_eq!(project.server.last().headers["authorization"], "Bearer sk-the-new-key-0123456789");
+}

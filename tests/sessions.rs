@@ -110,7 +110,8 @@ fn a_damaged_line_anywhere_costs_only_what_needs_it() {
     let whole = project.read(&log);
     for (number, line) in (1..).zip(whole.lines()) {
         fs::write(&log, whole.replace(line, &line[..line.len() / 2])).unwrap();
-        let run = project.turn(&["-r", &id, "next"], [say("Yes.")]);
+        let run = project.turn(&["-c", "next"], [say("Yes.")]);
+        assert_eq!(project.server.last().messages[0].role, Role::User);
         assert_has(&run.err, &format!("1 damaged line in the log of session {id}, from line {number}"));
         let history = project.server.last().history();
         let lost: Vec<_> = ["first", "apple", "banana", "Fruit."]
@@ -123,6 +124,19 @@ fn a_damaged_line_anywhere_costs_only_what_needs_it() {
             "line {number} took {lost:?}"
         );
         assert_eq!(project.run(&["inspect", &id]).code, Some(0));
+    }
+}
+
+#[test]
+fn a_wrong_digit_in_an_id_costs_only_that_entry() {
+    let project = Project::new();
+    project.turn(&["first"], [say("Apples.")]);
+    let log = project.log();
+    let whole = project.read(&log);
+    for wrong in [1, 4, 93] {
+        fs::write(&log, whole.replace(r#"{"id":3,"#, &format!(r#"{{"id":{wrong},"#))).unwrap();
+        assert_has(&project.turn(&["-c", "next"], [say("Yes.")]).err, "1 damaged line");
+        assert_eq!(project.server.last().history(), "first\nApples.\nnext");
     }
 }
 

@@ -33,7 +33,14 @@ impl Agent {
                 self.pending_rewrites.push(Rewrite::new(Rewrite::DROP, Change::Restore(vec![result])));
             }
             Command::EndJob(id) => self.toolbox.end_job(id),
-            command => self.deferred.push_back(command),
+            // Put off, it would restart the turn the moment that the user interrupts it.
+            Command::Continue if self.in_turn => self.say(Level::Info, "the turn is still running"),
+            command => {
+                if self.in_turn && !self.cancel.is_cancelled() {
+                    self.say(Level::Info, "that waits for the turn to end");
+                }
+                self.deferred.push_back(command);
+            }
         }
         self.complain(flow);
     }
@@ -95,8 +102,11 @@ impl Agent {
         {
             layers = layers.with(&Assignment::model(&self.model.name))?;
         }
-        if !self.model.is_made_from(layers.settings()) {
-            self.model = Model::connect(&layers, &self.writer.log().header.id)?;
+        let fresh = Model::connect(&layers, &self.writer.log().header.id);
+        // A stored key may have been replaced, which no setting shows.
+        let has_new_key = fresh.as_ref().is_ok_and(|fresh| !fresh.client.has_key_of(&self.model.client));
+        if has_new_key || !self.model.is_made_from(layers.settings()) {
+            self.model = fresh?;
         }
         let servers_changed = layers.settings().mcp != self.settings().mcp;
         self.layers = layers;

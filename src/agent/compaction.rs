@@ -4,13 +4,15 @@ use super::request::Setbacks;
 use super::{Activity, Agent, Event, Flow};
 use crate::context::compact_at;
 use crate::provider::{Failure, FailureKind};
-use crate::session::{Body, Change, Level, Outcome, Purpose, Rewrite};
+use crate::session::{Body, Change, Level, Outcome, Purpose, Reply, Rewrite, Stop};
+use crate::steering::announces;
 use crate::text::count;
 
 /// Overflows of one request that are each answered with a smaller history.
 const MAX_OVERFLOWS: u32 = 3;
 
-const ADVICE: &str = "send a shorter message, switch to a model with a larger window, or start a new session";
+/// Text this short before a call may only lead into that call.
+const LEAD_IN_BYTES: usize = 300;
 
 impl Agent {
     /// Compacts if the next request would nearly fill a window of known size.
@@ -25,14 +27,14 @@ impl Agent {
             return Ok(());
         }
         let before = self.past.context.tokens();
-        let compacted = self.compact(room, self.as_estimate(window - window / 10), "").await?;
+        let compacted = self.compact(room, self.summary_limit(), "").await?;
         let gained_nothing = compacted && self.past.context.tokens() >= before && is_full(self);
         // Near the limit the provider is the judge, since the estimate may be too high.
         if gained_nothing || self.past.context.tokens() > self.as_estimate(window.saturating_add(window / 4))
         {
-            let (needed, window) = (count(self.projected_tokens()), count(window));
+            let (needed, window, advice) = (count(self.projected_tokens()), count(window), self.advice());
             return Err(Outcome::Failed(format!(
-                "the request needs about {needed} tokens of a context window of {window}, and compaction gains nothing; {ADVICE}"
+                "the request needs about {needed} tokens of a context window of {window}, and compaction gains nothing; {advice}"
             )));
         }
         Ok(())
@@ -44,10 +46,7 @@ impl Agent {
         overflows: u32,
         message: &str,
     ) -> Flow<()> {
-        if window.is_some_and(|window| window > 0) {
-            self.model.stated_window = window;
-            self.publish_state();
-        }
+        self.learn_window(window);
         // Whatever the window is, what was just sent is too much.
         let refused = self.past.context.tokens();
         let limit = self.model.window().map_or(refused, |window| self.as_estimate(window).min(refused));
@@ -61,12 +60,13 @@ impl Agent {
             }
         }
         Err(Outcome::Failed(format!(
-            "{message}\nThe context window is full, and compaction gains nothing; {ADVICE}"
+            "{message}\nThe context window is full, and compaction gains nothing; {}",
+            self.advice()
         )))
     }
 
     pub(super) async fn compact_on_request(&mut self, focus: &str) -> Flow<()> {
-        let limit = self.model.window().map_or(u64::MAX, |window| self.as_estimate(window - window / 10));
+        let limit = self.summary_limit();
         if self.past.context.compaction(limit).cut().is_none() {
             self.say(Level::Info, "there is nothing to compact");
             return Ok(());
@@ -88,26 +88,61 @@ impl Agent {
         let mut setbacks = Setbacks::default();
         let mut misses = 0;
         loop {
+            // The user may have switched models since the last attempt.
+            self.log_setup()?;
             let plan = self.past.context.compaction(room);
             let Some(cut) = plan.cut() else { return Ok(false) };
             self.emit(Event::Activity(Activity::Compacting));
-            let reason = match self.attempt(Purpose::Compaction, plan.request(cut, focus, limit)).await? {
-                Ok(reply) if !reply.text().trim().is_empty() => {
+            let is_last = misses == MAX_OVERFLOWS;
+            match self.attempt(Purpose::Compaction, plan.request(cut, focus, limit)).await? {
+                Ok(reply) if is_summary(&reply) => {
                     return self.log_compaction(plan.change(cut, reply.text())).map(|()| true);
                 }
-                Ok(_) => "the model wrote no summary".to_owned(),
-                Err(Failure { kind: FailureKind::Overflow { .. }, message }) => message,
+                // To stop here would stop every later turn here too.
+                Ok(_) if is_last => {
+                    let news = "the model wrote no summary, so excerpts of the earlier work stand in for one";
+                    self.remark(Level::Warning, news)?;
+                    return self.log_compaction(plan.change(cut, plan.excerpts(cut))).map(|()| true);
+                }
+                Ok(_) => {}
+                Err(Failure { kind: FailureKind::Overflow { .. }, message }) if is_last => {
+                    return Err(Outcome::Failed(format!("compaction failed: {message}; {}", self.advice())));
+                }
+                Err(Failure { kind: FailureKind::Overflow { window }, .. }) => self.learn_window(window),
                 Err(failure) => {
                     self.recover(failure, &mut setbacks).await?;
                     continue;
                 }
-            };
-            misses += 1;
-            if misses > MAX_OVERFLOWS {
-                return Err(Outcome::Failed(format!("compaction failed: {reason}; {ADVICE}")));
             }
-            limit = self.past.sent.tokens() / 3 * 2;
+            misses += 1;
+            // Ever steeper, since an unknown window may be a small part of the history.
+            limit = (self.past.sent.tokens() / u64::from(misses + 1)).min(self.summary_limit());
         }
+    }
+
+    fn learn_window(&mut self, stated: Option<u64>) {
+        if stated.is_some() {
+            self.model.stated_window = stated;
+            self.publish_state();
+        }
+    }
+
+    /// The most that a request for a summary may hold, so that the summary fits after it.
+    fn summary_limit(&self) -> u64 {
+        self.model.window().map_or(u64::MAX, |window| self.as_estimate(window - window / 10))
+    }
+
+    fn advice(&self) -> String {
+        let (all, setup) = (self.past.context.tokens(), self.past.context.setup_tokens());
+        if setup <= all / 2 {
+            return "send a shorter message, switch to a model with a larger window, or start a new session"
+                .to_owned();
+        }
+        format!(
+            "the system prompt and the tools alone take about {} tokens, so shorten the instruction files and \
+             /reload, load fewer tools, or switch to a model with a larger window",
+            count(setup)
+        )
     }
 
     fn log_compaction(&mut self, change: Change) -> Flow<()> {
@@ -122,4 +157,11 @@ impl Agent {
     fn as_estimate(&self, tokens: u64) -> u64 {
         (tokens as f64 / self.past.sent.scale()) as u64
     }
+}
+
+/// A model may ignore the request and go on working. "Let me read the next file" must not replace the history.
+fn is_summary(reply: &Reply) -> bool {
+    let text = reply.text();
+    let goes_on = reply.calls().next().is_some() && text.len() < LEAD_IN_BYTES && announces(&text);
+    !text.trim().is_empty() && reply.stop != Stop::Refusal && !goes_on
 }

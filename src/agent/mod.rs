@@ -58,6 +58,7 @@ struct Agent {
     /// The front end has gone.
     closing: bool,
 
+    in_turn: bool,
     /// Ends the present piece of work.
     cancel: CancellationToken,
     /// Why the work was cancelled, if not by the user.

@@ -82,8 +82,9 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
         path: writer.path().to_owned(),
         entries: log.entries.clone(),
     };
-    let logged = past.context.setup().map(|setup| Basis { tools: toolbox.specs(), ..Basis::of(setup) });
-    let moved = logged.as_ref().is_some_and(|basis| !basis.is_for(&places.cwd.to_string_lossy()));
+    let setup = past.context.setup();
+    let logged = setup.map(|setup| Basis { tools: toolbox.specs(), ..Basis::of(setup) });
+    let moved = setup.is_some_and(|setup| setup.folder() != Some(&places.cwd.to_string_lossy()));
     if moved {
         news.push((
             Level::Warning,
@@ -109,6 +110,7 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
         events: event_outbox,
         reports,
         closing: false,
+        in_turn: false,
         cancel: Default::default(),
         fault: None,
         waiting: Vec::new(),

@@ -30,6 +30,8 @@ impl Agent {
         loop {
             self.prepare().await?;
             self.make_room().await?;
+            // The user may have switched models during a compaction.
+            self.log_setup()?;
             let step = self.past.turn.steps.len() + usize::from(purpose == Purpose::Step);
             self.emit(Event::Activity(Activity::Asking { step }));
             match self.attempt(purpose, self.past.context.blocks().collect()).await? {
@@ -89,8 +91,6 @@ impl Agent {
         if self.settings().max_cost_usd.is_some_and(|cap| self.past.ledger.known_cost_usd() >= cap.0) {
             return Err(Outcome::MaxCost);
         }
-        // The model may have been switched during a compaction.
-        self.log_setup()?;
         let (prompt, tags) = self.past.context.request(blocks).ok_or(Outcome::Interrupted)?;
         let client = self.model.client.clone();
         let body = client.encode(&prompt);

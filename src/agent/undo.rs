@@ -19,7 +19,9 @@ impl Agent {
         {
             self.toolbox.begin_turn(first.id);
         }
+        self.in_turn = true;
         let flow = self.steps().await;
+        self.in_turn = false;
         if let Some(warning) = self.attend(self.toolbox.clone().end_turn()).await {
             self.say(Level::Warning, warning);
         }

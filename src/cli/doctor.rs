@@ -106,7 +106,7 @@ impl Checkup {
             None => "none".to_owned(),
         };
         self.tell(Fine, &format!("server: {}, key: {source}", client.origin()))?;
-        self.answer(&model, layers).await?;
+        self.answer(&client, &model, layers).await?;
 
         let info = client.info().await;
         let unknown = |key: &str| format!("unknown; set `{key}` under [models.\"{model}\"]");
@@ -134,11 +134,18 @@ impl Checkup {
     }
 
     /// Asks for the list of models, which costs nothing.
-    async fn answer(&mut self, model: &ModelRef, layers: &Layers) -> Result<()> {
+    async fn answer(&mut self, client: &Client, model: &ModelRef, layers: &Layers) -> Result<()> {
         let started = Instant::now();
         let models = match list_models(&model.provider, layers.settings(), layers.places()).await {
             Ok(models) => models,
-            Err(error) => return self.tell(Problem, &format!("it does not list its models. {error:#}")),
+            Err(_) => {
+                return match client.knock().await {
+                    Ok(()) => self.tell(Note, "it answers, but lists no models, so the name is not checked"),
+                    Err(why) => {
+                        self.tell(Problem, &format!("it does not list models or take requests. {why}"))
+                    }
+                };
+            }
         };
         self.tell(
             Fine,

@@ -30,13 +30,8 @@ impl Context {
     pub fn compaction(&self, room: u64) -> Compaction {
         let blocks: Vec<Block> = self.blocks().collect();
         let turn_start = self.turn_start();
-        let mut plan = Compaction {
-            fixed: self.tokens() - size(&blocks),
-            latest: blocks.len(),
-            blocks,
-            turn_start,
-            room,
-        };
+        let mut plan =
+            Compaction { fixed: self.setup_tokens(), latest: blocks.len(), blocks, turn_start, room };
         if plan.blocks.last().is_some_and(|block| !is_assistant(block)) {
             let in_turn: Vec<usize> =
                 plan.exchanges().filter(|at| source(&plan.blocks[*at]) >= turn_start).collect();
@@ -98,7 +93,11 @@ impl Compaction {
         let latest =
             self.blocks[cut..].iter().filter(|block| !self.is_request(block)).map(|block| block.tag.tokens);
         if latest.sum::<u64>() > self.free().max(MIN_SHRUNK_TOKENS * 5) {
-            cut = self.blocks.len();
+            // A notice that stands alone at the end is what the model has to answer.
+            let is_notice = |block: &Block| {
+                matches!((&block.tag.origin, &*block.content), (Origin::Measure(_), Content::User { .. }))
+            };
+            cut = self.blocks.len() - usize::from(self.blocks.last().is_some_and(is_notice));
         }
         let replaces_something = |cut: usize| {
             self.blocks[..cut]
@@ -114,6 +113,12 @@ impl Compaction {
             cut = start;
         }
         replaces_something(cut).then_some(cut)
+    }
+
+    /// What stands in for a summary that the model does not write.
+    pub fn excerpts(&self, cut: usize) -> String {
+        let older = &self.blocks[..cut];
+        digest(older, (self.free() / 4).min(size(older) / 4).min(MAX_KEPT_TOKENS))
     }
 
     pub fn change(&self, cut: usize, summary: String) -> Change {

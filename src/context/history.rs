@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use super::block::{Block, Form};
 use crate::message::{Content, ModelRef, Part, ToolCall};
-use crate::session::{Body, Change, Entry, EntryId, Notice, Origin, Purpose, Reply, Stop, Tag, ToolResult};
+use crate::session::{
+    Body, Change, Entry, EntryId, Notice, Origin, Purpose, Reply, Rewrite, Stop, Tag, ToolResult,
+};
 
 pub const OUTCOME_UNKNOWN: &str = "tiller stopped before this call's result was recorded, so its outcome is unknown. Check before you repeat it.";
 
@@ -39,6 +41,7 @@ impl History {
             Body::Reply(reply) => self.push_reply(entry, reply),
             Body::ToolResult(result) => self.push_result(entry, result),
             Body::Notice(notice) => self.push_notice(entry, notice),
+            Body::Rewrite(rewrite) if rewrite.cause == Rewrite::REASONING => self.drop_all_reasoning(),
             Body::Rewrite(rewrite) => self.rewrite(entry, &rewrite.change),
             // A request never goes out with a call open, so the result was lost.
             Body::Request(_) => self.close_calls(entry, self.open_calls.len()),
@@ -118,6 +121,19 @@ impl History {
             Change::Shrink { result, bytes } => self.reform(&[*result], Form::Cut(*bytes)),
             Change::Compact { summary, keep_from } => self.compact(entry, summary, *keep_from),
             Change::Setup(_) | Change::Rewind(_) | Change::Reasoning => {}
+        }
+    }
+
+    /// A provider does not say which piece it refused: it may be unsigned, or a signature on a call.
+    fn drop_all_reasoning(&mut self) {
+        self.items.retain(|item| !matches!(*item.block.content, Content::Assistant(Part::Reasoning { .. })));
+        for item in &mut self.items {
+            if let Content::Assistant(Part::Call(call @ ToolCall { echo: Some(_), .. })) =
+                &*item.block.content
+            {
+                let bare = Part::Call(ToolCall { echo: None, ..call.clone() });
+                item.block.content = Arc::new(Content::Assistant(bare));
+            }
         }
     }
 

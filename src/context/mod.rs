@@ -87,7 +87,12 @@ impl Context {
 
     /// The estimated size of the next request, before calibration.
     pub fn tokens(&self) -> u64 {
-        self.head.iter().map(|tag| tag.tokens).chain(self.blocks().map(|block| block.tag.tokens)).sum()
+        self.setup_tokens() + self.blocks().map(|block| block.tag.tokens).sum::<u64>()
+    }
+
+    /// The part of that which precedes the history.
+    pub fn setup_tokens(&self) -> u64 {
+        self.head.iter().map(|tag| tag.tokens).sum()
     }
 
     /// The next request, or with other `blocks`, one that shares its setup. `None` before the first setup.

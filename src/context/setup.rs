@@ -34,10 +34,6 @@ impl Basis {
         Self { sections, tools, mcp: McpOffer::default() }
     }
 
-    pub fn is_for(&self, folder: &str) -> bool {
-        self.sections.iter().any(|section| section.text.starts_with(&format!("Folder: {folder}\n")))
-    }
-
     /// The basis that a logged setup was made from, as far as the setup shows it.
     pub fn of(setup: &Setup) -> Self {
         let sections = setup.system.iter().filter(|section| !matches!(section.origin, Origin::Measure(_)));

@@ -2,6 +2,7 @@
 
 mod input;
 mod json;
+mod output;
 mod signals;
 
 use std::io::{self, Write};
@@ -18,6 +19,7 @@ use crate::session::{Body, Level, Outcome, Purpose, Stop, UserMessage};
 use crate::text::{duration, one_line, visible};
 use crate::tools::{Answer, Question, Subject};
 use json::Run;
+use output::Output;
 use signals::ended_by;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -32,52 +34,51 @@ pub enum Format {
 }
 
 pub async fn run(mut agent: Handle, prompt: String, format: Format) -> Result<ExitCode> {
-    let status = follow(&mut agent, prompt, format).await;
+    let mut out = Output::new(agent.commands.clone())?;
+    let status = follow(&mut agent, prompt, format, &mut out).await;
     agent.close().await;
-    match status {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(ended_by(SignalKind::pipe())),
-        status => Ok(status?),
+    match (out.signalled, status) {
+        (Some(status), _) => Ok(status),
+        (None, Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(ended_by(SignalKind::pipe())),
+        (None, status) => Ok(status?),
     }
 }
 
-async fn follow(agent: &mut Handle, prompt: String, format: Format) -> io::Result<ExitCode> {
-    let mut signals = Signals::listen()?;
-    let mut signalled = None;
+async fn follow(
+    agent: &mut Handle,
+    prompt: String,
+    format: Format,
+    out: &mut Output,
+) -> io::Result<ExitCode> {
     let mut run = Run::new();
     let send = |command| drop(agent.commands.send(command));
     send(Command::Prompt(UserMessage::new(prompt)));
     loop {
         let event = tokio::select! {
-            event = agent.events.recv() => Ok(event),
-            status = signals.next() => Err(status),
+            event = agent.events.recv() => event,
+            () = out.interrupt_on_signal() => continue,
         };
         match event {
-            Err(status) => {
-                signalled = Some(status);
-                send(Command::Interrupt);
-            }
-            Ok(None | Some(Event::Activity(Activity::Idle))) => break,
-            Ok(Some(Event::Question { id, question })) => {
+            None | Some(Event::Activity(Activity::Idle)) => break,
+            Some(Event::Question { id, question }) => {
                 tell(&refusal(&question));
                 send(Command::Answer { id, answer: Answer::Unattended });
             }
-            Ok(Some(event)) => {
+            Some(event) => {
                 warning(&event).inspect(|text| tell(text));
                 let lines = run.apply(&event);
                 if format == Format::StreamJson {
-                    lines.iter().try_for_each(print_json)?;
+                    out.json(lines).await?;
                 }
             }
         }
     }
     match format {
-        Format::Text => print_answer(run.answer())?,
-        Format::Json => print_json(&run.result())?,
-        Format::StreamJson => {
-            run.init().into_iter().chain([run.result()]).try_for_each(|line| print_json(&line))?
-        }
+        Format::Text => out.answer(run.answer()).await?,
+        Format::Json => out.json([run.result()]).await?,
+        Format::StreamJson => out.json(run.init().into_iter().chain([run.result()])).await?,
     }
-    Ok(signalled.unwrap_or(ExitCode::from(u8::from(*run.outcome() != Outcome::Done))))
+    Ok(ExitCode::from(u8::from(*run.outcome() != Outcome::Done)))
 }
 
 fn warning(event: &Event) -> Option<String> {
@@ -123,18 +124,4 @@ fn refusal(question: &Question) -> String {
 /// Writes a line to stderr, which may be closed.
 pub fn tell(text: &str) {
     let _ = writeln!(io::stderr(), "tiller: {}", visible(text));
-}
-
-fn print_answer(answer: &str) -> io::Result<()> {
-    use io::IsTerminal;
-    let mut out = io::stdout();
-    match answer.trim_end_matches('\n') {
-        "" => Ok(()),
-        answer if out.is_terminal() => writeln!(out, "{}", visible(answer)),
-        answer => writeln!(out, "{answer}"),
-    }
-}
-
-fn print_json(line: &json::Line) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", serde_json::to_string(line)?)
 }

@@ -44,6 +44,8 @@ struct Shared {
     asks: AtomicU32,
     /// The server refused an image, so that every request with one would fail.
     refuses_images: AtomicBool,
+    /// The server refused a user message that no reply precedes.
+    must_alternate: AtomicBool,
     cache_lifetime: Duration,
     warmth: Mutex<Warmth>,
 }
@@ -61,6 +63,7 @@ impl Client {
             served: OnceLock::new(),
             asks: AtomicU32::new(0),
             refuses_images: AtomicBool::new(false),
+            must_alternate: AtomicBool::new(false),
             cache_lifetime: settings::cache_lifetime(model, settings),
             warmth: Mutex::default(),
         })))
@@ -93,6 +96,17 @@ impl Client {
         self.0.endpoint.origin()
     }
 
+    pub fn has_key_of(&self, other: &Self) -> bool {
+        self.0.endpoint.headers == other.0.endpoint.headers
+    }
+
+    /// Tests the address and the key at no cost, with a request that has no messages.
+    pub async fn knock(&self) -> Result<(), Failure> {
+        let Shared { endpoint, model, .. } = &*self.0;
+        let body = serde_json::json!({ "model": model.name }).to_string();
+        endpoint.knock(body).await.map_err(|failure| endpoint.present(failure))
+    }
+
     fn context_window(&self) -> Option<u64> {
         let Shared { own, served, listed, .. } = &*self.0;
         (own.context_window.map(u64::from))
@@ -106,7 +120,7 @@ impl Client {
         known.unwrap_or(true) && !refuses_images.load(Ordering::Relaxed)
     }
 
-    /// Encode afresh for each attempt: a failure may have taught the client to leave images out.
+    /// Encode afresh for each attempt: a failure may have taught the client what its server refuses.
     pub fn encode(&self, prompt: &Prompt) -> String {
         let this = &*self.0;
         let most =
@@ -119,6 +133,7 @@ impl Client {
             session_id: &this.session_id,
             listed: this.listed.as_ref(),
             takes_images: self.takes_images(),
+            must_alternate: this.must_alternate.load(Ordering::Relaxed),
             max_output_tokens: this.own.max_output_tokens.map(|cap| cap.get().into()),
             usual_output_tokens: most.unwrap_or(16_384).min(64_000).min(room),
         };
@@ -144,7 +159,7 @@ impl Client {
         attempt.likely_cached = likely_cached;
         attempt.end = attempt.end.map_err(|failure| {
             let failure = if has_images { self.without_images(failure) } else { failure };
-            self.0.endpoint.present(failure)
+            self.0.endpoint.present(self.with_alternation(failure))
         });
         attempt
     }
@@ -190,6 +205,18 @@ impl Client {
         }
         self.0.refuses_images.store(true, Ordering::Relaxed);
         let message = format!("{}; images are left out from here on", failure.message);
+        Failure { message, kind: FailureKind::Transient { wait: Some(Duration::ZERO) } }
+    }
+
+    /// Turns the first complaint about the order of roles into a reason to try again.
+    fn with_alternation(&self, failure: Failure) -> Failure {
+        let said = failure.message.to_lowercase();
+        let blames_order =
+            ["must alternate", "role 'user' after role"].iter().any(|words| said.contains(words));
+        if !blames_order || self.0.must_alternate.swap(true, Ordering::Relaxed) {
+            return failure;
+        }
+        let message = format!("{}; a short reply fills each gap from here on", failure.message);
         Failure { message, kind: FailureKind::Transient { wait: Some(Duration::ZERO) } }
     }
 

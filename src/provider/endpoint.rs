@@ -56,7 +56,7 @@ pub(super) struct Endpoint {
     base: Url,
     fallback: Option<Url>,
     on_fallback: AtomicBool,
-    headers: HeaderMap,
+    pub headers: HeaderMap,
     key_advice: String,
     secrets: Secrets,
     /// Built on first use, to keep certificates out of start-up.
@@ -115,28 +115,38 @@ impl Endpoint {
         self.base.scheme() == "https"
     }
 
-    pub async fn post(&self, body: String) -> Result<Response, Failure> {
-        let route = match self.provider.api {
+    fn reply_route(&self) -> &'static str {
+        match self.provider.api {
             Api::OpenaiChat => "chat/completions",
             Api::OpenaiResponses => "responses",
             Api::Anthropic => "messages",
-        };
-        self.request(route, Some(body), self.patience).await
+        }
+    }
+
+    pub async fn post(&self, body: String) -> Result<Response, Failure> {
+        self.accept(self.send(self.reply_route(), Some(body), self.patience).await?).await
+    }
+
+    /// Posts a body that is invalid on purpose. A server that says so has found the route and taken the key.
+    pub async fn knock(&self, body: String) -> Result<(), Failure> {
+        let response = self.send(self.reply_route(), Some(body), Duration::from_secs(10)).await?;
+        let is_invalid = matches!(response.status().as_u16(), 400 | 422);
+        match self.accept(response).await {
+            // Gemini answers a bad key with 400 too.
+            Err(failure) if !is_invalid || failure.message.ends_with(&self.key_advice) => Err(failure),
+            _ => Ok(()),
+        }
     }
 
     /// A `route` that starts with `../` is beside the base URL's last segment.
     pub async fn get(&self, route: &str, patience: Duration) -> Result<Value, Failure> {
-        let body = read_body(self.request(route, None, patience).await?, MAX_LISTING_BYTES, patience).await;
+        let response = self.accept(self.send(route, None, patience).await?).await?;
+        let body = read_body(response, MAX_LISTING_BYTES, patience).await;
         serde_json::from_slice(&body)
             .map_err(|_| Failure::fatal(format!("its answer at `{route}` is not JSON; check `base_url`")))
     }
 
-    async fn request(
-        &self,
-        route: &str,
-        body: Option<String>,
-        patience: Duration,
-    ) -> Result<Response, Failure> {
+    async fn send(&self, route: &str, body: Option<String>, patience: Duration) -> Result<Response, Failure> {
         let http = self.http()?;
         let send = async |base: &Url, body: Option<String>| {
             let request = match body {
@@ -159,7 +169,10 @@ impl Endpoint {
                 sent => sent,
             },
         };
-        let response = sent.map_err(|_| silence(patience))?.map_err(|error| self.unreachable(&error))?;
+        sent.map_err(|_| silence(patience))?.map_err(|error| self.unreachable(&error))
+    }
+
+    async fn accept(&self, response: Response) -> Result<Response, Failure> {
         if response.status().is_success() {
             return Ok(response);
         }

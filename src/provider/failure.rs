@@ -167,7 +167,7 @@ impl<'a> Complaint<'a> {
             _ if !is_rate_limit && (self.status == 413 || self.mentions(OVERFLOW)) => {
                 FailureKind::Overflow { window: self.window() }
             }
-            400 if self.mentions(STALE_REASONING) => FailureKind::StaleReasoning,
+            400 | 404 if self.mentions(STALE_REASONING) => FailureKind::StaleReasoning,
             _ if should_retry => match self.wait(headers) {
                 Some(wait) if wait > LONGEST_WAIT => {
                     let wait = duration(wait);

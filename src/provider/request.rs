@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::turns::{Turn, turns};
+use super::turns::{Turn, alternating, turns};
 use super::{chat, messages, responses};
 use crate::message::{Effort, Prompt};
 use crate::settings::{Api, CatalogModel, Vendor};
@@ -13,6 +13,7 @@ pub(super) struct Request<'a> {
     pub session_id: &'a str,
     pub listed: Option<&'a CatalogModel>,
     pub takes_images: bool,
+    pub must_alternate: bool,
     /// The user's cap on a reply.
     pub max_output_tokens: Option<u64>,
     /// The cap to send where the protocol demands one.
@@ -43,7 +44,8 @@ impl<'a> Request<'a> {
     }
 
     pub fn turns(&self) -> Vec<Turn<'a>> {
-        turns(&self.prompt.history, self.takes_images)
+        let turns = turns(&self.prompt.history, self.takes_images);
+        if self.must_alternate { alternating(turns) } else { turns }
     }
 
     /// The effort asked for or, if the model lacks it, the next higher one, or else its highest.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
@@ -61,7 +61,25 @@ pub(super) fn turns(history: &[Arc<Content>], takes_images: bool) -> Vec<Turn<'_
         while parts.pop_if(|part| matches!(part, Part::Reasoning { .. })).is_some() {}
         !parts.is_empty()
     });
+    // Some providers refuse a history that the model opens, as after damage to a log's first message.
+    if matches!(turns.first(), Some(Turn::Assistant(_))) {
+        turns.insert(0, Turn::User(Input::new("[A message is missing here.]", &[], false)));
+    }
     turns
+}
+
+/// For chat templates that refuse a user message unless a reply precedes it, as none does after an
+/// interrupt, a failure or a compaction.
+pub(super) fn alternating(turns: Vec<Turn<'_>>) -> Vec<Turn<'_>> {
+    static FILLER: LazyLock<Part> = LazyLock::new(|| Part::Text { text: "Go on.".to_owned(), echo: None });
+    let mut filled = Vec::new();
+    for turn in turns {
+        if matches!((filled.last(), &turn), (Some(Turn::User(_) | Turn::Results(_)), Turn::User(_))) {
+            filled.push(Turn::Assistant(vec![&*FILLER]));
+        }
+        filled.push(turn);
+    }
+    filled
 }
 
 /// The turns that end this request and the one before. A cache marker looks only 20 blocks back,

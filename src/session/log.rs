@@ -65,13 +65,34 @@ impl Log {
             }
         }
         ensure!(has_header || !log.entries.is_empty(), "it is not a tiller session log");
+        if !has_header {
+            log.rebuild_header();
+        }
         Ok(log)
+    }
+
+    fn rebuild_header(&mut self) {
+        let folder = self.entries.iter().find_map(|entry| match &entry.body {
+            Body::Rewrite(Rewrite { change: Change::Setup(setup), .. }) => setup.folder(),
+            _ => None,
+        });
+        self.header.cwd = folder.unwrap_or_default().into();
+        self.header.created = self.entries.first().map_or(self.header.created, |entry| entry.time);
     }
 
     fn admit(&mut self, mut entry: Entry, line: usize, path: &Path) {
         // Ids count the entries before them, so one that is out of order or far ahead is damage.
-        let in_order = self.entries.last().is_none_or(|last| last.id < entry.id);
-        if !in_order || entry.id.0 > u64::from(u32::MAX) {
+        let id = entry.id;
+        // A wrong digit must not put all later entries out of order, so an entry that jumped ahead gives way.
+        if let Some(last) = self.entries.last()
+            && last.id >= id
+            && last.parent.map_or(1, |parent| parent.0.saturating_add(1)) != last.id.0
+            && self.entries.iter().nth_back(1).is_none_or(|before| before.id < id)
+        {
+            self.entries.pop();
+            self.damaged.push(line - 1);
+        }
+        if self.entries.last().is_some_and(|last| last.id >= id) || id.0 > u64::from(u32::MAX) {
             return self.damaged.push(line);
         }
         for image in entry.body.images_mut() {

@@ -46,7 +46,7 @@ pub enum Change {
     Compact { summary: String, keep_from: Option<EntryId> },
     /// Goes on from this entry, which becomes the parent, or from an empty history. The setup stays.
     Rewind(Option<EntryId>),
-    /// The provider refused signed reasoning; dropping it is all that changes.
+    /// Only reasoning is dropped: all of it, if the provider refused some.
     Reasoning,
 }
 
@@ -58,6 +58,15 @@ pub struct Setup {
     pub tools: Vec<ToolSpec>,
     /// Joined by blank lines, these are the system prompt.
     pub system: Vec<Section>,
+}
+
+impl Setup {
+    /// The folder that the system prompt names.
+    pub fn folder(&self) -> Option<&str> {
+        self.system
+            .iter()
+            .find_map(|section| Some(section.text.strip_prefix("Folder: ")?.rsplit_once("\nDate: ")?.0))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -148,7 +148,10 @@ fn folder_of(path: &Path) -> Option<String> {
     struct Place {
         cwd: String,
     }
-    let mut line = String::new();
-    BufReader::new(File::open(path).ok()?.take(1 << 16)).read_line(&mut line).ok()?;
-    serde_json::from_str::<Place>(line.trim_start_matches('\u{feff}')).ok().map(|place| place.cwd)
+    let mut line = Vec::new();
+    BufReader::new(File::open(path).ok()?.take(1 << 16)).read_until(b'\n', &mut line).ok()?;
+    match serde_json::from_str::<Place>(&encoding_rs::UTF_8.decode(&line).0) {
+        Ok(place) => Some(place.cwd),
+        Err(_) => Some(Log::read(path).ok()?.header.cwd.to_string_lossy().into_owned()),
+    }
 }

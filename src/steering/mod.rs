@@ -13,6 +13,7 @@ mod turn;
 
 pub use budget::{CLOSING_KEY, closing_notice};
 pub use masking::maskable;
+pub use narration::announces;
 pub use strip::strips;
 pub use turn::Turn;
 

@@ -53,7 +53,7 @@ const HANDOVERS: &str = "let me know|if you|if needed|if that|if it|unless|once 
     waiting|please|tell me|send me|say the word|just say|feel free|next time|in future|in the future|from now on|\
     going forward|later|follow-up|make sure|make a note|take that|take it";
 
-fn announces(reply: &str) -> bool {
+pub fn announces(reply: &str) -> bool {
     let reply = reply.to_lowercase().replace('’', "'").replace(['*', '_'], "");
     let lines = prose(&reply);
     // A closing list belongs to the line that leads into it.

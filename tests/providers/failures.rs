@@ -89,3 +89,29 @@ fn a_reply_cut_by_the_output_limit_says_so() {
         assert_has(&run.err, "output limit");
     }
 }
+
+#[test]
+fn a_server_that_wants_roles_to_alternate_gets_that_after_a_failed_turn() {
+    let project = Project::new();
+    project.try_turn(&["one"], [Reply::error(400, "no")]);
+    project.turn(&["-c", "two"], [Reply::error(400, "Conversation roles must alternate"), say("Done.")]);
+    assert_eq!(project.server.last().history(), "one\nGo on.\ntwo");
+}
+
+#[test]
+fn a_refused_signature_on_a_call_is_dropped_for_good() {
+    let project = Project::new();
+    let call = json!({
+        "id": "a",
+        "function": {"name": "glob", "arguments": r#"{"pattern":"*"}"#},
+        "extra_content": {"google": {"thought_signature": "spoilt"}},
+    });
+    let stream = super::chat_stream([json!({ "tool_calls": [call] })], json!(null));
+    project.server.otherwise(|request| match request.raw.contains("spoilt") {
+        true => Reply::error(400, "Corrupted thought signature."),
+        false => say("Done."),
+    });
+    project.turn(&["one"], [Reply::raw(200, &stream)]);
+    project.turn(&["-c", "two"], []);
+    assert_eq!(project.server.requests().len(), 4);
+}

@@ -208,7 +208,8 @@ impl Ledger {
     }
 
     pub fn turn_cost_usd(&self) -> Option<f64> {
-        self.turn.cost_usd()
+        // Before its first bill too, a turn with an unpriced model is not free.
+        self.turn.cost_usd().filter(|_| self.requests.last().is_none_or(|last| last.bill.cost_usd.is_some()))
     }
 
     /// Some of the usage is tiller's estimate, since the provider gave none.
