@@ -9,7 +9,7 @@ mod pool;
 mod supervisor;
 mod wire;
 
-pub use client::{Handle, Process, installed_program};
+pub use client::{Handle, installed_program};
 pub use family::is_descendant;
 pub use pool::{Processes, probe_sandbox};
 pub use supervisor::serve_if_supervisor;
