@@ -250,6 +250,8 @@ fn what_is_no_log_is_refused_by_name_and_leaves_no_session() {
         assert_eq!((run.code, run.out.as_str()), (Some(2), ""), "{}", run.err);
         assert_has(&run.err, "odd.json");
     }
+    project.write("blank.jsonl", "\u{feff}\r\n");
+    assert_has(&project.run(&["inspect", "blank.jsonl"]).err, "it is empty");
     std::fs::File::create(project.dir.join("huge.jsonl")).unwrap().set_len(2 << 30).unwrap();
     assert_has(&project.run(&["inspect", "huge.jsonl"]).err, "limit of 1 GiB");
     assert_eq!(project.run(&["sessions", "--json"]).json(), json!([]));

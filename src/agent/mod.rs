@@ -107,7 +107,12 @@ impl Agent {
             } else if !self.waiting.is_empty() {
                 self.run_turn().await;
             } else {
+                let model = self.model.name.clone();
                 self.idle().await;
+                if self.model.name != model {
+                    // The meter needs its window. If interrupted, the next request asks again.
+                    let _ = self.learn_model().await;
+                }
             }
         }
         self.toolbox.shut_down();

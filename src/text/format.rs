@@ -7,6 +7,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::visible;
 
+/// In columns. A longer label is cut at its end first, since the search for a cut is quadratic.
+const LONGEST_PATH: usize = 400;
+
 /// `42,310`
 pub fn count(n: u64) -> String {
     match n {
@@ -86,6 +89,23 @@ pub fn one_line(text: &str, width: usize) -> String {
     line
 }
 
+/// Cuts a path at its start, which keeps the file's name in sight, and any other label at its end.
+pub fn shorten(label: &str, width: usize) -> String {
+    let label = one_line(label, LONGEST_PATH);
+    let (tool, path) = label.split_at(label.find(' ').map_or(0, |space| space + 1));
+    let tails = path
+        .match_indices('/')
+        .filter(|_| !path.contains(' '))
+        .map(|(at, _)| format!("{tool}…{}", &path[at..]));
+    let mut forms = [label.clone()].into_iter().chain(tails);
+    let form = forms.clone().find(|form| form.width() <= width).or_else(|| forms.next_back());
+    one_line(&form.unwrap_or_default(), width)
+}
+
+pub fn with_unix_line_ends(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// The candidate that `word` most likely meant.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
@@ -112,5 +132,12 @@ mod tests {
         assert_eq!(one_line("a\n  b\tc", 5), "a b c");
         assert_eq!(one_line("日本語です", 6), "日本…");
         assert_eq!(one_line("abc", 0), "");
+    }
+
+    #[test]
+    fn a_path_keeps_its_end_and_a_command_its_start() {
+        assert_eq!(shorten("read src/tui/meter/live.rs", 21), "read …/meter/live.rs");
+        assert_eq!(shorten("/home/someone/AGENTS.md", 12), "…/AGENTS.md");
+        assert_eq!(shorten("bash cat src/tui/meter/live.rs", 13), "bash cat src…");
     }
 }

@@ -10,7 +10,10 @@ mod tokens;
 
 pub use diff::unified_diff;
 pub use escapes::{strip_escapes, visible};
-pub use format::{compact_count, count, counted, dollars, duration, nearest, one_line, percent};
+pub use format::{
+    compact_count, count, counted, dollars, duration, nearest, one_line, percent, shorten,
+    with_unix_line_ends,
+};
 pub use front_matter::front_matter;
 pub use saved::SavedText;
 pub use table::{Table, escape_markdown};

@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use anyhow::{Result, anyhow, ensure};
+
 use crate::settings::Places;
-use crate::text::{front_matter, one_line};
+use crate::text::{front_matter, one_line, with_unix_line_ends};
 
 const LARGEST_FILE: u64 = 1 << 20;
 
 pub struct CustomCommand {
     pub arguments: String,
     pub doc: String,
-    template: String,
+    /// Or why the file cannot be used.
+    template: Result<String, String>,
 }
 
 /// By name. The project's replace the user's, and `git/commit.md` is `git:commit`.
@@ -21,36 +24,46 @@ pub fn custom_commands(places: &Places) -> BTreeMap<String, CustomCommand> {
     for folder in [places.config.join("commands"), places.project_config().join("commands")] {
         let mut walk = ignore::WalkBuilder::new(&folder);
         for file in walk.standard_filters(false).follow_links(true).max_depth(Some(3)).build().flatten() {
-            let name =
-                file.path().strip_prefix(&folder).ok().and_then(|path| path.to_str()?.strip_suffix(".md"));
-            let name = name.map(|name| name.replace('/', ":").replace(char::is_whitespace, "-"));
-            commands.extend(name.and_then(|name| Some((name, CustomCommand::read(file.path())?))));
+            let path = file.path();
+            if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"))
+                && path.is_file()
+                && let Some(name) = path.with_extension("").strip_prefix(&folder).ok().and_then(Path::to_str)
+            {
+                let name = name.replace('/', ":").replace(char::is_whitespace, "-");
+                let command = CustomCommand::read(path).unwrap_or_else(|why| CustomCommand {
+                    arguments: String::new(),
+                    doc: why.to_string(),
+                    template: Err(format!("cannot use {}: {why}", path.display())),
+                });
+                commands.insert(name, command);
+            }
         }
     }
     commands
 }
 
 impl CustomCommand {
-    fn read(file: &Path) -> Option<Self> {
-        file.metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST_FILE)?;
-        Some(Self::parse(&encoding_rs::UTF_8.decode(&fs::read(file).ok()?).0.replace("\r\n", "\n")))
+    fn read(file: &Path) -> Result<Self> {
+        ensure!(file.metadata()?.len() <= LARGEST_FILE, "it is over the limit of {} MiB", LARGEST_FILE >> 20);
+        Self::parse(&with_unix_line_ends(&encoding_rs::UTF_8.decode(&fs::read(file)?).0))
     }
 
-    fn parse(text: &str) -> Self {
+    fn parse(text: &str) -> Result<Self> {
         let (fields, body) = front_matter(text);
+        ensure!(!body.trim().is_empty(), "it holds no prompt");
         let field = |name: &str| fields.get(name).map(|value| one_line(value, 200));
-        Self {
+        Ok(Self {
             arguments: field("argument-hint").unwrap_or_default(),
             doc: field("description").unwrap_or_else(|| one_line(body.trim_start_matches(['#', '\n']), 80)),
-            template: body.trim().to_owned(),
-        }
+            template: Ok(body.trim().to_owned()),
+        })
     }
 
     /// Fills in `$ARGUMENTS` and `$1` to `$9`. Arguments that have no place follow the text.
-    pub fn prompt(&self, arguments: &str) -> String {
+    pub fn prompt(&self, arguments: &str) -> Result<String> {
         let words =
             shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(Into::into).collect());
-        let mut pieces = self.template.split('$');
+        let mut pieces = self.template.as_ref().map_err(|why| anyhow!("{why}"))?.split('$');
         let mut prompt = pieces.next().unwrap_or_default().to_owned();
         let mut placed = false;
         for piece in pieces {
@@ -70,7 +83,7 @@ impl CustomCommand {
         if !placed && !arguments.is_empty() {
             prompt.extend(["\n\n", arguments]);
         }
-        prompt
+        Ok(prompt)
     }
 }
 
@@ -80,7 +93,7 @@ mod tests {
 
     #[test]
     fn arguments_are_filled_in_once() {
-        let prompt = |template, arguments| CustomCommand::parse(template).prompt(arguments);
+        let prompt = |template, arguments| CustomCommand::parse(template).unwrap().prompt(arguments).unwrap();
         assert_eq!(prompt("Fix $2 in $1$3: $ARGUMENTS", "'a b' $1"), "Fix $1 in a b: 'a b' $1");
         assert_eq!(prompt("Under $20, in $HOME.", "don't"), "Under $20, in $HOME.\n\ndon't");
     }

@@ -75,6 +75,7 @@ impl Screen {
             if !self.run_errands().await {
                 break 0;
             }
+            self.console.guess_pastes = self.app.enter_sends(&self.ui);
             tokio::select! {
                 biased;
                 stimulus = self.console.next(&self.ui) => {

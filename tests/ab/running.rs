@@ -153,7 +153,7 @@ fn without_a_sandbox_it_asks_once_or_needs_yolo() {
     let screen = Terminal::start(&project, &["ab", "-n", "1"], (160, 60));
     screen.expect("[y/N]");
     assert!(project.server.requests().is_empty());
-    screen.enter("y");
+    screen.send("y\r");
     screen.expect("1 of 1");
 }
 

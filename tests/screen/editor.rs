@@ -16,7 +16,9 @@ fn readline_keys_edit_and_every_new_line_key_works() {
     ["ctrl+w", "backspace", "ctrl+a"].iter().for_each(|key| screen.press(key));
     screen.send("hello ");
     ["ctrl+e", "ctrl+j", "a", "alt+enter", "b"].iter().for_each(|key| screen.press(key));
-    screen.send("\x1b[13;2uc\\\rd gone");
+    screen.send("\x1b[13;2u");
+    screen.enter("c\\");
+    screen.send("d gone");
     screen.press("ctrl+_");
     assert_eq!(sent(&project, &screen), "hello world\na\nb\nc\nd");
 }
@@ -42,6 +44,27 @@ fn a_paste_is_one_draft_and_a_large_one_folds() {
     screen.expect("[pasted 40 lines]why?");
     assert!(project.server.requests().is_empty());
     assert_eq!(sent(&project, &screen), format!("first\n\tsecond\n{log}why?"));
+}
+
+#[test]
+fn a_paste_without_brackets_is_one_draft_too() {
+    let project = Project::new();
+    let screen = project.screen(&[]);
+    screen.send(&"A line\r\tand 日本語\r".repeat(100));
+    screen.expect("[pasted 200 lines]");
+    assert!(project.server.requests().is_empty());
+    assert_eq!(sent(&project, &screen), "A line\n\tand 日本語\n".repeat(100).trim_end());
+}
+
+#[test]
+fn a_long_burst_of_keys_arrives_whole_and_its_enter_sends() {
+    let project = Project::new();
+    project.server.script([say("Got it.")]);
+    let screen = project.screen(&[]);
+    let text = "word ".repeat(600) + "\nend";
+    screen.send(&format!("{text}\r"));
+    screen.expect("Got it.");
+    assert_eq!(project.server.last().texts(Role::User), [text]);
 }
 
 #[test]
@@ -79,7 +102,7 @@ fn another_editor_gets_the_terminal_and_the_draft() {
     screen.send("start");
     screen.press("ctrl+g");
     screen.expect("editing start");
-    screen.enter("and end");
+    screen.send("and end\r");
     screen.expect("› start and end");
     assert_eq!(sent(&project, &screen), "start and end");
 }
@@ -161,6 +184,22 @@ fn commands_complete_and_files_become_commands() {
     screen.press("ctrl+u");
     screen.send("/usr/bin is full");
     assert_eq!(sent(&project, &screen), "/usr/bin is full");
+}
+
+#[test]
+fn a_command_file_works_as_it_was_saved_or_says_why_not() {
+    let project = Project::new();
+    project.write(".tiller/commands/old.MD", "---\rdescription: Old\r---\rRead $1.\rStop.\r");
+    project.write(".tiller/commands/empty.md", "");
+    project.write(".tiller/commands/huge.md", "x".repeat(2 << 20));
+    let screen = project.screen(&[]);
+    for (line, problem) in [("/empty a", "it holds no prompt"), ("/huge a", "over the limit of 1 MiB")] {
+        screen.enter(line);
+        screen.expect(problem);
+        screen.press("ctrl+u");
+    }
+    screen.send("/old a.rs");
+    assert_eq!(sent(&project, &screen), "Read a.rs.\nStop.");
 }
 
 #[test]

@@ -114,6 +114,8 @@ fn models_are_listed_with_the_price_of_switching() {
     insta::assert_snapshot!("models", overlay(&screen).replace(|c: char| c.is_ascii_digit(), "#"));
     screen.press("ctrl+s");
     screen.expect("own/small · auto");
+    screen.resize(120, 30);
+    screen.expect("of 64.0k");
     screen.send("again");
     sent(&project, &screen);
     assert_eq!(project.server.last().body["model"], "small");

@@ -86,7 +86,7 @@ fn suspending_gives_the_shell_its_terminal_and_comes_back() {
     screen.press("ctrl+z");
     screen.expect("back in the shell");
     assert_restored(&screen);
-    screen.press("enter");
+    screen.send("\r");
     screen.expect("› a draft");
     assert_eq!(sent(&project, &screen), "a draft");
 }

@@ -149,7 +149,9 @@ fn side(cells: u16) -> std::num::NonZeroU16 {
 
 fn sequence(key: &str) -> String {
     let named = match key {
-        "enter" => "\r",
+        // The keypad's: a bare return between text that is sent at once would make it a paste.
+        "enter" => "\x1b[57414u",
+        "alt+enter" => "\x1b\r",
         "tab" => "\t",
         "space" => " ",
         "backspace" => "\x7f",

@@ -14,7 +14,7 @@ use super::{Billed, BlockId, CacheBreak, Carried, Ledger, Spending};
 use crate::session::import::Format;
 use crate::session::{Log, Origin};
 use crate::steering::MEASURES;
-use crate::text::{Table, count, counted, dollars, duration, one_line, percent};
+use crate::text::{Table, count, counted, dollars, duration, one_line, percent, shorten};
 
 /// The rows that a list shows.
 const SHOWN: usize = 10;
@@ -138,7 +138,7 @@ impl<'a> Inspection<'a> {
     fn results_table(&self) -> Table {
         let price = self.pricing();
         let rows = self.costliest_results().into_iter().map(|(id, carried)| {
-            let label = one_line(&self.label(id), LABEL_WIDTH);
+            let label = shorten(&self.label(id), LABEL_WIDTH);
             vec![
                 label,
                 count(self.ledger.size(id)),
@@ -167,7 +167,7 @@ impl<'a> Inspection<'a> {
                 duration(std::time::Duration::from_secs(one.idle_s)).replace("0ms", "0s"),
                 count(one.lost_tokens),
                 dollars(one.cost_usd),
-                one.first_changed.map(|block| one_line(&self.label(block), 32)).unwrap_or_default(),
+                one.first_changed.map(|block| shorten(&self.label(block), 32)).unwrap_or_default(),
             ]
         });
         (

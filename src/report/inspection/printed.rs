@@ -1,7 +1,7 @@
 //! The report for a terminal.
 
 use super::{FINDINGS_SHOWN, Inspection, SHOWN};
-use crate::text::{Table, dollars, one_line};
+use crate::text::{Table, dollars, shorten};
 
 impl Inspection<'_> {
     pub fn printed(&self) -> String {
@@ -34,7 +34,7 @@ impl Inspection<'_> {
         let mut lines = Vec::new();
         for finding in self.ledger.findings(&self.spending, FINDINGS_SHOWN) {
             let cost = price(finding.usd).map_or("-".to_owned(), dollars);
-            lines.push(format!("  {cost:>8}  {} ({})", one_line(&finding.title, 56), finding.detail));
+            lines.push(format!("  {cost:>8}  {} ({})", shorten(&finding.title, 56), finding.detail));
             if !advised.contains(&finding.advice) {
                 lines.push(format!("{:12}{}", "", finding.advice));
                 advised.push(finding.advice);

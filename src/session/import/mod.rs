@@ -99,6 +99,7 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 
 /// `path` names the session, and tells where the blobs of a tiller log are.
 pub fn parse(text: &str, path: &Path, settings: &Settings) -> Result<Imported> {
+    ensure!(rows(text).next().is_some(), "it is empty");
     let format = rows(text).find_map(Format::of_row).unwrap_or(Format::Messages);
     let mut draft = Draft::default();
     match format {

@@ -39,7 +39,7 @@ pub fn meaning<'a>(draft: &'a str, ctx: &Ctx) -> Result<Meaning<'a>> {
     }
     let custom = custom_commands(ctx.session.places());
     if let Some(command) = custom.get(name) {
-        return Ok(Meaning::Expanded(command.prompt(arguments.trim())));
+        return Ok(Meaning::Expanded(command.prompt(arguments.trim())?));
     }
     let names = slash::TABLE.iter().map(|row| row.names[0]).chain(custom.keys().map(String::as_str));
     let meant = nearest(name, names).unwrap_or_default();

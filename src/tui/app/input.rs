@@ -39,6 +39,12 @@ impl App {
         self.apply(effects, top, ui);
     }
 
+    pub fn enter_sends(&mut self, ui: &Ui) -> bool {
+        self.overlays.is_empty()
+            && self.panes.paste_claimant().is_none()
+            && ui.keys.action(&[Scope::Main], KeyCode::Enter.into()) == Some(Action::Send)
+    }
+
     fn on_key(&mut self, key: KeyEvent, ui: &Ui) -> Vec<Effect> {
         let pressed = self.pressed.take().filter(|(_, time)| ui.since(*time) < TWICE_WITHIN);
         let is_repeat = |action| pressed.is_some_and(|(last, _)| last == action);

@@ -18,7 +18,7 @@ use super::page::Role;
 use super::pane::Ctx;
 use super::widgets::spread;
 use crate::report::{Call, CallState};
-use crate::text::{compact_count, duration, one_line};
+use crate::text::{compact_count, duration, one_line, shorten};
 
 /// From this width on, a row has room for the call's time.
 const TIMED_FROM: usize = 56;
@@ -71,15 +71,6 @@ impl Row {
                 }
             };
         let (mark, role) = state_mark(state);
-        let left = vec![
-            Span::raw(indent),
-            Span::styled(
-                if state == CallState::Running { ctx.spinner() } else { mark },
-                role.style(&ctx.theme),
-            ),
-            Span::raw(format!(" {} ", one_line(name, width))),
-            Span::styled(one_line(summary, width), ctx.theme.muted),
-        ];
         let right = match time.filter(|_| width >= TIMED_FROM) {
             Some(ms) => vec![
                 Span::styled(format!("{:>6}", duration(Duration::from_millis(ms))), ctx.theme.muted),
@@ -87,6 +78,16 @@ impl Row {
             ],
             None => vec![Span::raw(format!("{tokens:>5}"))],
         };
+        let mut left = vec![
+            Span::raw(indent),
+            Span::styled(
+                if state == CallState::Running { ctx.spinner() } else { mark },
+                role.style(&ctx.theme),
+            ),
+            Span::raw(format!(" {} ", one_line(name, width))),
+        ];
+        let taken = left.iter().chain(&right).map(Span::width).sum::<usize>() + 1;
+        left.push(Span::styled(shorten(summary, width.saturating_sub(taken)), ctx.theme.muted));
         spread(left, right, width)
     }
 

@@ -11,6 +11,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use serde_json::{Map, Value};
 
+use super::result_tokens;
 use crate::agent::Event;
 use crate::report::{Altered, Call, CallState};
 use crate::session::ScriptCall;
@@ -92,7 +93,8 @@ fn of_call(call: &Call, whole_output: Option<&str>, ctx: &Ctx) -> Pager {
         section(&mut content, "Whole output");
         content.add_text(whole);
     }
-    let title = title(call.name(), result.is_error, result.duration_ms, call.tokens().unwrap_or_default());
+    let tokens = result_tokens(call, ctx).unwrap_or_default();
+    let title = title(call.name(), result.is_error, result.duration_ms, tokens);
     let title = title + whole_output.map_or("", |_| " · whole output at the end");
     Pager::new(&title, content, whole_output.unwrap_or(&result.text))
 }

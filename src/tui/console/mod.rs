@@ -42,6 +42,8 @@ pub enum Stimulus {
 }
 
 pub struct Console {
+    /// Whether several lines of keys that arrive at once are taken for a paste.
+    pub guess_pastes: bool,
     painter: Painter,
     keyboard: Option<Keyboard>,
     endings: Endings,
@@ -66,6 +68,7 @@ impl Console {
 
     pub fn open(mouse: bool) -> Result<Self> {
         let mut console = Self {
+            guess_pastes: false,
             painter: Painter::default(),
             keyboard: None,
             endings: Endings::watch()?,
@@ -108,7 +111,7 @@ impl Console {
         let event = tokio::select! {
             biased;
             status = self.endings.next(true) => return Stimulus::End(status),
-            event = keyboard.events.recv() => event,
+            event = keyboard.next(self.guess_pastes) => event,
             () = frame_is_due => return Stimulus::Frame,
             () = ui.wake.notified() => {
                 self.draw_soon();

@@ -9,7 +9,7 @@ use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use crate::text::{counted, visible};
+use crate::text::{counted, visible, with_unix_line_ends};
 use crate::tui::widgets::TextBuffer;
 
 const FIRST_FOLD: u32 = 0x10_0000;
@@ -48,7 +48,7 @@ impl Draft {
     }
 
     pub fn paste(&mut self, text: &str) {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = with_unix_line_ends(text);
         let is_large = text.len() > MOST_UNFOLDED_PASTE || text.lines().count() > MOST_UNFOLDED_LINES;
         let stand_in = self.stand_in(&text, is_large);
         self.buffer.insert(&stand_in);

@@ -1,14 +1,13 @@
 //! The rows of the inspector's lists.
 
 use ratatui::text::{Line, Span};
-use unicode_width::UnicodeWidthStr;
 
 use super::Scene;
 use super::blocks::{Group, Item, Order};
 use super::dropping::Presence;
 use crate::report::{Billed, Carried, Finding, Subject};
 use crate::session::{Origin, Tag};
-use crate::text::{count, counted, dollars, one_line, percent};
+use crate::text::{count, counted, dollars, one_line, percent, shorten};
 use crate::tui::widgets::{Column, table_row};
 
 pub(super) fn name_width(width: usize) -> usize {
@@ -81,18 +80,6 @@ fn origin_name(origin: &Origin, scene: &Scene) -> Span<'static> {
     Span::styled(one_line(origin.name(), 40), theme.origin(origin).patch(theme.strong))
 }
 
-/// Cuts a path at its start, which keeps the file's name in sight, and any other label at its end.
-fn shorten(label: &str, width: usize) -> String {
-    let (tool, path) = label.split_at(label.find(' ').map_or(0, |space| space + 1));
-    let tails = path
-        .match_indices('/')
-        .filter(|_| !path.contains(' '))
-        .map(|(at, _)| format!("{tool}…{}", &path[at..]));
-    let mut forms = [label.to_owned()].into_iter().chain(tails);
-    let form = forms.clone().find(|form| form.width() <= width).or_else(|| forms.next_back());
-    one_line(&form.unwrap_or_default(), width)
-}
-
 pub(super) fn history(item: &Item, scene: &Scene) -> String {
     let requests = counted(item.carried.requests, "request");
     match scene.ledger.tag(item.block).left_out {
@@ -143,16 +130,4 @@ pub(super) fn top_finding_line(finding: &Finding, width: usize, scene: &Scene) -
         Span::styled(title, theme.warning),
         Span::raw(figures),
     ])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_path_keeps_its_end_and_a_command_its_start() {
-        assert_eq!(shorten("read src/tui/meter/live.rs", 21), "read …/meter/live.rs");
-        assert_eq!(shorten("/home/someone/AGENTS.md", 12), "…/AGENTS.md");
-        assert_eq!(shorten("bash cat src/tui/meter/live.rs", 13), "bash cat src…");
-    }
 }

@@ -21,7 +21,8 @@ pub enum Names {
 }
 
 enum Piece<'a> {
-    File(&'a str),
+    /// With a note, if the file is new or gone.
+    File(&'a str, &'static str),
     Hunk,
     Kept(usize, &'a str),
     Removed(usize, &'a str),
@@ -44,9 +45,9 @@ pub fn diff(unified: &str, names: Names, limit: usize) -> (Vec<Line>, usize) {
     let mut pieces = parse(unified);
     let mut after_line = false;
     pieces.retain(|piece| {
-        let follows_line = std::mem::replace(&mut after_line, !matches!(piece, Piece::File(_)));
+        let follows_line = std::mem::replace(&mut after_line, !matches!(piece, Piece::File(..)));
         match piece {
-            Piece::File(_) => names == Names::Shown,
+            Piece::File(..) => names == Names::Shown,
             Piece::Hunk => follows_line,
             _ => true,
         }
@@ -60,7 +61,7 @@ pub fn diff(unified: &str, names: Names, limit: usize) -> (Vec<Line>, usize) {
     let others = counterparts(&pieces[..marked.count()]).into_iter().chain(std::iter::repeat(None));
     let mut lines = Vec::new();
     for (at, (piece, other)) in pieces.iter().zip(others).take(limit).enumerate() {
-        if at > 0 && matches!(piece, Piece::File(_)) {
+        if at > 0 && matches!(piece, Piece::File(..)) {
             lines.push(Line::default());
         }
         piece.line(other, digits).add_to(&mut lines);
@@ -87,10 +88,11 @@ fn parse(unified: &str) -> Vec<Piece<'_>> {
                 old_name = name.strip_prefix("a/").unwrap_or(name);
                 continue;
             }
-            _ if line == "+++ /dev/null" => Piece::File(old_name),
-            _ if let Some(name) = line.strip_prefix("+++ ") => {
-                Piece::File(name.strip_prefix("b/").unwrap_or(name))
-            }
+            _ if line == "+++ /dev/null" => Piece::File(old_name, " (deleted)"),
+            _ if let Some(name) = line.strip_prefix("+++ ") => Piece::File(
+                name.strip_prefix("b/").unwrap_or(name),
+                if old_name == "/dev/null" { " (new)" } else { "" },
+            ),
             _ => Piece::Remark(line.strip_prefix("\\ ").unwrap_or(line)),
         });
     }
@@ -151,7 +153,7 @@ impl<'a> Piece<'a> {
     fn text(&self) -> &'a str {
         match self {
             Self::Kept(_, text) | Self::Removed(_, text) | Self::Added(_, text) => text,
-            Self::File(text) | Self::Remark(text) => text,
+            Self::File(text, _) | Self::Remark(text) => text,
             Self::Hunk => "",
         }
     }
@@ -159,7 +161,9 @@ impl<'a> Piece<'a> {
     fn line(&self, other: Option<&str>, digits: usize) -> Line {
         let gutter = |label: &str| Mark::gutter(format!("{label:>digits$} "), Role::Dim);
         let (number, sign, role, word) = match self {
-            Self::File(name) => return Line::new(Shape::Verbatim).with(name, Role::Accent.bold()),
+            Self::File(name, note) => {
+                return Line::new(Shape::Verbatim).with(name, Role::Accent.bold()).with(note, Role::Dim);
+            }
             Self::Hunk => return Line::default().behind(gutter("⋮")),
             Self::Remark(text) => return Line::default().with(text, Role::Dim).behind(gutter("")),
             Self::Kept(number, _) => (number, "  ", Role::Text, Role::Text),

@@ -43,8 +43,8 @@ impl Inspection<'_> {
         {
             let known: Vec<_> = MEASURES.iter().map(|measure| measure.key).chain(OTHER_KEYS).collect();
             bail!(
-                "{key} matters only through what the model does, which --what-if holds fixed; measure it with \
-                 `tiller ab --flag`, or try one of {}",
+                "--what-if holds the model's actions fixed, so {key} changes nothing that it can price; \
+                 measure it with `tiller ab --flag`, or try one of {}",
                 known.join(", ")
             );
         }
