@@ -56,6 +56,15 @@ fn a_tool_needs_a_rule_and_a_deny_rule_holds_under_either_name() {
 }
 
 #[test]
+fn a_parameter_that_providers_refuse_is_renamed_both_ways() {
+    let (project, server) = (Project::new(), Notes::new(0));
+    project.configure(&server.stdio());
+    project.told(&["--yolo"], [call("mcp__notes__fail", json!({ "_top": 3 }))]);
+    assert_lacks(&project.server.last().raw, "$top");
+    assert_eq!(server.heard(r#""arguments":{"$top":3}"#), 1);
+}
+
+#[test]
 fn a_call_that_hangs_times_out_and_is_cancelled() {
     let (project, server) = (Project::new(), Notes::new(0));
     project.configure(&format!("{}timeout = 1", server.stdio()));

@@ -82,7 +82,8 @@ impl Notes {
         self.heard.lock().unwrap().push(message.clone());
         let params = &message["params"];
         let tool = |name: &str, description: &str| {
-            let schema = json!({ "type": "object", "properties": { "id": { "type": "integer" } } });
+            let schema =
+                json!({ "type": "object", "properties": { "id": { "type": "integer" }, "$top": {} } });
             json!({ "name": name, "description": description, "inputSchema": schema })
         };
         let result = match message["method"].as_str()? {

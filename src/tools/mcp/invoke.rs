@@ -43,7 +43,7 @@ pub(super) fn find(call: &Call) -> Result<Arc<Remote>> {
 
 /// A deny rule holds whether it names the tool as the server does or as the model does.
 pub(super) fn verdict(call: &Call, tool: &Remote) -> Verdict {
-    match call.rights().to_call(&format!("{MCP_PREFIX}{}__{}", tool.server, tool.name)) {
+    match call.rights().to_call(&format!("{MCP_PREFIX}{}__{}", tool.server, tool.own.tool)) {
         denied @ Verdict::Deny(_) => denied,
         _ => call.rights().to_call(&tool.spec.name),
     }
@@ -55,8 +55,10 @@ pub(super) fn subject(input: &Map<String, Value>) -> Subject {
 
 /// Dropping the request tells the server to cancel it.
 pub(super) async fn invoke(call: &Call, tool: &Remote, input: Map<String, Value>) -> Result<CallToolResult> {
+    let own_name = |name: String| tool.own.parameters.get(&name).cloned().unwrap_or(name);
+    let input = input.into_iter().map(|(name, value)| (own_name(name), value)).collect();
     let request =
-        tool.peer.call_tool_once(CallToolRequestParams::new(tool.name.clone()).with_arguments(input));
+        tool.peer.call_tool_once(CallToolRequestParams::new(tool.own.tool.clone()).with_arguments(input));
     let answer = call.cancel.run_until_cancelled(tokio::time::timeout(tool.timeout, request)).await;
     let answer = answer.context("Interrupted by the user; the call may have taken effect.")?;
     let server = &tool.server;

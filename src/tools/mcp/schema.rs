@@ -1,6 +1,6 @@
 //! Making a server's tools acceptable to every provider. One bad name or schema would fail every request.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use rmcp::model::Tool;
 use serde_json::{Map, Value, json};
@@ -10,20 +10,26 @@ use crate::message::{MCP_PREFIX, ToolSpec};
 const MAX_NAME: usize = 64;
 const MAX_DESCRIPTION: usize = 4096;
 
-/// Each tool's own name and its spec, sorted, since a server may list them in any order.
-pub fn offer(server: &str, mut tools: Vec<Tool>) -> Vec<(String, ToolSpec)> {
+/// What the server itself calls a tool, and those of its parameters that had to be renamed.
+pub struct OwnNames {
+    pub tool: String,
+    pub parameters: HashMap<String, String>,
+}
+
+/// Sorted, since a server may list its tools in any order.
+pub fn offer(server: &str, mut tools: Vec<Tool>) -> Vec<(OwnNames, ToolSpec)> {
     tools.sort_by(|a, b| a.name.cmp(&b.name));
     tools.dedup_by(|a, b| a.name == b.name);
     let wanted = |tool: &Tool| format!("{MCP_PREFIX}{server}__{}", tool.name);
     let mut taken: HashSet<String> = tools.iter().map(wanted).collect();
     let offer = |tool: &Tool| {
         let description = tool.description.as_deref().unwrap_or_default().trim();
-        let spec = ToolSpec {
+        let mut spec = ToolSpec {
             name: valid_name(&wanted(tool), &mut taken),
             description: description[..description.floor_char_boundary(MAX_DESCRIPTION)].to_owned(),
             parameters: valid_schema((*tool.input_schema).clone()),
         };
-        (tool.name.to_string(), spec)
+        (OwnNames { tool: tool.name.to_string(), parameters: rename_parameters(&mut spec.parameters) }, spec)
     };
     tools.iter().map(offer).collect()
 }
@@ -34,6 +40,24 @@ fn valid_name(wanted: &str, taken: &mut HashSet<String>) -> String {
         return name;
     }
     format!("{}_{}", &name[..name.len().min(MAX_NAME - 7)], &blake3::hash(wanted.as_bytes()).to_hex()[..6])
+}
+
+/// Anthropic refuses parameters such as `$filter`. Returns the old names by the new.
+fn rename_parameters(schema: &mut Value) -> HashMap<String, String> {
+    let mut renamed = HashMap::new();
+    let Some(properties) = schema["properties"].as_object_mut() else { return renamed };
+    let mut taken: HashSet<String> = properties.keys().cloned().collect();
+    for (name, property) in std::mem::take(properties) {
+        let valid = valid_name(&name, &mut taken);
+        properties.insert(valid.clone(), property);
+        renamed.extend((valid != name).then_some((valid, name)));
+    }
+    for name in schema.get_mut("required").and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some((valid, _)) = renamed.iter().find(|(_, old)| name == old.as_str()) {
+            *name = json!(valid);
+        }
+    }
+    renamed
 }
 
 /// Providers want a plain object at the root. The server still checks the arguments against its own schema.

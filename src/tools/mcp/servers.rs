@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Channel;
 use super::connect::connect;
-use super::schema::offer;
+use super::schema::{OwnNames, offer};
 use crate::message::ToolSpec;
 use crate::settings::{McpServer, Secrets, Settings};
 use crate::text::one_line;
@@ -47,8 +47,7 @@ struct Server {
 pub(super) struct Remote {
     pub spec: ToolSpec,
     pub server: String,
-    /// The server's own name for it.
-    pub name: String,
+    pub own: OwnNames,
     pub peer: Peer<RoleClient>,
     pub timeout: std::time::Duration,
 }
@@ -114,9 +113,9 @@ impl Toolbox {
         let secrets = Secrets::gather(&settings, &self.places);
         let error = match connect(&self, &config, &secrets).await {
             Ok((connection, listed)) => {
-                let tools = offer(&name, listed).into_iter().map(|(own_name, spec)| {
+                let tools = offer(&name, listed).into_iter().map(|(own, spec)| {
                     let (server, peer) = (name.clone(), connection.peer());
-                    Arc::new(Remote { spec, server, name: own_name, peer, timeout: config.timeout() })
+                    Arc::new(Remote { spec, server, own, peer, timeout: config.timeout() })
                 });
                 let tools = tools.collect();
                 self.update_server(&name, |server| {
