@@ -29,11 +29,11 @@ impl Agent {
     }
 
     pub(super) async fn undo(&mut self) -> Flow<()> {
-        self.restore(Journal::undo, "I undid your last changes to", "there is no change to undo").await
+        self.restore(Journal::undo, "/undo took back the last changes to", "there is no change to undo").await
     }
 
     pub(super) async fn redo(&mut self) -> Flow<()> {
-        self.restore(Journal::redo, "I brought back your undone changes to", "there is no change to redo")
+        self.restore(Journal::redo, "/redo brought back the undone changes to", "there is no change to redo")
             .await
     }
 

@@ -26,7 +26,7 @@ fn a_turn_is_taken_back_and_returned_with_what_its_commands_did() {
     screen.press("esc");
     screen.expect_gone("Changes in this session");
     screen.enter("/undo");
-    screen.expect("I undid");
+    screen.expect("/undo took back");
     assert_eq!(
         [project.read("edited"), project.read("earlier"), project.read("link")],
         ["one\r\n", "stays\n", "x"]
@@ -37,10 +37,13 @@ fn a_turn_is_taken_back_and_returned_with_what_its_commands_did() {
     project.server.script([say("Noted.")]);
     screen.enter("and now?");
     screen.expect("Noted.");
-    assert_has(&project.server.last().history(), "I undid your last changes to deep/removed, edited, link");
+    assert_has(
+        &project.server.last().history(),
+        "/undo took back the last changes to deep/removed, edited, link",
+    );
 
     screen.enter("/redo");
-    screen.expect("I brought back");
+    screen.expect("/redo brought back");
     assert_eq!([project.read("link"), project.read("new/sub/f")], ["two\r\nthree\n", "made\n"]);
     assert!(!project.has("deep/removed"));
     screen.enter("/undo");
