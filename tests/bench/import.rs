@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::Scale;
-use crate::measure::{figure, heading, mebibytes, timed, times};
+use crate::measure::{figure, heading, mebibytes, peak_memory, timed, times};
 use crate::session::source;
 use crate::support::{Project, assert_has};
 
@@ -23,6 +23,7 @@ pub fn inspect(scale: Scale) {
             assert_has(&run.out.replace(',', ""), &format!("{requests} requests"));
         };
         times("tiller inspect", (0..3).map(|_| timed(report)));
+        figure("peak memory", peak_memory(project.spawn(&["inspect", "pi.jsonl"])));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Timing what the screen shows, and printing the figures.
 
 use std::fmt::Display;
+use std::process::Child;
 use std::time::{Duration, Instant};
 
 use crate::support::{Project, Terminal};
@@ -82,7 +83,22 @@ pub fn starts(name: &str, project: &Project, args: &[&str], word: &str) -> Termi
 }
 
 pub fn resident_memory(pid: u32) -> String {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-    mebibytes(line.trim_end_matches("kB").trim().parse::<u64>().unwrap() << 10)
+    mebibytes(memory(pid, "VmRSS:").unwrap())
+}
+
+/// The last high-water mark that is seen before the program ends.
+pub fn peak_memory(mut program: Child) -> String {
+    let marks = std::iter::from_fn(|| {
+        std::thread::sleep(Duration::from_micros(200));
+        memory(program.id(), "VmHWM:")
+    });
+    let peak = marks.last().unwrap();
+    assert!(program.wait().unwrap().success());
+    mebibytes(peak)
+}
+
+fn memory(pid: u32, field: &str) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix(field))?;
+    Some(line.trim_end_matches("kB").trim().parse::<u64>().ok()? << 10)
 }
