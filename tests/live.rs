@@ -49,6 +49,24 @@ fn a_change_on_the_screen_outlasts_a_resume_unless_the_command_line_names_it() {
 }
 
 #[test]
+fn a_key_that_is_set_on_the_screen_is_sent_but_not_logged() {
+    let project = Project::new();
+    let screen = project.screen(&[]);
+    screen.enter("/set providers.openai-chat.headers.x-api-key=walnut-pecan-77");
+    exchange(&project, &screen, "one");
+    assert_eq!(project.server.last().headers["x-api-key"], "walnut-pecan-77");
+    assert_lacks(&project.read(project.log()), "walnut-pecan-77");
+}
+
+#[test]
+fn the_status_line_follows_a_change_of_sandbox() {
+    let project = Project::new();
+    let screen = project.screen(&[]);
+    screen.enter("/set sandbox.kind=none");
+    screen.expect("sandbox: none");
+}
+
+#[test]
 fn compact_asks_for_a_summary_with_its_focus() {
     let project = Project::new();
     let screen = project.screen(&[]);

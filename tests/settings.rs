@@ -56,6 +56,14 @@ fn a_mistake_is_named_with_its_line_and_the_nearest_word() {
 }
 
 #[test]
+fn a_settings_file_without_an_end_is_refused() {
+    let project = Project::new();
+    fs::create_dir(project.dir.join(".tiller")).unwrap();
+    std::os::unix::fs::symlink("/dev/zero", project.dir.join(".tiller/config.toml")).unwrap();
+    assert_has(&project.run(&["-p", "go"]).err, "config.toml: it is over the limit of 1 MiB");
+}
+
+#[test]
 fn a_mistake_on_the_command_line_is_named() {
     let project = Project::new();
     for (flag, advice) in [

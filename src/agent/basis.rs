@@ -4,20 +4,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Result, ensure};
-
 use crate::context::{Basis, Skill, instructions_section, skills_section};
 use crate::message::ToolSpec;
-use crate::settings::{Layers, Places, Secrets};
+use crate::settings::{Layers, Places, Secrets, read_typed};
 use crate::text::{front_matter, one_line};
 
-const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_DESCRIPTION: usize = 1024;
 
 pub(super) fn read(layers: &Layers, tools: Vec<ToolSpec>, warn: &mut impl FnMut(String)) -> Basis {
     let places = layers.places();
     let secrets = Secrets::gather(layers.settings(), places);
-    let mut read = |path: &Path| match read_text(path) {
+    let mut read = |path: &Path| match read_typed(path) {
         Ok(text) => Some(secrets.redact(&text).into_owned()),
         Err(error) => {
             warn(format!("skipped {}: {error}", path.display()));
@@ -74,9 +71,4 @@ fn skill(path: &Path, text: &str, label: String) -> Option<Skill> {
 
 fn label(path: &Path, places: &Places) -> String {
     path.strip_prefix(&places.cwd).unwrap_or(path).to_string_lossy().into_owned()
-}
-
-fn read_text(path: &Path) -> Result<String> {
-    ensure!(path.metadata()?.len() <= MAX_FILE_BYTES, "it is over the limit of 1 MiB");
-    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.replace("\r\n", "\n"))
 }

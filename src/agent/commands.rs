@@ -3,7 +3,7 @@
 use super::model::Model;
 use super::{Activity, Agent, Command, Event, Flow, basis};
 use crate::session::{Aside, AsideKind, Body, Change, Level, Outcome, Rewrite};
-use crate::settings::{Assignment, Layers, SaveTo};
+use crate::settings::{Assignment, Layer, Layers, SaveTo};
 
 impl Agent {
     /// Serves a command at once, or puts it off until the agent is idle. `None` means that the front end has gone.
@@ -84,22 +84,29 @@ impl Agent {
 
     fn set(&mut self, assignment: &Assignment) -> Flow<()> {
         self.adopt(self.layers.with(assignment)?)?;
-        self.log(Body::Setting { key: assignment.key(), value: assignment.value.to_string() }).map(drop)
+        let value = assignment.value.to_string();
+        if self.redact(&value) != value {
+            self.say(
+                Level::Info,
+                "that value holds a key, so it is not logged and will not outlast a resume",
+            );
+            return Ok(());
+        }
+        self.log(Body::Setting { key: assignment.key(), value }).map(drop)
     }
 
     fn save(&mut self, assignment: &Assignment, to: SaveTo) -> Flow<()> {
         let mut layers = self.layers.clone();
         let file = layers.save(assignment, to)?;
-        self.say(Level::Info, format!("saved {assignment} to {}", file.display()));
-        self.adopt(layers)
+        let adopted = self.adopt(layers);
+        self.say(Level::Info, self.redact(&format!("saved {assignment} to {}", file.display())));
+        adopted
     }
 
     /// Takes other settings, unless their model cannot be used.
     fn adopt(&mut self, mut layers: Layers) -> Flow<()> {
         // Only the user switches a session's model; a changed file does not.
-        if layers.layer_of("model") < crate::settings::Layer::CommandLine
-            && layers.settings().model != self.settings().model
-        {
+        if layers.layer_of("model") < Layer::CommandLine && layers.settings().model != self.settings().model {
             layers = layers.with(&Assignment::model(&self.model.name))?;
         }
         let fresh = Model::connect(&layers, &self.writer.log().header.id);
@@ -107,7 +114,9 @@ impl Agent {
         let has_new_key = fresh.as_ref().is_ok_and(|fresh| !fresh.client.has_key_of(&self.model.client));
         if has_new_key || !self.model.is_made_from(layers.settings()) {
             self.model = fresh?;
+            self.screen_is_stale = true;
         }
+        self.screen_is_stale |= layers.settings().sandbox != self.settings().sandbox;
         let servers_changed = layers.settings().mcp != self.settings().mcp;
         self.layers = layers;
         self.publish_state();
@@ -139,10 +148,7 @@ impl Agent {
             self.cancel.clone(),
         );
         let output = self.attend(running).await.text;
-        let text = format!("I ran this in the shell:\n$ {command}\n{output}");
-        let text = crate::settings::Secrets::gather(self.settings(), self.layers.places())
-            .redact(&text)
-            .into_owned();
+        let text = self.redact(&format!("I ran this in the shell:\n$ {command}\n{output}"));
         self.log(Body::Aside(Aside { kind: AsideKind::Shell, text })).map(drop)
     }
 }

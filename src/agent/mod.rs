@@ -26,7 +26,7 @@ pub use protocol::{Activity, Command, Delta, Event, State};
 use crate::context::{Basis, Context, Sent};
 use crate::report::Ledger;
 use crate::session::{Body, Entry, Level, Outcome, Rewrite, UserMessage, Writer};
-use crate::settings::{Layers, Settings};
+use crate::settings::{Layers, Secrets, Settings};
 use crate::steering::Turn;
 use crate::tools::{Report, ServerStatus, Toolbox};
 
@@ -50,6 +50,8 @@ struct Agent {
     toolbox: Toolbox,
     yolo: bool,
     sandbox: String,
+    /// The sandbox or the model's window has yet to be found out for the screen.
+    screen_is_stale: bool,
     servers: Vec<ServerStatus>,
 
     commands: UnboundedReceiver<Command>,
@@ -97,22 +99,16 @@ impl Past {
 impl Agent {
     async fn run(mut self, interactive: bool) {
         self.start_servers();
-        if interactive {
-            self.look_around().await;
-        }
         while !self.closing {
             (self.cancel, self.fault) = (CancellationToken::new(), None);
-            if let Some(command) = self.deferred.pop_front() {
+            if interactive && std::mem::take(&mut self.screen_is_stale) {
+                self.look_around().await;
+            } else if let Some(command) = self.deferred.pop_front() {
                 self.perform(command).await;
             } else if !self.waiting.is_empty() {
                 self.run_turn().await;
             } else {
-                let model = self.model.name.clone();
                 self.idle().await;
-                if self.model.name != model {
-                    // The meter needs its window. If interrupted, the next request asks again.
-                    let _ = self.learn_model().await;
-                }
             }
         }
         self.toolbox.shut_down();
@@ -185,6 +181,11 @@ impl Agent {
 
     fn settings(&self) -> &Arc<Settings> {
         self.layers.settings()
+    }
+
+    /// Without provider keys, for what is logged or shown.
+    fn redact(&self, text: &str) -> String {
+        Secrets::gather(self.settings(), self.layers.places()).redact(text).into_owned()
     }
 
     fn publish_state(&self) {

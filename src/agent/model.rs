@@ -51,7 +51,7 @@ impl Model {
 }
 
 impl Agent {
-    /// Finds out what the screen shows before the first turn.
+    /// Finds out what the screen shows before the next turn.
     pub(super) async fn look_around(&mut self) {
         let (toolbox, settings) = (self.toolbox.clone(), self.settings().clone());
         let probe = tokio::task::spawn_blocking(move || toolbox.sandbox_name(&settings));

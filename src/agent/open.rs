@@ -105,6 +105,7 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
         toolbox,
         yolo,
         sandbox: String::new(),
+        screen_is_stale: true,
         servers: Vec::new(),
         commands: command_inbox,
         events: event_outbox,

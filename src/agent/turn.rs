@@ -3,7 +3,6 @@
 use super::{Activity, Agent, Event, Flow};
 use crate::message::Content;
 use crate::session::{Body, Level, Notice, Outcome, Purpose, UserMessage};
-use crate::settings::Secrets;
 use crate::steering::{self, Decision, Situation};
 
 impl Agent {
@@ -68,8 +67,7 @@ impl Agent {
 
     fn admit_waiting(&mut self, mut mid_turn: bool) -> Flow<()> {
         while let Some(message) = self.waiting.first() {
-            let text =
-                Secrets::gather(self.settings(), self.layers.places()).redact(&message.text).into_owned();
+            let text = self.redact(&message.text);
             self.log(Body::User(UserMessage { text, mid_turn, ..message.clone() }))?;
             // Only now, so that a message that cannot be logged goes back to the editor.
             self.waiting.remove(0);

@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::{Activity, Agent, Event, Flow};
 use crate::session::{Aside, AsideKind, Body, EntryId, Level};
-use crate::settings::Secrets;
 use crate::text::counted;
 use crate::workspace::{Journal, Restored};
 
@@ -51,8 +50,7 @@ impl Agent {
 
     pub(super) async fn show_diff(&mut self) -> Flow<()> {
         let diff = self.with_journal(|journal| Ok(journal.diff())).await?;
-        let secrets = Secrets::gather(self.settings(), self.layers.places());
-        self.emit(Event::Diff(secrets.redact(&diff).into_owned()));
+        self.emit(Event::Diff(self.redact(&diff)));
         Ok(())
     }
 

@@ -9,6 +9,7 @@ use toml::Table;
 use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::parse::parse_file;
+use super::typed::read_bytes;
 use super::{Assignment, replace_file};
 use crate::text::SavedText;
 
@@ -17,7 +18,7 @@ pub(super) fn read_file(path: &Path) -> Result<Table> {
 }
 
 pub(super) fn read_saved(path: &Path) -> Result<SavedText> {
-    match fs::read(path) {
+    match read_bytes(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(SavedText::new(&[]))
         }

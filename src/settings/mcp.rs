@@ -1,14 +1,14 @@
 //! How MCP servers are configured: in the settings, and in a project's `.mcp.json`.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::Path;
 use std::time::Duration;
-use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-const MAX_JSON_BYTES: u64 = 1 << 20;
+use super::read_typed;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -88,8 +88,7 @@ pub(super) fn read_mcp_json(path: &Path) -> Result<toml::Table> {
     if !path.is_file() {
         return Ok(toml::Table::new());
     }
-    ensure!(path.metadata()?.len() <= MAX_JSON_BYTES, "it is over the limit of 1 MiB");
-    let file: File = serde_json::from_str(&encoding_rs::UTF_8.decode(&fs::read(path)?).0)?;
+    let file: File = serde_json::from_str(&read_typed(path)?)?;
     let servers = file.servers.into_iter().filter(|(_, entry)| !entry.disabled).map(|(name, entry)| {
         let Entry { command, args, env, url, headers, .. } = entry;
         (name, McpServer { command, args, env, url, headers, ..McpServer::default() })

@@ -14,6 +14,7 @@ mod rights;
 mod secrets;
 mod table;
 mod trust;
+mod typed;
 mod values;
 
 pub use atomic::replace_file;
@@ -28,4 +29,5 @@ pub use rights::{Permissions, Rule, SandboxChoice, SandboxSettings};
 pub use secrets::{Key, Secrets, store_key};
 pub use table::{Row, Settings, TABLE};
 pub use trust::Claim;
+pub use typed::read_typed;
 pub use values::*;

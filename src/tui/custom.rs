@@ -1,15 +1,12 @@
 //! Slash commands that are Markdown files in a `commands` folder.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 
-use crate::settings::Places;
-use crate::text::{front_matter, one_line, with_unix_line_ends};
-
-const LARGEST_FILE: u64 = 1 << 20;
+use crate::settings::{Places, read_typed};
+use crate::text::{front_matter, one_line};
 
 pub struct CustomCommand {
     pub arguments: String,
@@ -44,8 +41,7 @@ pub fn custom_commands(places: &Places) -> BTreeMap<String, CustomCommand> {
 
 impl CustomCommand {
     fn read(file: &Path) -> Result<Self> {
-        ensure!(file.metadata()?.len() <= LARGEST_FILE, "it is over the limit of {} MiB", LARGEST_FILE >> 20);
-        Self::parse(&with_unix_line_ends(&encoding_rs::UTF_8.decode(&fs::read(file)?).0))
+        Self::parse(&read_typed(file)?)
     }
 
     fn parse(text: &str) -> Result<Self> {

@@ -1,11 +1,12 @@
 //! Styles by meaning. A theme file names only those that it changes.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use ratatui::style::{Color, Modifier, Style};
+
+use crate::settings::read_typed;
 
 use crate::session::{Level, Origin};
 use crate::text::nearest;
@@ -95,8 +96,9 @@ impl Theme {
     /// The user's `themes/NAME.toml` in `config`, or else the built-in theme of that name.
     pub fn load(name: &str, config: &Path) -> Result<Self> {
         let file = config.join("themes").join(format!("{name}.toml"));
-        if let Ok(bytes) = fs::read(&file) {
-            let theme = Self::default().changed_by(&encoding_rs::UTF_8.decode(&bytes).0);
+        if file.exists() {
+            let theme =
+                read_typed(&file).map_err(Into::into).and_then(|text| Self::default().changed_by(&text));
             return theme.with_context(|| format!("cannot use the theme {}", file.display()));
         }
         let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| *known == name) else {

@@ -16,11 +16,9 @@ use serde::Deserialize;
 pub use files::Files;
 pub use services::Services;
 
-use crate::settings::Settings;
+use crate::settings::{Settings, read_typed};
 use crate::text::nearest;
 use generate::Generator;
-
-const MAX_FILE_BYTES: u64 = 1 << 20;
 
 const BUILT_IN: &[(&str, &str)] = &[
     ("small", include_str!("../../../assets/scenarios/small.toml")),
@@ -106,8 +104,7 @@ impl Scenario {
         }
         let read = || {
             let path = fs::canonicalize(name)?;
-            ensure!(path.metadata()?.len() <= MAX_FILE_BYTES, "it is over the limit of 1 MiB");
-            let text = encoding_rs::UTF_8.decode(&fs::read(&path)?).0.replace("\r\n", "\n");
+            let text = read_typed(&path)?;
             Self::parse(path.to_string_lossy().into_owned(), text, Some(path))
         };
         read().with_context(|| format!("cannot use the scenario {name}"))
