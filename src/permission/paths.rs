@@ -8,7 +8,7 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use super::{Rights, Verdict, plan_refusal};
 use crate::settings::{PermissionMode, Places, Rule};
-use crate::workspace::{Located, SNAPSHOTS, resolve};
+use crate::workspace::{Host, Located, SNAPSHOTS, System, resolve};
 
 /// A rule's pattern, ready to match many paths.
 struct PathPattern {
@@ -135,7 +135,7 @@ impl Rights<'_> {
         let written = rule.pattern.as_deref().unwrap_or("**");
         let name = written.trim_end_matches('/');
         let compile = |glob: &str| {
-            let folds_case = cfg!(target_os = "macos") && leaning == Leaning::Wide;
+            let folds_case = Host::FOLDS_CASE && leaning == Leaning::Wide;
             let glob = GlobBuilder::new(glob).literal_separator(true).case_insensitive(folds_case).build();
             glob.ok().map(|glob| glob.compile_matcher())
         };

@@ -6,14 +6,14 @@ mod paths;
 mod process;
 mod sandbox;
 mod shared;
+mod system;
 mod undo;
 
 pub use files::{FILE_LIMIT, content_hash, is_binary, open_regular, read_existing, walker};
 pub use output::{Capture, Output};
 pub use paths::{Located, resolve};
-pub use process::{
-    Ending, Handle, Launch, Processes, installed_program, is_descendant, probe_sandbox, serve_if_supervisor,
-};
+pub use process::{Ending, Handle, Launch, Processes, probe_sandbox, serve_if_supervisor};
 pub use sandbox::Sandbox;
 pub use shared::Shared;
+pub use system::{Host, System};
 pub use undo::{Checkpoints, Journal, Restored, SNAPSHOTS, Turn};

@@ -27,7 +27,7 @@ use crate::settings::Settings;
 use crate::text::estimate_tokens;
 use crate::tools::call::Call;
 use crate::tools::{Report, Toolbox, arguments};
-use crate::workspace::{Shared, installed_program, is_descendant};
+use crate::workspace::{Host, Shared, System};
 
 const SOCKET_VARIABLE: &str = "TILLER_SOCKET";
 const TOKEN_VARIABLE: &str = "TILLER_TOKEN";
@@ -95,7 +95,7 @@ impl Channel {
 
     /// The variables that let the command of this call use the channel.
     pub fn admit(&self, call_id: &str) -> Result<[(OsString, OsString); 3]> {
-        let (link, program) = (self.bin.join("tiller"), installed_program()?);
+        let (link, program) = (self.bin.join("tiller"), Host::installed_program()?);
         if fs::read_link(&link).ok().as_ref() != Some(&program) {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.bin)?;
             let _ = fs::remove_file(&link);
@@ -131,7 +131,7 @@ struct Desk {
 impl Desk {
     async fn serve(self, mut stream: UnixStream) -> Result<()> {
         // Another process of the user's could have read a token from a command's environment.
-        let is_ours = stream.peer_cred()?.pid().is_some_and(is_descendant);
+        let is_ours = stream.peer_cred()?.pid().is_some_and(Host::is_descendant);
         let (reading, mut writing) = stream.split();
         let mut reading = tokio::io::BufReader::new(reading.take(MAX_ERRAND_BYTES + 1));
         let mut line = String::new();

@@ -5,16 +5,15 @@ use std::io::{self, Read};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
-use std::{env, thread};
+use std::thread;
 
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::sync::oneshot;
 
 use super::wire::{Ending, Launch, News, Order, SUPERVISE, receive, send};
-use crate::workspace::{Sandbox, Shared};
+use crate::workspace::{Host, Sandbox, Shared, System};
 
 /// A command that was started.
 pub struct Process {
@@ -58,11 +57,10 @@ impl Supervisor {
 
     fn try_spawn(sandbox: Option<Sandbox>) -> Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
-        let program = installed_program()?;
-        let launcher = sandbox.as_ref().map(|sandbox| sandbox.launcher(&program)).transpose()?.flatten();
-        // This one still works when an upgrade has replaced the file.
-        let running = Some(PathBuf::from("/proc/self/exe")).filter(|link| link.exists());
-        let mut command = launcher.unwrap_or_else(|| Command::new(running.unwrap_or(program)));
+        let program = Host::installed_program()?;
+        let launcher =
+            sandbox.as_ref().map(|sandbox| Host::launcher(sandbox, &program)).transpose()?.flatten();
+        let mut command = launcher.unwrap_or(Command::new(Host::running_program()?));
         command.arg(SUPERVISE).env_clear().current_dir("/");
         let mut child =
             command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
@@ -103,15 +101,6 @@ impl Supervisor {
         let (pid, ending) = answer.map_err(|error| anyhow!(error))?;
         Ok(Process { handle: Handle { pid, supervisor: self }, output, ending })
     }
-}
-
-/// Linux adds a remark to the path of a program whose file was replaced.
-pub fn installed_program() -> io::Result<PathBuf> {
-    let path = env::current_exe()?;
-    Ok(path
-        .to_str()
-        .and_then(|path| path.strip_suffix(" (deleted)"))
-        .map_or_else(|| path.clone(), PathBuf::from))
 }
 
 fn listen(socket: &UnixStream, starts: &std::sync::mpsc::Sender<Started>) {

@@ -9,8 +9,7 @@ mod pool;
 mod supervisor;
 mod wire;
 
-pub use client::{Handle, installed_program};
-pub use family::is_descendant;
+pub use client::Handle;
 pub use pool::{Processes, probe_sandbox};
 pub use supervisor::serve_if_supervisor;
 pub use wire::{Ending, Launch};

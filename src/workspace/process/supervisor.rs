@@ -8,14 +8,14 @@ use std::process::{self, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rustix::process::{Pid, Signal, WaitOptions, getpid, setsid, test_kill_process_group, wait};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 use super::family::Family;
 use super::wire::{Ending, Launch, News, Order, SUPERVISE, receive, send};
-use crate::workspace::Sandbox;
+use crate::workspace::{Host, Sandbox, System};
 
 /// Between asking a process to end and killing it: enough for git to remove its lock files.
 const GRACE: Duration = Duration::from_millis(150);
@@ -37,11 +37,10 @@ pub fn serve_if_supervisor() {
 fn serve() -> Result<()> {
     // Without a terminal, no command can prompt on one or be reached by its signals.
     _ = setsid();
-    #[cfg(target_os = "linux")]
-    rustix::process::set_child_subreaper(Some(getpid()))?;
+    Host::adopt_orphans()?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     if let (Some(sandbox), _) = receive::<Option<Sandbox>>(&socket)? {
-        sandbox.enter()?;
+        ensure!(Host::confine(&sandbox)?, "it is not enforced");
     }
     let mut supervisor = Supervisor { socket, leaders: Vec::new(), groups: Vec::new() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

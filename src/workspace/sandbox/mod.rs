@@ -1,24 +1,16 @@
-//! What a sandboxed command may do, and the three ways of holding it to that. All that is particular
-//! to one system's sandbox lies in this folder.
+//! What a sandboxed command may do. Each system has its own ways of holding it to that.
 
 mod blocked;
-mod bubblewrap;
 mod git;
-#[cfg(target_os = "linux")]
-mod landlock;
-mod seatbelt;
 
 use std::env;
-use std::fs::File;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 use std::time::SystemTime;
 
-use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Located, resolve};
+use super::{Host, Located, System, resolve};
 use crate::settings::{PermissionMode, Places, SandboxChoice, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,8 +24,7 @@ impl Kind {
     /// Those to try, the strongest first.
     pub fn candidates(choice: SandboxChoice) -> &'static [Self] {
         match choice {
-            SandboxChoice::Auto if cfg!(target_os = "macos") => &[Self::Seatbelt],
-            SandboxChoice::Auto => &[Self::Bubblewrap, Self::Landlock],
+            SandboxChoice::Auto => Host::SANDBOXES,
             SandboxChoice::Bubblewrap => &[Self::Bubblewrap],
             SandboxChoice::Landlock => &[Self::Landlock],
             SandboxChoice::None => &[],
@@ -53,16 +44,16 @@ impl Kind {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sandbox {
     pub kind: Kind,
-    network: bool,
-    writable: Vec<PathBuf>,
+    pub(super) network: bool,
+    pub(super) writable: Vec<PathBuf>,
     /// Exceptions within `writable`, which Landlock cannot make.
-    read_only: Vec<PathBuf>,
+    pub(super) read_only: Vec<PathBuf>,
     /// The file of stored keys, which has to be hidden.
-    keys: Option<PathBuf>,
+    pub(super) keys: Option<PathBuf>,
     /// That, and what deny rules name outside the project.
-    hidden: Vec<PathBuf>,
+    pub(super) hidden: Vec<PathBuf>,
     /// Unix sockets outside the sandbox that commands may connect to.
-    sockets: Vec<PathBuf>,
+    pub(super) sockets: Vec<PathBuf>,
     /// Of the exceptions: a mount covers a file, not its name, so a replaced file needs a new sandbox.
     /// With the time of birth, since a number is soon used again.
     inodes: Vec<(u64, Option<SystemTime>)>,
@@ -113,30 +104,6 @@ impl Sandbox {
             git::Repository::at(&places.project).controls.into_iter().filter(|path| path.ends_with("hooks")),
         );
         folders
-    }
-
-    /// The command that runs `program` under this sandbox's launcher, if it has one.
-    pub(super) fn launcher(&self, program: &Path) -> Result<Option<Command>> {
-        Ok(match self.kind {
-            Kind::Bubblewrap => Some(bubblewrap::command(self, program)?),
-            Kind::Seatbelt => Some(seatbelt::command(self, program)),
-            Kind::Landlock => None,
-        })
-    }
-
-    /// Confines this process, which has one thread, and checks that the confinement holds.
-    pub(super) fn enter(&self) -> Result<()> {
-        if self.kind == Kind::Landlock {
-            #[cfg(target_os = "linux")]
-            landlock::confine(self)?;
-        }
-        let enforced = match self.kind {
-            Kind::Bubblewrap => bubblewrap::is_enforced(),
-            // Anyone may open this for writing, except in a sandbox.
-            Kind::Landlock | Kind::Seatbelt => File::options().write(true).open("/dev/urandom").is_err(),
-        };
-        ensure!(enforced, "it is not enforced");
-        Ok(())
     }
 }
 

@@ -1,18 +1,59 @@
-//! The sandbox of macOS. It has not been tested on a Mac; where it fails to start, or does not
-//! hold, commands are asked about.
+//! macOS, where none of this has been run. If Seatbelt fails to start, or does not hold, commands are
+//! asked about. Only process groups are followed, so a process that leaves its group is not ended.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, io};
 
-use super::Sandbox;
+use anyhow::{Result, ensure};
+use rustix::process::Pid;
+
+use super::{Kind, Sandbox, System, refuses_writes};
 
 /// Of two rules that fit, the later one holds.
 const BASE: &str = r#"(version 1) (allow default) (deny file-write*) (deny appleevent-send) (deny lsopen)
 (deny signal) (allow signal (target same-sandbox))
 (allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (subpath "/dev/fd"))"#;
 
-pub fn command(sandbox: &Sandbox, program: &Path) -> Command {
+pub struct MacOs;
+
+impl System for MacOs {
+    const SANDBOXES: &[Kind] = &[Kind::Seatbelt];
+    const FOLDS_CASE: bool = true;
+
+    fn launcher(sandbox: &Sandbox, program: &Path) -> Result<Option<Command>> {
+        ensure!(sandbox.kind == Kind::Seatbelt, "it needs Linux");
+        Ok(Some(seatbelt(sandbox, program)))
+    }
+
+    fn confine(_: &Sandbox) -> Result<bool> {
+        Ok(refuses_writes())
+    }
+
+    fn adopt_orphans() -> io::Result<()> {
+        Ok(())
+    }
+
+    fn children_by_parent() -> HashMap<Pid, Vec<Pid>> {
+        HashMap::new()
+    }
+
+    fn is_descendant(_: i32) -> bool {
+        true
+    }
+
+    fn installed_program() -> io::Result<PathBuf> {
+        env::current_exe()
+    }
+
+    fn running_program() -> io::Result<PathBuf> {
+        env::current_exe()
+    }
+}
+
+fn seatbelt(sandbox: &Sandbox, program: &Path) -> Command {
     let mut command = Command::new("/usr/bin/sandbox-exec");
     let mut profile = vec![BASE.to_owned()];
     profile.extend((!sandbox.network).then(|| "(deny network*)".to_owned()));

@@ -1,0 +1,72 @@
+//! Linux: two sandboxes, and what `/proc` tells of processes.
+
+mod bubblewrap;
+mod landlock;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io, iter};
+
+use anyhow::Result;
+use rustix::process::{Pid, getpid, set_child_subreaper};
+
+use super::{Kind, Sandbox, System, refuses_writes};
+
+pub struct Linux;
+
+impl System for Linux {
+    const SANDBOXES: &[Kind] = &[Kind::Bubblewrap, Kind::Landlock];
+    const FOLDS_CASE: bool = false;
+
+    fn launcher(sandbox: &Sandbox, program: &Path) -> Result<Option<Command>> {
+        (sandbox.kind == Kind::Bubblewrap).then(|| bubblewrap::command(sandbox, program)).transpose()
+    }
+
+    fn confine(sandbox: &Sandbox) -> Result<bool> {
+        if sandbox.kind == Kind::Bubblewrap {
+            return Ok(bubblewrap::is_enforced());
+        }
+        landlock::confine(sandbox).map(|()| refuses_writes())
+    }
+
+    fn adopt_orphans() -> io::Result<()> {
+        Ok(set_child_subreaper(Some(getpid()))?)
+    }
+
+    fn children_by_parent() -> HashMap<Pid, Vec<Pid>> {
+        let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        for child in entries.filter_map(|entry| number(entry.file_name().to_str()?)) {
+            if let Some(parent) = parent_of(child) {
+                children.entry(parent).or_default().push(child);
+            }
+        }
+        children
+    }
+
+    fn is_descendant(process: i32) -> bool {
+        let mut ancestors = iter::successors(Pid::from_raw(process), |process| parent_of(*process));
+        ancestors.any(|ancestor| ancestor == getpid())
+    }
+
+    /// The kernel adds a remark to the path of a program whose file was replaced.
+    fn installed_program() -> io::Result<PathBuf> {
+        let path = env::current_exe()?;
+        Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(path.clone(), PathBuf::from))
+    }
+
+    fn running_program() -> io::Result<PathBuf> {
+        Ok("/proc/self/exe".into())
+    }
+}
+
+fn parent_of(process: Pid) -> Option<Pid> {
+    let stat = fs::read(format!("/proc/{}/stat", process.as_raw_nonzero())).ok()?;
+    // After the name, which may hold anything, come the state and the parent.
+    number(String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?)
+}
+
+fn number(text: &str) -> Option<Pid> {
+    Pid::from_raw(text.parse().ok()?)
+}
