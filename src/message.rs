@@ -1,5 +1,6 @@
 //! What is said to a model and by it, in terms that belong to no provider.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::AddAssign;
 use std::str::FromStr;
@@ -81,9 +82,7 @@ impl Usage {
 
     /// The whole prompt, cached or not.
     pub fn prompt_tokens(&self) -> u64 {
-        self.input_tokens
-            .saturating_add(self.cache_read_input_tokens)
-            .saturating_add(self.cache_creation_input_tokens)
+        self.fresh_tokens().saturating_add(self.cache_read_input_tokens)
     }
 }
 
@@ -107,6 +106,15 @@ pub struct Rates {
 }
 
 impl Rates {
+    pub fn times(self, factor: f64) -> Self {
+        Self {
+            input: self.input * factor,
+            output: self.output * factor,
+            cache_read: self.cache_read * factor,
+            cache_write: self.cache_write * factor,
+        }
+    }
+
     pub fn cost(&self, usage: &Usage) -> f64 {
         (usage.input_tokens as f64 * self.input
             + usage.cache_read_input_tokens as f64 * self.cache_read
@@ -122,6 +130,19 @@ pub struct ToolSpec {
     pub description: String,
     /// A JSON Schema.
     pub parameters: Value,
+}
+
+/// Of a tool or a parameter.
+pub const LONGEST_NAME: usize = 64;
+
+/// `name` in the form in which every provider takes it: 1 to 64 letters, digits, `_` and `-`.
+pub fn plain_name(name: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    match name.len() {
+        0 => "unnamed".into(),
+        ..=LONGEST_NAME if name.chars().all(is_plain) => name.into(),
+        _ => name.chars().take(LONGEST_NAME).map(|c| if is_plain(c) { c } else { '_' }).collect(),
+    }
 }
 
 /// MCP tools are named `mcp__SERVER__TOOL`.

@@ -1,6 +1,5 @@
 //! One headless turn of tiller, as a script would run it.
 
-use std::env;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -13,6 +12,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::settings::Places;
+use crate::workspace::{Host, System};
 
 /// The exit status for wrong usage or configuration, which no other run would get past either.
 const MISUSE: i32 = 2;
@@ -90,7 +90,7 @@ impl Child<'_> {
 
     fn command(&self, continues: bool) -> Result<Command> {
         let Places { config, data, cwd, .. } = self.places;
-        let mut command = Command::new(env::current_exe()?);
+        let mut command = Command::new(Host::installed_program()?);
         command.args(["-p", "--output-format", "stream-json"]);
         command.args(self.assignments.iter().map(|assignment| format!("--set={assignment}")));
         command.args(self.yolo.then_some("--yolo")).args(continues.then_some("--continue")).arg("-");

@@ -1,14 +1,13 @@
 //! An experiment's folder: its plan, its results as they come, and the session of every run.
 
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use super::Plan;
 use super::run::{Arm, Run};
-use crate::session::{Lines, Store};
+use crate::session::{Lines, Store, create_private_folder};
 
 const PLAN: &str = "plan.json";
 const RESULTS: &str = "results.jsonl";
@@ -27,7 +26,7 @@ impl Experiment {
     pub fn create(data: &Path, plan: &Plan) -> Result<Self> {
         let folder = data.join("ab").join(&plan.id);
         let text = serde_json::to_string_pretty(plan)?;
-        (DirBuilder::new().recursive(true).mode(0o700).create(folder.join("sessions")))
+        create_private_folder(&folder.join("sessions"))
             .and_then(|()| fs::write(folder.join(PLAN), text))
             .with_context(|| format!("cannot write {}", folder.display()))?;
         Self::open(folder)

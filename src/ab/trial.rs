@@ -1,8 +1,8 @@
 //! One run: the real binary in a fresh copy of the fixture, with config and data folders of its own.
 
+use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::TempDir;
@@ -19,6 +19,7 @@ use crate::session::{Body, Log, Outcome, Stop, Store};
 use crate::settings::{Layers, Places, Rule, Settings};
 use crate::steering::Measure;
 use crate::text::one_line;
+use crate::workspace::{Host, System};
 
 /// A judge's command gets this much of the end of the answer.
 const ANSWER_BYTES: usize = 16_000;
@@ -73,7 +74,7 @@ impl Bench {
 
     fn variables(&self, pair: usize) -> Result<Vec<(&'static str, String)>> {
         Ok(vec![
-            ("TILLER", env::current_exe()?.to_string_lossy().into_owned()),
+            ("TILLER", Host::installed_program()?.to_string_lossy().into_owned()),
             ("SEED", self.plan.fixture_seed(pair).to_string()),
             ("SCENARIO_DIR", self.scenario.folder.to_string_lossy().into_owned()),
         ])
@@ -94,10 +95,8 @@ impl Bench {
         // With a prompt that starts like no other, every run finds the provider's cache cold.
         settings.cache_salt = Some(fastrand::u32(100_000_000..1_000_000_000).to_string());
         let user = self.layers.places();
-        for path in [&user.config, &user.data].into_iter().chain(&self.scenario.secret_paths) {
-            let pattern = Some(globset::escape(&path.to_string_lossy()).replace('\\', "\\\\"));
-            settings.permissions.deny.push(Rule { tool: "read".to_owned(), pattern });
-        }
+        let unreadable = [&user.config, &user.data].into_iter().chain(&self.scenario.secret_paths);
+        settings.permissions.deny.extend(unreadable.map(|path| Rule::for_path("read", path)));
         Ok(settings)
     }
 }

@@ -6,14 +6,14 @@ use std::{env, fs};
 
 use crate::context::{Basis, Skill, instructions_section, skills_section};
 use crate::message::ToolSpec;
-use crate::settings::{Layers, Places, Secrets, read_typed};
+use crate::settings::{Layers, Places, read_typed};
 use crate::text::{front_matter, one_line};
 
 const MAX_DESCRIPTION: usize = 1024;
 
 pub(super) fn read(layers: &Layers, tools: Vec<ToolSpec>, warn: &mut impl FnMut(String)) -> Basis {
     let places = layers.places();
-    let secrets = Secrets::gather(layers.settings(), places);
+    let secrets = layers.secrets();
     let mut read = |path: &Path| match read_typed(path) {
         Ok(text) => Some(secrets.redact(&text).into_owned()),
         Err(error) => {

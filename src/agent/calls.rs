@@ -39,7 +39,7 @@ impl Agent {
     pub(super) fn answer_open_calls(&mut self, text: &str) -> Flow<()> {
         let results: Vec<_> =
             self.past.context.open_calls().map(|call| ToolResult::error(&call.id, text)).collect();
-        results.into_iter().try_for_each(|result| self.log(Body::ToolResult(result)).map(drop))
+        results.into_iter().try_for_each(|result| self.log(Body::ToolResult(result)))
     }
 
     /// Answers the calls that a crash left open. None is run again.
@@ -56,7 +56,7 @@ impl Agent {
             )
         };
         let results: Vec<_> = self.past.context.open_calls().map(settle).collect();
-        results.into_iter().try_for_each(|result| self.log(Body::ToolResult(result)).map(drop))
+        results.into_iter().try_for_each(|result| self.log(Body::ToolResult(result)))
     }
 
     pub(super) fn on_report(&mut self, report: Report) {
@@ -73,8 +73,8 @@ impl Agent {
                 self.log(Body::ToolStarted { call_id })?;
                 let _ = logged.send(());
             }
-            Report::Finished(result) => drop(self.log(Body::ToolResult(result))?),
-            Report::ScriptCall(call) => drop(self.log(Body::ScriptCall(call))?),
+            Report::Finished(result) => self.log(Body::ToolResult(result))?,
+            Report::ScriptCall(call) => self.log(Body::ScriptCall(call))?,
             Report::Output { call_id, tail } => self.emit(Event::Output { call_id, tail }),
             Report::Jobs(jobs) => self.emit(Event::Jobs(jobs)),
             Report::Servers => self.follow_servers(),

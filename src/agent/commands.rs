@@ -52,12 +52,10 @@ impl Agent {
             Command::Reload => self.reload(),
             Command::Compact(focus) => self.compact_on_request(&focus).await,
             Command::Shell(command) => self.run_shell(command).await,
-            Command::Rewind { tip, files } => {
-                match self.log(Body::Rewrite(Rewrite::new(Rewrite::REWIND, Change::Rewind(tip)))) {
-                    Ok(_) if files => self.rewind_files(tip).await,
-                    logged => logged.map(drop),
-                }
-            }
+            Command::Rewind { tip, files } => match self.rewrite(Rewrite::REWIND, Change::Rewind(tip)) {
+                Ok(()) if files => self.rewind_files(tip).await,
+                logged => logged,
+            },
             Command::Undo => self.undo().await,
             Command::Redo => self.redo().await,
             Command::Diff => self.show_diff().await,
@@ -92,7 +90,7 @@ impl Agent {
             );
             return Ok(());
         }
-        self.log(Body::Setting { key: assignment.key(), value }).map(drop)
+        self.log(Body::Setting { key: assignment.key(), value })
     }
 
     fn save(&mut self, assignment: &Assignment, to: SaveTo) -> Flow<()> {
@@ -149,6 +147,6 @@ impl Agent {
         );
         let output = self.attend(running).await.text;
         let text = self.redact(&format!("I ran this in the shell:\n$ {command}\n{output}"));
-        self.log(Body::Aside(Aside { kind: AsideKind::Shell, text })).map(drop)
+        self.log(Body::Aside(Aside { kind: AsideKind::Shell, text }))
     }
 }

@@ -4,7 +4,7 @@ use super::request::Setbacks;
 use super::{Activity, Agent, Event, Flow};
 use crate::context::compact_at;
 use crate::provider::{Failure, FailureKind};
-use crate::session::{Body, Change, Level, Outcome, Purpose, Reply, Rewrite, Stop};
+use crate::session::{Level, Outcome, Purpose, Reply, Rewrite, Stop};
 use crate::steering::announces;
 use crate::text::count;
 
@@ -78,7 +78,7 @@ impl Agent {
     fn shrink_results(&mut self, room: u64) -> Flow<bool> {
         let shrinks = self.past.context.compaction(room).shrinks();
         let any = !shrinks.is_empty();
-        shrinks.into_iter().try_for_each(|shrink| self.log_compaction(shrink))?;
+        shrinks.into_iter().try_for_each(|shrink| self.rewrite(Rewrite::COMPACTION, shrink))?;
         Ok(any)
     }
 
@@ -96,13 +96,15 @@ impl Agent {
             let is_last = misses == MAX_OVERFLOWS;
             match self.attempt(Purpose::Compaction, plan.request(cut, focus, limit)).await? {
                 Ok(reply) if is_summary(&reply) => {
-                    return self.log_compaction(plan.change(cut, reply.text())).map(|()| true);
+                    return self.rewrite(Rewrite::COMPACTION, plan.change(cut, reply.text())).map(|()| true);
                 }
                 // To stop here would stop every later turn here too.
                 Ok(_) if is_last => {
                     let news = "the model wrote no summary, so excerpts of the earlier work stand in for one";
                     self.remark(Level::Warning, news)?;
-                    return self.log_compaction(plan.change(cut, plan.excerpts(cut))).map(|()| true);
+                    return self
+                        .rewrite(Rewrite::COMPACTION, plan.change(cut, plan.excerpts(cut)))
+                        .map(|()| true);
                 }
                 Ok(_) => {}
                 Err(Failure { kind: FailureKind::Overflow { .. }, message }) if is_last => {
@@ -143,10 +145,6 @@ impl Agent {
              /reload, load fewer tools, or switch to a model with a larger window",
             count(setup)
         )
-    }
-
-    fn log_compaction(&mut self, change: Change) -> Flow<()> {
-        self.log(Body::Rewrite(Rewrite::new(Rewrite::COMPACTION, change))).map(drop)
     }
 
     fn projected_tokens(&self) -> u64 {

@@ -25,8 +25,8 @@ pub use protocol::{Activity, Command, Delta, Event, State};
 
 use crate::context::{Basis, Context, Sent};
 use crate::report::Ledger;
-use crate::session::{Body, Entry, Level, Outcome, Rewrite, UserMessage, Writer};
-use crate::settings::{Layers, Secrets, Settings};
+use crate::session::{Body, Change, Entry, EntryId, Level, Outcome, Rewrite, UserMessage, Writer};
+use crate::settings::{Layers, Settings};
 use crate::steering::Turn;
 use crate::tools::{Report, ServerStatus, Toolbox};
 
@@ -159,15 +159,23 @@ impl Agent {
         }
     }
 
-    fn log(&mut self, body: Body) -> Flow<Arc<Entry>> {
+    fn log(&mut self, body: Body) -> Flow<()> {
+        self.log_with_id(body).map(drop)
+    }
+
+    fn log_with_id(&mut self, body: Body) -> Flow<EntryId> {
         let entry = self.writer.append(body)?;
         self.past.apply(&entry);
         self.emit(Event::Logged(entry.clone()));
-        Ok(entry)
+        Ok(entry.id)
+    }
+
+    fn rewrite(&mut self, cause: &str, change: Change) -> Flow<()> {
+        self.log(Body::Rewrite(Rewrite::new(cause, change)))
     }
 
     fn remark(&mut self, level: Level, text: impl Into<String>) -> Flow<()> {
-        self.log(Body::Remark { level, text: text.into() }).map(drop)
+        self.log(Body::Remark { level, text: text.into() })
     }
 
     fn say(&self, level: Level, text: impl Into<String>) {
@@ -185,7 +193,7 @@ impl Agent {
 
     /// Without provider keys, for what is logged or shown.
     fn redact(&self, text: &str) -> String {
-        Secrets::gather(self.settings(), self.layers.places()).redact(text).into_owned()
+        self.layers.secrets().redact(text).into_owned()
     }
 
     fn publish_state(&self) {

@@ -40,11 +40,13 @@ pub struct Handle {
 }
 
 impl Handle {
-    /// Interrupts the agent, and waits until its processes have ended and its log is free.
-    pub async fn close(self) {
+    /// Interrupts the agent, and waits until its processes have ended and its log is free. Returns
+    /// the events that were still to come.
+    pub async fn close(mut self) -> Vec<Event> {
         // Sent as well, since a clone of the sender may live on.
         let _ = self.commands.send(Command::Close);
         let _ = self.task.await;
+        std::iter::from_fn(|| self.events.try_recv().ok()).collect()
     }
 }
 

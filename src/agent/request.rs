@@ -55,7 +55,7 @@ impl Agent {
         for strip in steering::strips(self.past.context.stale_notices(), self.settings()) {
             self.log(Body::Rewrite(strip))?;
         }
-        self.masking().map_or(Ok(()), |masking| self.log(Body::Rewrite(masking)).map(drop))
+        self.masking().map_or(Ok(()), |masking| self.log(Body::Rewrite(masking)))
     }
 
     fn masking(&self) -> Option<Rewrite> {
@@ -70,16 +70,13 @@ impl Agent {
             Some(logged) => logged.cause_of_change(&setup),
             None => Some(Rewrite::START.to_owned()),
         };
-        if let Some(cause) = cause {
-            self.log(Body::Rewrite(Rewrite { cause, change: Change::Setup(setup.into()) }))?;
-        }
-        Ok(())
+        cause.map_or(Ok(()), |cause| self.rewrite(&cause, Change::Setup(setup.into())))
     }
 
     pub(super) fn apply_pending_rewrites(&mut self) -> Flow<()> {
         std::mem::take(&mut self.pending_rewrites)
             .into_iter()
-            .try_for_each(|rewrite| self.log(Body::Rewrite(rewrite)).map(drop))
+            .try_for_each(|rewrite| self.log(Body::Rewrite(rewrite)))
     }
 
     /// Sends `blocks` once, and logs the request and how it ended.
@@ -96,7 +93,8 @@ impl Agent {
         let body = client.encode(&prompt);
         let (base, blocks) = self.past.sent.delta_to(&tags);
         let model = prompt.model;
-        let request = self.log(Body::Request(Request { purpose, model: model.clone(), base, blocks }))?.id;
+        let request =
+            self.log_with_id(Body::Request(Request { purpose, model: model.clone(), base, blocks }))?;
         self.writer.keep_sent(request, &body)?;
 
         let started = Instant::now();
@@ -137,7 +135,7 @@ impl Agent {
     pub(super) async fn recover(&mut self, failure: Failure, setbacks: &mut Setbacks) -> Flow<()> {
         if matches!(failure.kind, FailureKind::StaleReasoning) && !setbacks.dropped_reasoning {
             setbacks.dropped_reasoning = true;
-            return self.log(Body::Rewrite(Rewrite::new(Rewrite::REASONING, Change::Reasoning))).map(drop);
+            return self.rewrite(Rewrite::REASONING, Change::Reasoning);
         }
         setbacks.retries += 1;
         let Some(wait) = failure.retry_wait(setbacks.retries) else {

@@ -53,7 +53,7 @@ impl Agent {
                     call_id: call_id.clone(),
                 }))?,
                 Decision::Stop(reason) => return Err(Outcome::Failed(reason)),
-            };
+            }
         }
         Ok(spoke)
     }

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use clap::{Args, Subcommand};
 
 use super::{Overrides, misuse, print};
-use crate::settings::{Assignment, Layers, McpServer, SaveTo, Secrets};
+use crate::settings::{Assignment, Layers, McpServer, SaveTo};
 use crate::text::visible;
 
 #[derive(Subcommand)]
@@ -86,7 +86,6 @@ impl Add {
 }
 
 fn list(layers: &Layers) -> Result<()> {
-    let secrets = Secrets::gather(layers.settings(), layers.places());
     let trusted = layers.settings().mcp.iter().map(|(name, server)| format!("{name}: {}", server.target()));
     let untrusted = layers.untrusted().iter().filter_map(|claim| match claim.path.as_slice() {
         [key, name] if key == "mcp" => {
@@ -98,6 +97,6 @@ fn list(layers: &Layers) -> Result<()> {
     let lines: Vec<String> = trusted.chain(untrusted).collect();
     match lines.is_empty() {
         true => print("There are no MCP servers; `tiller mcp add` adds one."),
-        false => print(visible(&secrets.redact(&lines.join("\n")))),
+        false => print(visible(&layers.secrets().redact(&lines.join("\n")))),
     }
 }

@@ -7,7 +7,7 @@ use clap::Args;
 use futures_util::future::join_all;
 use serde::Serialize;
 
-use super::{Overrides, block_on, print};
+use super::{Overrides, block_on, print, print_json};
 use crate::headless::tell;
 use crate::message::{ModelRef, Rates};
 use crate::provider::{ModelListing, catalog_models, list_models};
@@ -40,7 +40,7 @@ impl Models {
             .map(|ModelListing { model, context_window, rates }| Row { model, context_window, price: rates })
             .collect();
         match (self.json, rows.is_empty()) {
-            (true, _) => print(serde_json::to_string_pretty(&rows)?),
+            (true, _) => print_json(&rows),
             (false, true) => print(format_args!("No model's name contains {filter:?}.")),
             (false, false) => table(&rows),
         }?;

@@ -1,16 +1,18 @@
 //! `tiller sessions`
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use jiff::tz::TimeZone;
 
 use super::{misuse, print, print_json};
 use crate::headless::tell;
 use crate::session::{Listing, Store};
 use crate::settings::Places;
-use crate::text::{compact_count, counted, dollars, one_line};
+use crate::text::{Table, compact_count, counted, dollars, one_line};
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -54,19 +56,16 @@ impl Sessions {
                 (cutoff.map(|cutoff| store.unused_since(cutoff)).unwrap_or_default(), dry_run)
             }
         };
-        let mut deleted = 0;
-        for path in &doomed {
-            match dry_run {
-                true => print(format_args!("would delete {}", path.display()))?,
-                false => {
-                    deleted += usize::from(
-                        store.delete(path).inspect_err(|error| tell(&format!("{error:#}"))).is_ok(),
-                    )
-                }
-            }
+        if dry_run {
+            doomed.iter().try_for_each(|path| print(path.display()))?;
+            print(format_args!("would delete {}", counted(doomed.len(), "session")))?;
+            return Ok(ExitCode::SUCCESS);
         }
+        let delete =
+            |path: &&PathBuf| store.delete(path).inspect_err(|error| tell(&format!("{error:#}"))).is_ok();
+        let deleted = doomed.iter().filter(delete).count();
         print(format_args!("deleted {}", counted(deleted, "session")))?;
-        Ok(ExitCode::from(u8::from(!dry_run && deleted < doomed.len())))
+        Ok(ExitCode::from(u8::from(deleted < doomed.len())))
     }
 }
 
@@ -80,23 +79,16 @@ fn list(store: &Store, json: bool) -> Result<()> {
     if listings.is_empty() {
         return print("There are no sessions yet.");
     }
-    let row = |cells: [&str; 6]| {
-        let [id, used, input, cost, folder, prompt] = cells;
-        print(format_args!("{id:22}  {used:16}  {input:>6}  {cost:>8}  {folder:16}  {prompt}"))
+    let row = |session: &Listing| {
+        vec![
+            one_line(&session.id, 40),
+            session.updated.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string(),
+            compact_count(session.cumulative_input_tokens),
+            dollars(session.cost_usd),
+            one_line(&session.cwd.file_name().unwrap_or_default().to_string_lossy(), 16),
+            one_line(&session.first_prompt, 40),
+        ]
     };
-    row(["id", "last used", "input", "cost", "folder", "first prompt"])?;
-    listings.iter().try_for_each(|session| {
-        row([
-            &one_line(&session.id, 40),
-            &session
-                .updated
-                .to_zoned_datetime(jiff::tz::TimeZone::system())
-                .strftime("%Y-%m-%d %H:%M")
-                .to_string(),
-            &compact_count(session.cumulative_input_tokens),
-            &dollars(session.cost_usd),
-            &one_line(&session.cwd.file_name().unwrap_or_default().to_string_lossy(), 16),
-            &one_line(&session.first_prompt, 40),
-        ])
-    })
+    let table = Table::new(&["id", "last used", ">input", ">cost", "folder", "first prompt"]);
+    print(table.with(listings.iter().map(row)).plain(""))
 }

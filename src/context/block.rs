@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::message::{Content, Image, Part, ToolCall};
 use crate::session::{EntryId, Origin, Tag, ToolResult};
-use crate::text::{count, estimate_tokens, head_and_tail, one_line};
+use crate::steering::stub;
+use crate::text::{count, estimate_tokens, head_and_tail};
 
 /// What a chat template adds around a block, roughly.
 const FRAMING_TOKENS: u64 = 4;
@@ -39,17 +40,9 @@ impl Block {
 
     /// A user message that tiller wrote and no entry holds.
     pub fn written(origin: Origin, text: String) -> Self {
-        let own = Some(text.as_str().into());
+        let tag = Tag::of_text(origin, "", text.as_str().into());
         let content = Content::User { text, images: Vec::new() };
-        let tag = Tag {
-            origin,
-            name: "".into(),
-            source: None,
-            text: own,
-            tokens: tokens(&content),
-            left_out: None,
-        };
-        Self { tag, content: Arc::new(content) }
+        Self { tag: Tag { tokens: tokens(&content), ..tag }, content: Arc::new(content) }
     }
 
     pub(super) fn result(id: EntryId, call: &ToolCall, result: &ToolResult, form: Form) -> Self {
@@ -65,13 +58,7 @@ impl Block {
         let whole = block(result.text.clone(), &result.images);
         let text = match form {
             Form::Whole => return whole,
-            Form::Stub => {
-                format!(
-                    "[Result removed to save context ({} tokens). {}]",
-                    count(whole.tag.tokens),
-                    retrieval(call, result)
-                )
-            }
+            Form::Stub => stub(whole.tag.tokens, call, result),
             Form::Cut(bytes) => match head_and_tail(&result.text, bytes) {
                 Some((head, tail)) => {
                     let cut = count((result.text.len() - head.len() - tail.len()) as u64);
@@ -86,13 +73,6 @@ impl Block {
         short.tag.text = Some(text.into());
         short.tag.left_out = Some(whole.tag.tokens.saturating_sub(short.tag.tokens));
         short
-    }
-}
-
-fn retrieval(call: &ToolCall, result: &ToolResult) -> String {
-    match &result.full_output {
-        Some(file) => format!("To see it again, read {}.", file.display()),
-        None => format!("To see it again, repeat the call: {} {}", call.name, one_line(&call.subject(), 80)),
     }
 }
 

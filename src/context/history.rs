@@ -6,9 +6,7 @@ use std::sync::Arc;
 
 use super::block::{Block, Form};
 use crate::message::{Content, ModelRef, Part, ToolCall};
-use crate::session::{
-    Body, Change, Entry, EntryId, Notice, Origin, Purpose, Reply, Rewrite, Stop, Tag, ToolResult,
-};
+use crate::session::{Body, Change, Entry, EntryId, Notice, Origin, Reply, Rewrite, Tag, ToolResult};
 
 pub const OUTCOME_UNKNOWN: &str = "tiller stopped before this call's result was recorded, so its outcome is unknown. Check before you repeat it.";
 
@@ -59,7 +57,7 @@ impl History {
         // Providers refuse a message that holds only reasoning.
         let says_nothing =
             reply.parts.iter().all(|part| is_blank(part) || matches!(part, Part::Reasoning { .. }));
-        if reply.purpose == Purpose::Compaction || matches!(reply.stop, Stop::Failed(_)) || says_nothing {
+        if !reply.is_said() || says_nothing {
             return;
         }
         let blocks =

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::Context;
 use crate::session::import::{Format, Imported};
 use crate::session::{Body, Delta, Entry, EntryId, Log, Origin, Run, Section, Tag};
-use crate::text::estimate_tokens;
 
 const INFERRED_NAME: &str = "system prompt and tools (inferred)";
 const INFERRED_TEXT: &str =
@@ -44,17 +43,7 @@ pub fn retrace(imported: Imported) -> Log {
 
 /// The sections that the log shows, after one block for all that it does not.
 fn head(entries: &[Arc<Entry>], preamble: &[Section]) -> Vec<Tag> {
-    let tag = |origin, name: &str, text: Arc<str>, tokens| Tag {
-        origin,
-        name: name.into(),
-        source: None,
-        text: Some(text),
-        tokens,
-        left_out: None,
-    };
-    let mut head: Vec<_> = (preamble.iter())
-        .map(|Section { origin, name, text }| tag(origin.clone(), name, text.clone(), estimate_tokens(text)))
-        .collect();
+    let mut head: Vec<_> = preamble.iter().map(Section::tag).collect();
     let first_bill = entries.iter().enumerate().find_map(|(at, entry)| match &entry.body {
         Body::Reply(reply) => Some((at, reply.bill?)),
         _ => None,
@@ -62,7 +51,10 @@ fn head(entries: &[Arc<Entry>], preamble: &[Section]) -> Vec<Tag> {
     if let Some((at, bill)) = first_bill {
         let known = Context::of(&entries[..at]).tokens() + head.iter().map(|tag| tag.tokens).sum::<u64>();
         let unknown = bill.usage.prompt_tokens().saturating_sub(known).clamp(1, u64::from(u32::MAX));
-        head.insert(0, tag(Origin::System, INFERRED_NAME, INFERRED_TEXT.into(), unknown));
+        head.insert(
+            0,
+            Tag { tokens: unknown, ..Tag::of_text(Origin::System, INFERRED_NAME, INFERRED_TEXT.into()) },
+        );
     }
     head
 }

@@ -1,13 +1,10 @@
 //! What precedes the history: the tool list and the system prompt, as the settings make them.
 
-use std::sync::Arc;
-
 use super::exposure::{self, McpOffer};
 use crate::message::{ModelRef, ToolSpec};
 use crate::session::{Origin, Rewrite, Section, Setup, Tag};
 use crate::settings::{BuiltinTool, Settings};
 use crate::steering::{self, Measure, Situation};
-use crate::text::estimate_tokens;
 
 /// The part of a setup that no setting changes. A resumed session keeps it as logged.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,9 +39,7 @@ impl Basis {
     }
 
     pub fn setup(&self, model: ModelRef, settings: &Settings) -> Setup {
-        let is_off = |name: &str| {
-            BuiltinTool::ALL.iter().any(|tool| tool.name() == name && !settings.tools.contains(tool))
-        };
+        let is_off = |name: &str| settings.switches_off(name);
         let (schemas, guide) = self.mcp.exposed(settings.mcp_exposure, !is_off(BuiltinTool::Bash.name()));
         let tools: Vec<_> =
             self.tools.iter().filter(|tool| !is_off(&tool.name)).chain(schemas).cloned().collect();
@@ -130,22 +125,9 @@ impl Setup {
 }
 
 pub(super) fn tags(setup: &Setup) -> Vec<Tag> {
-    let system =
-        setup.system.iter().map(|section| tag(section.origin.clone(), &section.name, section.text.clone()));
-    setup.tools.iter().map(tool_tag).chain(system).collect()
+    setup.tools.iter().map(tool_tag).chain(setup.system.iter().map(Section::tag)).collect()
 }
 
 pub(super) fn tool_tag(tool: &ToolSpec) -> Tag {
-    tag(Origin::Tools, &tool.name, serde_json::to_string(tool).unwrap_or_default().into())
-}
-
-fn tag(origin: Origin, name: &str, text: Arc<str>) -> Tag {
-    Tag {
-        origin,
-        name: name.into(),
-        source: None,
-        tokens: estimate_tokens(&text),
-        text: Some(text),
-        left_out: None,
-    }
+    Tag::of_text(Origin::Tools, &tool.name, serde_json::to_string(tool).unwrap_or_default().into())
 }

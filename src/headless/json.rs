@@ -9,9 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::agent::{Event, State};
 use crate::message::{Part, Usage};
-use crate::session::{
-    Body, Change, Entry, EntryId, Level, Origin, Outcome, Purpose, Reply, Rewrite, Setup, Stop,
-};
+use crate::session::{Body, Change, Entry, EntryId, Level, Origin, Outcome, Purpose, Reply, Rewrite, Setup};
 use crate::steering::{BUDGET_WARNINGS, ENFORCEMENT, Measure, RUBRIC};
 
 #[derive(Serialize)]
@@ -161,7 +159,7 @@ impl Run {
             self.estimated |= bill.estimated;
             self.cost_usd = self.cost_usd.zip(bill.cost_usd).map(|(sum, cost)| sum + cost);
         }
-        if reply.purpose == Purpose::Compaction || matches!(reply.stop, Stop::Failed(_)) {
+        if !reply.is_said() {
             return None;
         }
         self.steps += usize::from(reply.purpose == Purpose::Step);

@@ -15,7 +15,7 @@ pub use input::read_prompt;
 pub use signals::Signals;
 
 use crate::agent::{Activity, Command, Event, Handle};
-use crate::session::{Body, Level, Outcome, Purpose, Stop, UserMessage};
+use crate::session::{Body, Level, Outcome, UserMessage};
 use crate::text::{duration, one_line, visible};
 use crate::tools::{Answer, Question, Subject};
 use json::Run;
@@ -90,14 +90,7 @@ fn warning(event: &Event) -> Option<String> {
         Event::Logged(entry) => match &entry.body {
             Body::Remark { level: Level::Warning | Level::Error, text } => Some(text.clone()),
             Body::TurnEnded { outcome } if *outcome != Outcome::Done => Some(outcome.to_string()),
-            Body::Reply(reply) if reply.purpose != Purpose::Compaction => match reply.stop {
-                Stop::OutputLimit => Some("the reply was cut off by the model's output limit".to_owned()),
-                Stop::Refusal => Some("the provider refused or filtered the reply".to_owned()),
-                Stop::Finished if reply.calls().next().is_none() && reply.text().trim().is_empty() => {
-                    Some("the model's reply was empty".to_owned())
-                }
-                Stop::Finished | Stop::Interrupted | Stop::Failed(_) => None,
-            },
+            Body::Reply(reply) => reply.shortfall().map(str::to_owned),
             _ => None,
         },
         _ => None,

@@ -99,8 +99,7 @@ impl Rights<'_> {
             (None, Some(_), _) => "In ask mode each change needs approval.".to_owned(),
         };
         let path = inside.map_or_else(|| file.real.clone(), |inside| Path::new(".").join(inside));
-        let exact = globset::escape(&path.to_string_lossy()).replace('\\', "\\\\");
-        self.ask(reason, vec![format!("edit({exact})")])
+        self.ask(reason, vec![Rule::for_path("edit", &path).to_string()])
     }
 
     fn guarded_folder(&self, file: &Located) -> Option<&'static str> {

@@ -141,12 +141,7 @@ impl Tariff<'_> {
         // The catalog has DeepSeek's prices for its peak hours. At other times it charges half.
         let is_peak = matches!(Offset::UTC.to_datetime(self.time).hour(), 1..4 | 6..10);
         let share = if self.vendor == Vendor::Deepseek && !is_users && !is_peak { 0.5 } else { 1.0 };
-        Some(Rates {
-            input: listed.input * share,
-            output: listed.output * share,
-            cache_read: listed.cache_read * share,
-            cache_write: listed.cache_write * share,
-        })
+        Some(listed.times(share))
     }
 }
 

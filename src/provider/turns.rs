@@ -9,7 +9,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use crate::message::{Content, Image, Part, ToolCall};
+use crate::message::{Content, Image, Part, ToolCall, plain_name};
 
 pub(super) enum Turn<'a> {
     User(Input<'a>),
@@ -113,23 +113,10 @@ pub(super) fn never_blank(text: &str) -> &str {
 /// `id` itself if it has 1 to `longest` letters, digits, `_` and `-`, or else a stand-in that is
 /// the same every time.
 pub(super) fn plain_id(id: &str, longest: usize) -> Cow<'_, str> {
-    if (1..=longest).contains(&id.len()) && id.chars().all(is_plain) {
+    if id.len() <= longest && plain_name(id) == id {
         return id.into();
     }
     format!("call_{}", &blake3::hash(id.as_bytes()).to_hex()[..24]).into()
-}
-
-fn is_plain(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_' || c == '-'
-}
-
-/// A model may call a tool by a name that providers refuse to read back.
-pub(super) fn call_name(call: &ToolCall) -> Cow<'_, str> {
-    match call.name.len() {
-        0 => "unnamed".into(),
-        1..=64 if call.name.chars().all(is_plain) => call.name.as_str().into(),
-        _ => call.name.chars().take(64).map(|c| if is_plain(c) { c } else { '_' }).collect(),
-    }
 }
 
 /// As the model wrote them, unless they are no JSON object.

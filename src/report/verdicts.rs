@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::message::ModelRef;
 use crate::session::Lines;
+use crate::settings::Row;
+use crate::steering::Measure;
 use crate::text::{counted, one_line};
 
 /// Of the treatment, against the control.
@@ -75,15 +77,12 @@ impl Verdicts {
     }
 }
 
-/// Names the built-in scenario in which the measure has most to act on.
+/// For a measure or `mcp_exposure`. A setting that is no switch is tried with the last of its choices.
 fn command(key: &str) -> String {
-    let (scenario, value) = match key {
-        "tool_use_enforcement" | "narration_nudge" | "repeat_guard" => ("fix", ""),
-        "budget_warnings" | "strip_budget_warnings" => ("second-turn", ""),
-        "mask_old_results" => ("large", "=always"),
-        "mcp_exposure" => ("mcp-fanout", "=code"),
-        _ => ("fanout", ""),
-    };
+    let scenario = Measure::named(key).map_or("mcp-fanout", |measure| measure.scenario);
+    let choices = Row::named(key).map_or(&[][..], |row| row.choices);
+    let value = choices.last().filter(|_| !choices.contains(&"true"));
+    let value = value.map(|value| format!("={}", value.trim_matches('"'))).unwrap_or_default();
     format!("tiller ab -s {scenario} --flag {key}{value}")
 }
 

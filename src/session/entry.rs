@@ -160,6 +160,24 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// A summary and a failed attempt are billed, but are no part of the conversation.
+    pub fn is_said(&self) -> bool {
+        self.purpose != Purpose::Compaction && !matches!(self.stop, Stop::Failed(_))
+    }
+
+    /// What the user should know of a reply that is less than it seems.
+    pub fn shortfall(&self) -> Option<&'static str> {
+        match self.stop {
+            _ if !self.is_said() => None,
+            Stop::OutputLimit => Some("the reply was cut by the model's output limit"),
+            Stop::Refusal => Some("the provider refused or filtered the reply"),
+            Stop::Finished if self.calls().next().is_none() && self.text().trim().is_empty() => {
+                Some("the model's reply was empty")
+            }
+            Stop::Finished | Stop::Interrupted | Stop::Failed(_) => None,
+        }
+    }
+
     pub fn text(&self) -> String {
         let texts = self.parts.iter().filter(|part| matches!(part, Part::Text { .. }));
         texts.map(Part::text).collect::<Vec<_>>().join("\n\n")

@@ -17,4 +17,4 @@ pub use rewrite::{Change, Rewrite, Section, Setup};
 pub use sent::sent_body;
 pub use store::{Listing, Store};
 pub use tag::{Origin, Tag};
-pub use writer::{Lines, Writer};
+pub use writer::{Lines, Writer, create_private_folder};

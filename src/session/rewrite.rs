@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{EntryId, Origin};
+use super::{EntryId, Origin, Tag};
 use crate::message::{Effort, ModelRef, ToolSpec};
 
 /// Every rewrite also drops the signed reasoning before it, for good.
@@ -75,4 +75,10 @@ pub struct Section {
     /// An instruction file's path, or what else to call the section.
     pub name: String,
     pub text: Arc<str>,
+}
+
+impl Section {
+    pub fn tag(&self) -> Tag {
+        Tag::of_text(self.origin.clone(), &self.name, self.text.clone())
+    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::EntryId;
+use crate::text::estimate_tokens;
 
 /// Equal tags stand for equal blocks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -27,6 +28,12 @@ pub struct Tag {
 }
 
 impl Tag {
+    /// For a block that no entry holds.
+    pub fn of_text(origin: Origin, name: &str, text: Arc<str>) -> Self {
+        let tokens = estimate_tokens(&text);
+        Self { origin, name: name.into(), source: None, text: Some(text), tokens, left_out: None }
+    }
+
     /// The entry of the tool result that this block stands for, whole or not.
     pub fn result(&self) -> Option<EntryId> {
         self.source.filter(|_| self.origin == Origin::ToolResults).map(|(id, _)| id)

@@ -106,7 +106,7 @@ fn lock(path: &Path) -> Result<Lines> {
     }
 }
 
-pub(super) fn create_private_folder(path: &Path) -> io::Result<()> {
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
@@ -133,6 +133,7 @@ impl Lines {
         let mut line = Vec::from_iter((last != *b"\n").then_some(b'\n'));
         serde_json::to_writer(&mut line, value)?;
         line.push(b'\n');
+        // One write, so that the lines of two tillers never mix.
         self.0.write_all(&line)
     }
 }

@@ -10,7 +10,7 @@ use toml::{Table, Value};
 use super::file::{assign, edit_file, read_file, slot};
 use super::mcp::read_mcp_json;
 use super::trust::{Trust, itemise};
-use super::{Assignment, Claim, Places, Settings};
+use super::{Assignment, Claim, Places, Secrets, Settings};
 
 /// Weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,6 +124,11 @@ impl Layers {
 
     pub fn places(&self) -> &Places {
         &self.places
+    }
+
+    /// Read afresh, since a key may have been stored meanwhile.
+    pub fn secrets(&self) -> Secrets {
+        Secrets::gather(&self.merged, &self.places)
     }
 
     /// The strongest layer that sets a key of the table.

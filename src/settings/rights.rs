@@ -1,6 +1,7 @@
 //! The values of `permissions` and `sandbox`.
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,12 @@ pub struct Rule {
 impl Rule {
     /// In a tool's place: running a command outside the sandbox.
     pub const UNSANDBOXED: &str = "unsandboxed";
+
+    /// The rule for just this path, whatever characters it has.
+    pub fn for_path(tool: &str, path: &Path) -> Self {
+        let pattern = globset::escape(&path.to_string_lossy()).replace('\\', "\\\\");
+        Self { tool: tool.to_owned(), pattern: Some(pattern) }
+    }
 }
 
 impl FromStr for Rule {

@@ -139,6 +139,11 @@ impl Row {
 }
 
 impl Settings {
+    /// Whether `name` is a built-in tool that `tools` leaves out.
+    pub fn switches_off(&self, name: &str) -> bool {
+        BuiltinTool::ALL.iter().any(|tool| tool.name() == name && !self.tools.contains(tool))
+    }
+
     /// The value of a key, dotted or not. `None` where it is absent.
     pub fn get(&self, key: &str) -> Option<toml::Value> {
         let path = toml_edit::Key::parse(key).ok()?;

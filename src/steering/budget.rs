@@ -15,6 +15,7 @@ pub const MEASURE: Measure = Measure {
     text: include_str!("../../assets/prompts/budget_warnings.md"),
     status: |situation| Status::switched(situation.settings.budget_warnings),
     seam: Seam::AfterStep(warn),
+    scenario: "second-turn",
 };
 
 fn warn(turn: &Turn, settings: &Settings) -> Option<Decision> {

@@ -11,6 +11,7 @@ pub const MEASURE: Measure = Measure {
     text: include_str!("../../assets/prompts/tool_use_enforcement.md"),
     status,
     seam: Seam::Prompt,
+    scenario: "fix",
 };
 
 pub(super) fn status(situation: &Situation) -> Status {

@@ -12,6 +12,7 @@ pub const MEASURE: Measure = Measure {
            prints only the result.]",
     status: |situation| Status::switched_with_bash(situation.settings.fanout_nudge, situation),
     seam: Seam::AfterStep(nudge),
+    scenario: "fanout",
 };
 
 fn nudge(turn: &Turn, _: &Settings) -> Option<Decision> {

@@ -12,7 +12,7 @@ mod strip;
 mod turn;
 
 pub use budget::{CLOSING_KEY, closing_notice};
-pub use masking::maskable;
+pub use masking::{maskable, stub};
 pub use narration::announces;
 pub use strip::strips;
 pub use turn::Turn;
@@ -44,6 +44,8 @@ pub struct Measure {
     text: &'static str,
     pub status: fn(&Situation) -> Status,
     pub seam: Seam,
+    /// The built-in scenario of `tiller ab` in which it has most to act on.
+    pub scenario: &'static str,
 }
 
 pub enum Seam {

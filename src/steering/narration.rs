@@ -12,6 +12,7 @@ pub const MEASURE: Measure = Measure {
     text: "[You announced an action but made no tool call. Make the call now, or give your final answer.]",
     status,
     seam: Seam::AfterStep(nudge),
+    scenario: "fix",
 };
 
 fn status(situation: &Situation) -> Status {

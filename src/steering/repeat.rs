@@ -13,6 +13,7 @@ pub const MEASURE: Measure = Measure {
            say what blocks you.]",
     status: |situation| Status::switched(situation.settings.repeat_guard),
     seam: Seam::AfterStep(guard),
+    scenario: "fix",
 };
 
 fn guard(turn: &Turn, _: &Settings) -> Option<Decision> {

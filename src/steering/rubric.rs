@@ -7,4 +7,5 @@ pub const MEASURE: Measure = Measure {
     text: include_str!("../../assets/prompts/code_mode_rubric.md"),
     status: |situation| Status::switched_with_bash(situation.settings.code_mode_rubric, situation),
     seam: Seam::Prompt,
+    scenario: "fanout",
 };

@@ -9,6 +9,7 @@ pub const MEASURE: Measure = Measure {
     text: "",
     status: |situation| Status::switched(situation.settings.strip_budget_warnings),
     seam: Seam::History,
+    scenario: "second-turn",
 };
 
 /// The rewrites that strip these notices of earlier turns: one for each cause, earliest first.

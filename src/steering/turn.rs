@@ -23,9 +23,7 @@ impl Turn {
     pub fn apply(&mut self, body: &Body) {
         match body {
             Body::User(message) if !message.mid_turn => *self = Self::default(),
-            Body::Reply(reply)
-                if reply.purpose == Purpose::Step && !matches!(reply.stop, Stop::Failed(_)) =>
-            {
+            Body::Reply(reply) if reply.purpose == Purpose::Step && reply.is_said() => {
                 let calls = reply.calls().cloned().collect();
                 self.steps.push(Step {
                     text: reply.text(),

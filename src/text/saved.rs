@@ -150,11 +150,13 @@ impl SavedText {
 
 fn view_of(body: &[u8]) -> (String, Vec<(usize, usize)>) {
     let (mut view, mut anchors, mut read) = (String::with_capacity(body.len()), Vec::new(), 0);
+    // A lone carriage return ends a line only in a file that has no other line end.
+    let line_end = if body.contains(&b'\n') { "\r\n" } else { "\r" };
     for chunk in body.utf8_chunks() {
-        for (index, piece) in chunk.valid().split("\r\n").enumerate() {
+        for (index, piece) in chunk.valid().split(line_end).enumerate() {
             if index > 0 {
                 view.push('\n');
-                read += 2;
+                read += line_end.len();
                 anchors.push((view.len(), read));
             }
             view.push_str(piece);
@@ -223,7 +225,10 @@ mod tests {
             let range = saved.view().find('<').unwrap()..saved.view().find('>').unwrap() + 1;
             let edited = saved.with_replaced(&[range], "1\n2").unwrap();
             let with = |new: &[u8]| [&head[..], &store(new), &store(&after)].concat();
-            assert!(edited == with(b"1\n2") || edited == with(b"1\r\n2"), "{file:?} became {edited:?}");
+            let lone_returns = !file.contains(&b'\n') && file.contains(&b'\r');
+            let expected =
+                if lone_returns { vec![with(b"1\r2")] } else { vec![with(b"1\n2"), with(b"1\r\n2")] };
+            assert!(expected.contains(&edited), "{file:?} became {edited:?}");
             assert_eq!(saved.with_view(saved.view()).unwrap(), file);
         }
     }

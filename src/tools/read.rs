@@ -48,7 +48,7 @@ pub fn attach(layers: &Layers, path: &str) -> Result<Attachment> {
     if let Verdict::Deny(reason) = (Rights { settings, places, yolo: true }).to_read("read", &file) {
         bail!("{}: {reason}", cannot());
     }
-    let (secrets, cancel) = (&Secrets::gather(settings, places), &CancellationToken::new());
+    let (secrets, cancel) = (&layers.secrets(), &CancellationToken::new());
     let reader = Reader { secrets, cancel, input: &Input::default(), takes_images: true };
     let ToolResult { text, mut images, .. } = read(&reader, &file).with_context(cannot)?;
     Ok(match images.pop() {

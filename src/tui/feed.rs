@@ -49,6 +49,11 @@ impl<T: Send + 'static> Feed<T> {
         feed
     }
 
+    /// For work that blocks and has one result.
+    pub fn once(ui: &Ui, work: impl FnOnce() -> T + Send + 'static) -> Self {
+        Self::thread(ui, |feeder| _ = feeder.send(work()))
+    }
+
     /// For work that waits.
     pub fn task(ui: &Ui, work: impl Future<Output = T> + Send + 'static) -> Self {
         let (feeder, feed) = Self::pair(ui);

@@ -97,7 +97,7 @@ impl Screen {
         self.app.keep_unsent(&self.ui);
         let mut session = self.app.session;
         // An interrupted reply is billed too.
-        close(self.agent).await.iter().for_each(|event| session.on_event(event));
+        self.agent.close().await.iter().for_each(|event| session.on_event(event));
         let _ = io::stdout().write_all(farewell(&session, self.app.tour.is_some()).as_bytes());
         status.into()
     }
@@ -167,7 +167,7 @@ impl Screen {
             };
         let app = App::new(first_view(&mut agent).await?, &self.ui);
         let mut old = std::mem::replace(&mut self.app, app);
-        close(std::mem::replace(&mut self.agent, agent)).await;
+        std::mem::replace(&mut self.agent, agent).close().await;
         self.app.set_draft(&old.draft(), &self.ui);
         old.keep_unsent(&self.ui);
         self.app.tour = old.tour;
@@ -196,14 +196,6 @@ impl Screen {
         self.app.set_draft(text.trim_end_matches('\n'), &self.ui);
         Ok(())
     }
-}
-
-/// Returns the events that were still to come.
-async fn close(mut agent: Handle) -> Vec<Event> {
-    let (_, unused) = tokio::sync::mpsc::unbounded_channel();
-    let mut events = std::mem::replace(&mut agent.events, unused);
-    agent.close().await;
-    std::iter::from_fn(|| events.try_recv().ok()).collect()
 }
 
 fn next_layers(old: &Layers, is_new: bool) -> Result<Layers> {

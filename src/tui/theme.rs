@@ -6,9 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::settings::read_typed;
-
 use crate::session::{Level, Origin};
+use crate::settings::read_typed;
 use crate::text::nearest;
 
 const DEFAULT: &str = include_str!("../../assets/themes/default.toml");
@@ -75,7 +74,6 @@ styles! {
     diff_added_word,
     diff_removed_word,
     cached,
-    cache_written,
     fresh,
     output,
     origin_system,

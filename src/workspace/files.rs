@@ -42,7 +42,9 @@ pub fn content_hash(bytes: &[u8]) -> String {
 
 /// By git's rule, a zero byte near the start, except that UTF-16 with its mark is text.
 pub fn is_binary(bytes: &[u8]) -> bool {
-    Encoding::for_bom(bytes).is_none() && bytes[..bytes.len().min(8000)].contains(&0)
+    // The mark of UTF-32 begins like that of UTF-16.
+    let marked = Encoding::for_bom(bytes).is_some() && !bytes.starts_with(b"\xff\xfe\0\0");
+    !marked && bytes[..bytes.len().min(8000)].contains(&0)
 }
 
 /// Visits dotfiles but not `.git`, follows ignore files with or without a repository, and follows no link.

@@ -11,7 +11,7 @@ mod undo;
 
 pub use files::{FILE_LIMIT, content_hash, is_binary, open_regular, read_existing, walker};
 pub use output::{Capture, Output};
-pub use paths::{Located, resolve};
+pub use paths::{Located, absolute, resolve};
 pub use process::{Ending, Handle, Launch, Processes, probe_sandbox, serve_if_supervisor};
 pub use sandbox::Sandbox;
 pub use shared::Shared;

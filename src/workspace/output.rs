@@ -1,16 +1,17 @@
 //! Turning any amount of output into what the model is told, in constant memory: no escape codes,
 //! no keys, the head and the tail, and a file with the whole.
 
-use std::fs::{DirBuilder, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::mem;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anstream::adapter::StripBytes;
 use encoding_rs::{Decoder, UTF_8};
 
+use crate::session::create_private_folder;
 use crate::settings::Secrets;
 use crate::text::count;
 
@@ -133,7 +134,7 @@ impl Capture {
 }
 
 fn create(path: &Path) -> io::Result<File> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+    create_private_folder(path.parent().unwrap_or(path))?;
     File::options().write(true).create_new(true).mode(0o600).open(path)
 }
 

@@ -18,10 +18,7 @@ pub struct Located {
 
 impl Located {
     pub fn new(cwd: &Path, written: &str) -> Self {
-        let absolute = match (Path::new(written).strip_prefix("~"), env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => cwd.join(written),
-        };
+        let absolute = absolute(cwd, written);
         let real = resolve(&absolute);
         let shown = match real.strip_prefix(cwd) {
             Ok(rest) if rest.as_os_str().is_empty() => Path::new("."),
@@ -29,6 +26,14 @@ impl Located {
             Err(_) => &real,
         };
         Self { named: follow(&absolute, &mut 0), shown: shown.display().to_string(), real }
+    }
+}
+
+/// A path as a person or a model writes it: from `cwd`, or from the home folder if it starts with `~`.
+pub fn absolute(cwd: &Path, written: &str) -> PathBuf {
+    match (Path::new(written).strip_prefix("~"), env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => cwd.join(written),
     }
 }
 

@@ -14,13 +14,14 @@ fn utf16(text: &str) -> Vec<u8> {
 
 #[test]
 fn an_edit_and_a_write_keep_the_conventions_of_a_file() {
-    let cases: [(&[u8], &[u8]); 6] = [
+    let cases: [(&[u8], &[u8]); 7] = [
         (b"a\r\nb\r\nc\r\n", b"x\r\ny\r\nc\r\n"),
         (b"a\nb\r\nc\n", b"x\ny\r\nc\n"),
         (b"\xef\xbb\xbfa\nb", b"\xef\xbb\xbfx\ny"),
         (b"a\nb\ncaf\xe9\n\n", b"x\ny\ncaf\xe9\n\n"),
         (&utf16("a\r\nb\r\né😀"), &utf16("x\r\ny\r\né😀")),
         (b"a\nb\rc", b"x\ny\rc"),
+        (b"a\rb\rc\r", b"x\ry\rc\r"),
     ];
     let project = Project::new();
     let names = cases.iter().enumerate().map(|(n, (before, _))| {
@@ -141,10 +142,11 @@ fn read_pages_and_says_how_to_go_on() {
 fn read_names_what_is_not_text() {
     let project = Project::new();
     project.write("data.bin", b"\x7fELF\0\0");
+    project.write("utf32", b"\xff\xfe\0\0a\0\0\0");
     project.write("notes.txt", "");
-    let names = ["data.bin", ".", "/dev/zero", "pipe", "note.txt", "notes.txt"];
+    let names = ["data.bin", "utf32", ".", "/dev/zero", "pipe", "note.txt", "notes.txt"];
     let told = project.told(YOLO, [bash("mkfifo pipe"), together(names.map(read))]);
-    let expected = ["binary", "folder", "device", "named pipe", "beside it is notes.txt", "empty"];
+    let expected = ["binary", "binary", "folder", "device", "named pipe", "beside it is notes.txt", "empty"];
     told[1..].iter().zip(expected).for_each(|(told, expected)| assert_has(told, expected));
 }
 

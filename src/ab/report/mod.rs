@@ -1,5 +1,6 @@
 //! What an experiment found. Serialized, this is the JSON of `tiller ab`, which is a promise.
 
+mod figures;
 mod plot;
 mod printed;
 
@@ -15,6 +16,7 @@ use super::{Experiment, Plan};
 use crate::message::ModelRef;
 use crate::report::{Evidence, Verdict};
 use crate::text::counted;
+use figures::{Change, FIGURES, Pair, Unit};
 
 #[derive(Serialize)]
 pub struct Report<'a> {
@@ -44,13 +46,6 @@ pub struct Report<'a> {
     warnings: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Unit {
-    Usd,
-    Tokens,
-}
-
 #[derive(Serialize)]
 struct Side<'a> {
     value: Option<toml::Value>,
@@ -59,116 +54,6 @@ struct Side<'a> {
     #[serde(flatten)]
     figures: BTreeMap<&'static str, Option<f64>>,
     runs: Vec<&'a Run>,
-}
-
-#[derive(Serialize)]
-struct Change {
-    difference: Option<f64>,
-    interval: Option<[f64; 2]>,
-}
-
-/// How a figure is written.
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Share,
-    Count,
-    Cost(Unit),
-}
-
-struct Figure {
-    key: &'static str,
-    label: &'static str,
-    kind: Kind,
-    of_run: fn(&Run) -> Option<f64>,
-    summary: Summary,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Summary {
-    Mean,
-    Median,
-    PerSolved,
-}
-
-const FIGURES: [Figure; 13] = {
-    use {Kind::*, Summary::*};
-    const fn figure(
-        key: &'static str,
-        label: &'static str,
-        kind: Kind,
-        of_run: fn(&Run) -> Option<f64>,
-        summary: Summary,
-    ) -> Figure {
-        Figure { key, label, kind, of_run, summary }
-    }
-    [
-        figure("share_correct", "correct", Share, |run| Some(f64::from(u8::from(run.correct))), Mean),
-        figure("mean_input_tokens", "input tokens, mean", Count, |run| Some(run.input_tokens as f64), Mean),
-        figure(
-            "median_input_tokens",
-            "input tokens, median",
-            Count,
-            |run| Some(run.input_tokens as f64),
-            Median,
-        ),
-        figure("mean_tool_calls", "tool calls, mean", Count, |run| Some(run.tool_calls as f64), Mean),
-        figure("median_tool_calls", "tool calls, median", Count, |run| Some(run.tool_calls as f64), Median),
-        figure("mean_requests", "requests, mean", Count, |run| Some(run.requests as f64), Mean),
-        figure("median_requests", "requests, median", Count, |run| Some(run.requests as f64), Median),
-        figure("mean_cost_usd", "cost, mean", Cost(Unit::Usd), |run| run.cost_usd, Mean),
-        figure("median_cost_usd", "cost, median", Cost(Unit::Usd), |run| run.cost_usd, Median),
-        figure("cost_per_solved_usd", "cost per solved task", Cost(Unit::Usd), |run| run.cost_usd, PerSolved),
-        figure("mean_tokens", "all tokens, mean", Cost(Unit::Tokens), |run| Some(Unit::Tokens.of(run)), Mean),
-        figure(
-            "median_tokens",
-            "all tokens, median",
-            Cost(Unit::Tokens),
-            |run| Some(Unit::Tokens.of(run)),
-            Median,
-        ),
-        figure(
-            "tokens_per_solved",
-            "tokens per solved task",
-            Cost(Unit::Tokens),
-            |run| Some(Unit::Tokens.of(run)),
-            PerSolved,
-        ),
-    ]
-};
-
-type Pair<'a> = [&'a Run; 2];
-
-impl Unit {
-    fn of(self, run: &Run) -> f64 {
-        match self {
-            Self::Usd => run.cost_usd.unwrap_or_default(),
-            Self::Tokens => run.input_tokens as f64 + run.output_tokens as f64,
-        }
-    }
-}
-
-impl Figure {
-    fn of(&self, pairs: &[Pair], arm: Arm) -> Option<f64> {
-        let runs = || pairs.iter().map(|pair| pair[arm as usize]);
-        let values: Vec<f64> = runs().map(self.of_run).collect::<Option<_>>()?;
-        match self.summary {
-            Summary::Mean => stats::mean(&values),
-            Summary::Median => stats::median(&values),
-            Summary::PerSolved => {
-                let solved = runs().filter(|run| run.correct).count();
-                (solved > 0).then(|| values.iter().sum::<f64>() / solved as f64)
-            }
-        }
-    }
-
-    fn change(&self, pairs: &[Pair], seed: u64) -> Change {
-        let difference =
-            |pairs: &[Pair]| Some(self.of(pairs, Arm::Treatment)? - self.of(pairs, Arm::Control)?);
-        Change {
-            difference: difference(pairs),
-            interval: stats::interval(pairs, &mut Rng::with_seed(seed), difference),
-        }
-    }
 }
 
 impl<'a> Side<'a> {

@@ -1,6 +1,7 @@
 //! A dot plot with one mark for every run.
 
-use super::{Kind, Report, Unit};
+use super::Report;
+use super::figures::{Kind, Unit};
 use crate::ab::run::{Arm, Run};
 
 const WIDTH: usize = 60;

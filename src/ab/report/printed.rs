@@ -1,6 +1,7 @@
 //! The report for a terminal, and in Markdown.
 
-use super::{FIGURES, Figure, Kind, Report, Side, Summary, Unit};
+use super::figures::{FIGURES, Figure, Kind, Summary, Unit};
+use super::{Report, Side};
 use crate::ab::run::Run;
 use crate::report::Verdict;
 use crate::text::{Table, count, counted, dollars, escape_markdown, one_line};

@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::reader::REASONING_FIELDS;
-use crate::message::{Effort, Image, Part, ToolCall, ToolSpec};
+use crate::message::{Effort, Image, Part, ToolCall, ToolSpec, plain_name};
 use crate::provider::events::Lenient;
 use crate::provider::request::{CacheControl, Request};
-use crate::provider::turns::{Answer, Encoded, Turn, cache_points, call_arguments, call_name, plain_id};
+use crate::provider::turns::{Answer, Encoded, Turn, cache_points, call_arguments, plain_id};
 use crate::settings::Vendor;
 
 const LONGEST_ID: usize = 40;
@@ -213,7 +213,7 @@ impl Writer {
             || Cow::Owned(json!({"google": {"thought_signature": "skip_thought_signature_validator"}}));
         Call {
             id: self.id(&call.id),
-            function: Function { name: call_name(call), arguments: call_arguments(call) },
+            function: Function { name: plain_name(&call.name), arguments: call_arguments(call) },
             extra_content: own.or_else(|| (self.vendor == Vendor::Gemini && is_first).then(stand_in)),
         }
     }

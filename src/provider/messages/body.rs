@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::message::{Effort, Part, ToolSpec};
+use crate::message::{Effort, Part, ToolSpec, plain_name};
 use crate::provider::events::Lenient;
 use crate::provider::request::{CacheControl, Request};
-use crate::provider::turns::{Answer, Encoded, Input, Turn, cache_points, call_name, never_blank, plain_id};
+use crate::provider::turns::{Answer, Encoded, Input, Turn, cache_points, never_blank, plain_id};
 use crate::settings::Vendor;
 
 const LONGEST_ID: usize = 64;
@@ -194,7 +194,7 @@ fn reply_block(part: &Part, vendor: Vendor) -> Option<Block<'_>> {
         Part::Text { text, .. } => Some(Block::Text { text: never_blank(text).into() }),
         Part::Call(call) => Some(Block::ToolUse {
             id: plain_id(&call.id, LONGEST_ID),
-            name: call_name(call),
+            name: plain_name(&call.name),
             input: call.input(),
         }),
         Part::Reasoning { text, echo, .. } => {

@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::message::{Echo, Effort, Part, ToolSpec};
+use crate::message::{Echo, Effort, Part, ToolSpec, plain_name};
 use crate::provider::events::Lenient;
 use crate::provider::request::Request;
-use crate::provider::turns::{Encoded, Input, Turn, call_arguments, call_name, plain_id};
+use crate::provider::turns::{Encoded, Input, Turn, call_arguments, plain_id};
 use crate::settings::Vendor;
 
 const LONGEST_ID: usize = 64;
@@ -166,7 +166,7 @@ fn push_reply<'a>(parts: &[&'a Part], vendor: Vendor, input: &mut Vec<Item<'a>>)
             Part::Call(call) => input.push(Item::FunctionCall {
                 marks: Marks::of(&call.echo, keeps_ids.then_some("fc")),
                 call_id: plain_id(&call.id, LONGEST_ID),
-                name: call_name(call),
+                name: plain_name(&call.name),
                 arguments: call_arguments(call),
             }),
         }

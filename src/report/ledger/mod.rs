@@ -289,17 +289,9 @@ impl Bill {
     /// Prices that add up to the cost. Where only the cost is known, they stand in the usual proportions.
     pub fn rates_charged(&self) -> Option<Rates> {
         let Some(cost) = self.cost_usd else { return self.rates };
-        let Rates { input, output, cache_read, cache_write } = self.rates.unwrap_or(USUAL_RATES);
-        let by = cost / self.rates.unwrap_or(USUAL_RATES).cost(&self.usage);
-        if !by.is_finite() {
-            return self.rates;
-        }
-        Some(Rates {
-            input: input * by,
-            output: output * by,
-            cache_read: cache_read * by,
-            cache_write: cache_write * by,
-        })
+        let rates = self.rates.unwrap_or(USUAL_RATES);
+        let factor = cost / rates.cost(&self.usage);
+        if factor.is_finite() { Some(rates.times(factor)) } else { self.rates }
     }
 
     /// What an input token cost, in USD: one read from the cache, and one of the others on average.

@@ -13,7 +13,7 @@ pub use call::{Call, CallState};
 
 use crate::message::Part;
 use crate::session::{
-    Aside, AsideKind, Body, Change, Entry, Level, Purpose, Reply, Rewrite, Setup, Stop, UserMessage, branch,
+    Aside, AsideKind, Body, Change, Entry, Level, Reply, Rewrite, Setup, UserMessage, branch,
 };
 
 #[derive(Default)]
@@ -150,7 +150,7 @@ impl Transcript {
     }
 
     fn push_reply(&mut self, entry: &Arc<Entry>, reply: &Reply) {
-        if reply.purpose == Purpose::Compaction || matches!(reply.stop, Stop::Failed(_)) {
+        if !reply.is_said() {
             return;
         }
         for (index, part) in reply.parts.iter().enumerate() {

@@ -2,8 +2,7 @@
 
 use super::{Item, Transcript};
 use crate::session::{
-    Aside, AsideKind, Body, Change, Entry, EntryId, Level, Notice, Outcome, Purpose, Reply, Rewrite, Setup,
-    Stop,
+    Aside, AsideKind, Body, Change, Entry, EntryId, Level, Notice, Outcome, Reply, Rewrite, Setup, Stop,
 };
 use crate::steering::{BUDGET_WARNINGS, CLOSING_KEY};
 use crate::text::{count, counted, estimate_tokens, one_line};
@@ -36,7 +35,10 @@ impl Transcript {
             }
             Body::Notice(notice) => info(notice_note(notice)),
             Body::Rewrite(rewrite) => info(self.rewrite_note(rewrite)?),
-            Body::Reply(reply) => Some((Level::Warning, reply_note(reply)?)),
+            Body::Reply(Reply { stop: Stop::Failed(reason), .. }) => {
+                Some((Level::Warning, format!("{FAILED}{reason}")))
+            }
+            Body::Reply(reply) => Some((Level::Warning, reply.shortfall()?.to_owned())),
             Body::TurnEnded { outcome } => match outcome {
                 Outcome::Done => None,
                 Outcome::Interrupted => info(outcome.to_string()),
@@ -108,15 +110,5 @@ fn setup_note(cause: &str, before: &Setup, after: &Setup) -> String {
         (false, true) => format!("added {cause} to the system prompt"),
         (true, false) => format!("took {cause} out of the system prompt"),
         _ => format!("{cause} changed what is sent"),
-    }
-}
-
-fn reply_note(reply: &Reply) -> Option<String> {
-    match &reply.stop {
-        Stop::Failed(reason) => Some(format!("{FAILED}{reason}")),
-        _ if reply.purpose == Purpose::Compaction => None,
-        Stop::OutputLimit => Some("the reply was cut by the model's output limit".to_owned()),
-        Stop::Refusal => Some("the model refused to answer".to_owned()),
-        Stop::Finished | Stop::Interrupted => None,
     }
 }

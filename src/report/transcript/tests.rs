@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::*;
 use crate::message::ToolCall;
-use crate::session::{EntryId, Log, Notice, Outcome, ToolResult};
+use crate::session::{EntryId, Log, Notice, Outcome, Purpose, Stop, ToolResult};
 
 fn reply(parts: Vec<Part>, stop: Stop) -> Body {
     let model = "a/b".parse().unwrap();
@@ -79,6 +79,12 @@ fn a_rewind_shows_its_branch_and_can_return_to_the_other() {
     let bodies = [user("a"), answer("one"), user("b"), answer("two"), rewind(2), user("c"), answer("three")];
     assert_eq!(Vec::from_iter(fold(bodies.clone()).answers()), ["three", "one"]);
     assert_eq!(Vec::from_iter(fold(bodies.into_iter().chain([rewind(4)])).answers()), ["two", "one"]);
+}
+
+#[test]
+fn an_empty_reply_is_not_passed_over_in_silence() {
+    let transcript = fold([user("look"), reply(vec![text(" ")], Stop::Finished)]);
+    assert!(transcript.markdown("").contains("the model's reply was empty"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::draft::{Item, Step, USUAL_CACHE_LIFETIME_S};
 use super::warnings;
-use crate::message::{ModelRef, Part, Rates, Usage};
+use crate::message::{ModelRef, Part, Rates, Usage, plain_name};
 use crate::session::{
     Bill, Body, Change, Delta, EntryId, Log, Notice, Outcome, Purpose, Reply, Request, Rewrite, Stop,
     ToolResult,
@@ -65,7 +65,7 @@ impl Assembly<'_> {
         let mut results = Vec::new();
         for (place, part) in step.parts.iter_mut().enumerate() {
             let Part::Call(call) = part else { continue };
-            (call.id, call.name) = (self.unique_id(&call.id), plain_name(&call.name));
+            (call.id, call.name) = (self.unique_id(&call.id), plain_name(&call.name).into_owned());
             let lost = || (step.ended, ToolResult::error("", NO_RESULT));
             let (time, result) = step.results.remove(&place).unwrap_or_else(lost);
             let duration_ms = millis(step.ended, time);
@@ -178,12 +178,6 @@ fn implied_rates(step: &Step) -> [Option<f64>; 4] {
     std::array::from_fn(|at| {
         Some(costs[at] * 1e6 / counts[at] as f64).filter(|rate| rate.is_finite() && *rate > 0.0)
     })
-}
-
-/// Providers take only these characters in the id and the name of a call.
-fn plain_name(name: &str) -> String {
-    let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-    if name.is_empty() { "unnamed".to_owned() } else { name.chars().take(64).map(plain).collect() }
 }
 
 fn millis(from: Timestamp, to: Timestamp) -> u64 {

@@ -3,9 +3,8 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::DirBuilder;
 use std::io::{BufReader, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs};
@@ -22,7 +21,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{finding, invoke};
 use crate::message::ToolCall;
 use crate::permission::Verdict;
-use crate::session::{ScriptCall, ToolResult};
+use crate::session::{ScriptCall, ToolResult, create_private_folder};
 use crate::settings::Settings;
 use crate::text::estimate_tokens;
 use crate::tools::call::Call;
@@ -97,7 +96,7 @@ impl Channel {
     pub fn admit(&self, call_id: &str) -> Result<[(OsString, OsString); 3]> {
         let (link, program) = (self.bin.join("tiller"), Host::installed_program()?);
         if fs::read_link(&link).ok().as_ref() != Some(&program) {
-            DirBuilder::new().recursive(true).mode(0o700).create(&self.bin)?;
+            create_private_folder(&self.bin)?;
             let _ = fs::remove_file(&link);
             symlink(program, link)?;
         }

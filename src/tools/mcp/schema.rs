@@ -5,9 +5,8 @@ use std::collections::{HashMap, HashSet};
 use rmcp::model::Tool;
 use serde_json::{Map, Value, json};
 
-use crate::message::{MCP_PREFIX, ToolSpec};
+use crate::message::{LONGEST_NAME, MCP_PREFIX, ToolSpec, plain_name};
 
-const MAX_NAME: usize = 64;
 const MAX_DESCRIPTION: usize = 4096;
 
 /// What the server itself calls a tool, and those of its parameters that had to be renamed.
@@ -35,11 +34,15 @@ pub fn offer(server: &str, mut tools: Vec<Tool>) -> Vec<(OwnNames, ToolSpec)> {
 }
 
 fn valid_name(wanted: &str, taken: &mut HashSet<String>) -> String {
-    let name = wanted.replace(|c: char| !(c.is_ascii_alphanumeric() || c == '-'), "_");
-    if name.len() <= MAX_NAME && (name == wanted || taken.insert(name.clone())) {
+    let name = plain_name(wanted).into_owned();
+    if wanted.len() <= LONGEST_NAME && (name == wanted || taken.insert(name.clone())) {
         return name;
     }
-    format!("{}_{}", &name[..name.len().min(MAX_NAME - 7)], &blake3::hash(wanted.as_bytes()).to_hex()[..6])
+    format!(
+        "{}_{}",
+        &name[..name.len().min(LONGEST_NAME - 7)],
+        &blake3::hash(wanted.as_bytes()).to_hex()[..6]
+    )
 }
 
 /// Anthropic refuses parameters such as `$filter`. Returns the old names by the new.

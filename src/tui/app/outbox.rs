@@ -19,11 +19,7 @@ pub struct Outbox(VecDeque<(String, Option<Feed<Files>>)>);
 impl Outbox {
     pub fn post(&mut self, text: String, mentions: Vec<String>, ctx: &Ctx) -> Vec<Effect> {
         let state = ctx.session.state.clone();
-        let files = (!mentions.is_empty()).then(|| {
-            Feed::thread(ctx, move |feeder| {
-                feeder.send(attach(&mentions, &state.layers));
-            })
-        });
+        let files = (!mentions.is_empty()).then(|| Feed::once(ctx, move || attach(&mentions, &state.layers)));
         self.0.push_back((text, files));
         self.send_ready()
     }

@@ -2,8 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::path::Path;
 use std::time::Duration;
 
 use crossterm::event::{KeyEvent, MouseEvent};
@@ -17,6 +16,7 @@ use crate::report::{Altered, Call, CallState};
 use crate::session::ScriptCall;
 use crate::text::{count, counted, duration, strip_escapes};
 use crate::tui::effect::Effect;
+use crate::tui::feed::Feed;
 use crate::tui::page::{Line, Mark, Names, Role, Shape, code, diff, plain};
 use crate::tui::pager::{Content, Pager};
 use crate::tui::pane::{Ctx, Pane};
@@ -27,35 +27,29 @@ pub struct CallPage {
     call: usize,
     pager: Pager,
     /// The output that the model got only a part of, on its way from the disk.
-    whole_output: Option<mpsc::Receiver<String>>,
+    whole_output: Option<Feed<String>>,
 }
 
 impl CallPage {
     pub fn new(index: usize, ctx: &Ctx) -> Self {
         let call = &ctx.session.transcript.calls()[index];
-        let whole_output =
-            call.result().and_then(|result| result.full_output.clone()).map(|path| load(path, ctx));
+        let file = call.result().and_then(|result| result.full_output.clone());
+        let whole_output = file.map(|file| Feed::once(ctx, move || read_output(&file)));
         Self { call: index, pager: of_call(call, None, ctx), whole_output }
     }
 }
 
-fn load(path: PathBuf, ctx: &Ctx) -> mpsc::Receiver<String> {
-    let ((sender, receiver), wake) = (mpsc::channel(), ctx.wake.clone());
-    std::thread::spawn(move || {
-        let mut bytes = Vec::new();
-        let mut text =
-            match File::open(&path).and_then(|file| file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes)) {
-                Ok(_) => strip_escapes(&encoding_rs::UTF_8.decode(&bytes).0),
-                Err(error) => format!("cannot read {}: {error}", path.display()),
-            };
-        if bytes.len() as u64 == MAX_OUTPUT_BYTES {
-            text += &format!("\n… the rest is in {}", path.display());
-        }
-        // The page may have been closed since.
-        let _ = sender.send(text);
-        wake.notify_one();
-    });
-    receiver
+fn read_output(path: &Path) -> String {
+    let mut bytes = Vec::new();
+    let mut text = match File::open(path).and_then(|file| file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes))
+    {
+        Ok(_) => strip_escapes(&encoding_rs::UTF_8.decode(&bytes).0),
+        Err(error) => format!("cannot read {}: {error}", path.display()),
+    };
+    if bytes.len() as u64 == MAX_OUTPUT_BYTES {
+        text += &format!("\n… the rest is in {}", path.display());
+    }
+    text
 }
 
 fn of_call(call: &Call, whole_output: Option<&str>, ctx: &Ctx) -> Pager {
@@ -154,7 +148,7 @@ fn input(arguments: &str) -> Content {
 
 impl Pane for CallPage {
     fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        if let Some(whole) = self.whole_output.as_ref().and_then(|loading| loading.try_recv().ok()) {
+        if let Some(whole) = self.whole_output.as_mut().and_then(|loading| loading.arrived().next()) {
             self.pager.update(of_call(&ctx.session.transcript.calls()[self.call], Some(&whole), ctx));
         }
         self.pager.draw(area, buf, ctx);

@@ -2,13 +2,13 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::session::{Lines, create_private_folder};
 use crate::settings::Places;
 
 /// Only the end of the file is read, so that years of use cost nothing.
@@ -63,9 +63,7 @@ impl History {
     }
 
     fn append(&self, record: &Record) -> io::Result<()> {
-        self.file.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(&self.file)?;
-        // One write, so that the lines of two tillers never mix.
-        file.write_all((serde_json::to_string(record)? + "\n").as_bytes())
+        self.file.parent().map_or(Ok(()), create_private_folder)?;
+        Lines::open(&self.file)?.append(record)
     }
 }

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::paths::resolve;
 use crate::message::Image;
 use crate::session::Attachment;
 use crate::settings::Layers;
 use crate::text::estimate_tokens;
 use crate::tools;
+use crate::workspace::absolute;
 
 /// More than anybody attaches. A pasted log may hold thousands of words that look like mentions.
 const MOST_MENTIONS: usize = 200;
@@ -43,7 +43,7 @@ pub fn attach(mentions: &[String], layers: &Layers) -> Vec<(String, Result<Attac
     let mut files: Vec<(String, Result<Attachment>)> = Vec::new();
     for mention in mentions {
         let mut readings = [mention, mention.trim_end_matches(CLOSING_PUNCTUATION)].into_iter();
-        if let Some(path) = readings.find(|path| resolve(cwd, path).is_file())
+        if let Some(path) = readings.find(|path| absolute(cwd, path).is_file())
             && !files.iter().any(|(known, _)| known == path)
         {
             files.push((path.to_owned(), tools::attach(layers, path)));
@@ -52,11 +52,17 @@ pub fn attach(mentions: &[String], layers: &Layers) -> Vec<(String, Result<Attac
     files
 }
 
-pub fn estimated_tokens(attachment: &Attachment) -> u64 {
-    match attachment {
-        Attachment::File { text, .. } => estimate_tokens(text),
-        Attachment::Image { .. } => Image::ESTIMATED_TOKENS,
-    }
+/// A mentioned file's path, with its estimated tokens or why it cannot be attached.
+pub type Preview = (String, Result<u64, String>);
+
+/// This blocks.
+pub fn previews(mentions: &[String], layers: &Layers) -> Vec<Preview> {
+    let tokens = |file| match file {
+        Ok(Attachment::File { text, .. }) => Ok(estimate_tokens(&text)),
+        Ok(Attachment::Image { .. }) => Ok(Image::ESTIMATED_TOKENS),
+        Err(error) => Err(format!("{error:#}")),
+    };
+    attach(mentions, layers).into_iter().map(|(path, file)| (path, tokens(file))).collect()
 }
 
 /// A terminal pastes the path of a file that is dropped on it, quoted for a shell.

@@ -22,18 +22,16 @@ use super::pane::Ctx;
 use super::ui::Ui;
 use super::widgets::put;
 use crate::session::UserMessage;
-use crate::settings::{Places, Secrets};
+use crate::settings::Places;
 use crate::text::{count, one_line};
 use completion::Completion;
 use draft::Draft;
 use history::History;
+use mentions::{Preview, previews};
 
 /// The prompt's mark and a space.
 const GUTTER: u16 = 2;
 const MOST_FILE_ROWS: usize = 4;
-
-/// A mentioned file's path, with its estimated tokens or why it cannot be attached.
-type Preview = (String, Result<u64, String>);
 
 pub struct Editor {
     draft: Draft,
@@ -95,7 +93,7 @@ impl Editor {
     pub fn clear(&mut self, ctx: &Ctx) {
         let text = self.text();
         if !text.trim().is_empty() {
-            self.history.add(&Secrets::gather(ctx.session.settings(), ctx.session.places()).redact(&text));
+            self.history.add(&ctx.session.state.layers.secrets().redact(&text));
         }
         (self.draft, self.recalled) = (Draft::default(), None);
         self.changed(false, ctx);
@@ -140,11 +138,7 @@ impl Editor {
                 buffer.on_action(Action::DeleteLeft);
                 self.type_char('\n', ctx);
             }
-            (Action::PasteImage, _) => {
-                self.next_image = Some(Feed::thread(ctx, |feeder| {
-                    feeder.send(clipboard::paste_image());
-                }));
-            }
+            (Action::PasteImage, _) => self.next_image = Some(Feed::once(ctx, clipboard::paste_image)),
             (Action::NewLine, _) => self.type_char('\n', ctx),
             (Action::LineUp, None) => self.go_rows(-1, ctx),
             (Action::LineDown, None) => self.go_rows(1, ctx),
@@ -185,16 +179,7 @@ impl Editor {
         if mentions != self.mentions {
             self.mentions = mentions.clone();
             let state = ctx.session.state.clone();
-            self.next_previews = Some(Feed::thread(ctx, move |feeder| {
-                let size = |(path, file): (String, Result<_>)| {
-                    (
-                        path,
-                        file.map(|file| mentions::estimated_tokens(&file))
-                            .map_err(|error| format!("{error:#}")),
-                    )
-                };
-                feeder.send(attach(&mentions, &state.layers).into_iter().map(size).collect());
-            }));
+            self.next_previews = Some(Feed::once(ctx, move || previews(&mentions, &state.layers)));
         }
         if self.mentions.is_empty() {
             self.previews.clear();

@@ -1,17 +1,17 @@
 //! Fuzzy search over the project's paths, on a thread, so that typing never waits for it.
 
 use std::cmp::Reverse;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use crate::tui::feed::{Feed, Feeder};
 use crate::tui::ui::Ui;
-use crate::workspace::walker;
+use crate::workspace::{absolute, walker};
 
 const MOST_PATHS: usize = 500_000;
 const MOST_MATCHES: usize = 50;
@@ -80,7 +80,7 @@ fn project_paths(cwd: &Path) -> impl Iterator<Item = String> {
 /// A path that starts outside the project is completed one folder at a time.
 fn folder_entries(cwd: &Path, query: &str) -> Vec<String> {
     let folder = &query[..query.rfind('/').map_or(0, |slash| slash + 1)];
-    let entries = fs::read_dir(resolve(cwd, folder)).into_iter().flatten().flatten();
+    let entries = fs::read_dir(absolute(cwd, folder)).into_iter().flatten().flatten();
     let name = |entry: fs::DirEntry| {
         Some(format!(
             "{folder}{}{}",
@@ -89,13 +89,6 @@ fn folder_entries(cwd: &Path, query: &str) -> Vec<String> {
         ))
     };
     entries.filter_map(name).collect()
-}
-
-pub fn resolve(cwd: &Path, path: &str) -> PathBuf {
-    match (path.strip_prefix("~/"), env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => cwd.join(path),
-    }
 }
 
 fn best(paths: &[String], query: &str, matcher: &mut Matcher) -> Vec<String> {

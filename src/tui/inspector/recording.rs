@@ -1,6 +1,5 @@
 //! A log other than the open session's: tiller's own, or another agent's.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::context::retrace;
@@ -8,6 +7,7 @@ use crate::report::Ledger;
 use crate::session::{Log, import};
 use crate::tui::feed::Feed;
 use crate::tui::pane::Ctx;
+use crate::workspace::absolute;
 
 pub struct Recording {
     pub path: PathBuf,
@@ -27,15 +27,12 @@ impl Recording {
 
     /// Reads a file beside the screen. Also returns what stands in for it until then.
     pub fn load(name: &str, ctx: &Ctx) -> (Self, Feed<Self>) {
-        let in_home = name.strip_prefix("~/").and_then(|rest| Some(env::home_dir()?.join(rest)));
-        let path = in_home.unwrap_or_else(|| ctx.session.places().cwd.join(name));
+        let path = absolute(&ctx.session.places().cwd, name);
         let unread = Self::empty(&path, "Reading the log…");
         let settings = ctx.session.state.layers.settings().clone();
-        let loading = Feed::thread(ctx, move |feeder| {
-            feeder.send(match import::read(&path, &settings) {
-                Ok(imported) => Self::of(&retrace(imported), &path),
-                Err(error) => Self::empty(&path, &format!("{error:#}")),
-            });
+        let loading = Feed::once(ctx, move || match import::read(&path, &settings) {
+            Ok(imported) => Self::of(&retrace(imported), &path),
+            Err(error) => Self::empty(&path, &format!("{error:#}")),
         });
         (unread, loading)
     }

@@ -9,9 +9,10 @@ use regex::Regex;
 
 use super::line::{Ink, Line, MarkKind, Role, Shape, ink_at};
 use super::view::{Source, Spot, View};
-use super::wrap::{Row, columns, glyphs};
+use super::wrap::Row;
 use crate::tui::theme::Theme;
 use crate::tui::ui::Ui;
+use crate::tui::widgets::{columns, glyphs};
 
 /// What is marked on top of the text's own styles.
 #[derive(Default)]

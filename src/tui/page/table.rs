@@ -4,7 +4,8 @@ use std::cell::RefCell;
 
 use pulldown_cmark::Alignment;
 
-use super::wrap::{Row, breaks, columns};
+use super::wrap::Row;
+use crate::tui::widgets::{breaks, columns};
 
 const GAP: usize = 2;
 /// With less than this for a column, rows read better as running text.

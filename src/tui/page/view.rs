@@ -4,8 +4,9 @@
 use ratatui::layout::{Position, Rect};
 
 use super::line::Line;
-use super::wrap::{Row, glyphs};
+use super::wrap::Row;
 use crate::tui::keys::Action;
+use crate::tui::widgets::glyphs;
 
 /// Text in sections, which need not be made into lines until they are asked for.
 pub trait Source {

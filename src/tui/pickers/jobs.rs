@@ -11,7 +11,6 @@ use ratatui::text::Span;
 
 use super::dialog;
 use crate::agent::Command;
-use crate::settings::Secrets;
 use crate::text::{one_line, strip_escapes};
 use crate::tools::Job;
 use crate::tui::effect::Effect;
@@ -34,7 +33,7 @@ fn output(job: &Job, ctx: &Ctx) -> Result<Pager> {
     let mut bytes = Vec::new();
     file.take(BYTES_SHOWN).read_to_end(&mut bytes)?;
     let text = strip_escapes(&String::from_utf8_lossy(&bytes));
-    let secrets = Secrets::gather(ctx.session.settings(), ctx.session.places());
+    let secrets = ctx.session.state.layers.secrets();
     Ok(Pager::text(&format!("Latest output of {}", one_line(&job.command, 50)), &secrets.redact(&text)))
 }
 

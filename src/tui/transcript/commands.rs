@@ -8,6 +8,7 @@ use crate::text::counted;
 use crate::tui::effect::Effect;
 use crate::tui::page::code_blocks;
 use crate::tui::pane::Ctx;
+use crate::workspace::absolute;
 
 /// The last answer as Markdown; with `code` the last code block, and with a number that block of
 /// the last answer that has any.
@@ -40,10 +41,7 @@ pub fn export(name: &str, ctx: &Ctx) -> Effect {
         "" => format!("tiller-{id}-{}.md", ctx.session.entries.len()),
         name => name.to_owned(),
     };
-    let path = match (name.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => name.clone().into(),
-    };
+    let path = absolute(&ctx.session.places().cwd, &name);
     let markdown = ctx.session.transcript.markdown(id);
     match File::create_new(path).and_then(|mut file| file.write_all(markdown.as_bytes())) {
         Ok(()) => Effect::Say(Level::Info, format!("wrote {name}")),

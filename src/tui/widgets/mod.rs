@@ -8,12 +8,14 @@ mod menu;
 mod rows;
 mod table;
 mod text_buffer;
+mod wrapping;
 
 pub use charts::{by_word, column_cell, figure, fitting, origin_bar, origin_word};
 pub use frame::{Hint, centered, frame, hint_line};
 pub use input::Input;
 pub use list::List;
 pub use menu::Menu;
-pub use rows::{clip, put, spread, wrap_words};
+pub use rows::{clip, put, spread};
 pub use table::{Column, heading, put_prose, table_row};
 pub use text_buffer::TextBuffer;
+pub use wrapping::{breaks, columns, glyphs, wrap_words};

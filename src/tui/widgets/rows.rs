@@ -7,8 +7,6 @@ use ratatui::widgets::Widget;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use crate::text::visible;
-
 /// Draws a line in a row of `area`, counted from its top, if it has that row.
 pub fn put<'a>(buf: &mut Buffer, area: Rect, row: usize, line: impl Into<Line<'a>>) {
     if let Some(row) = area.rows().nth(row) {
@@ -51,28 +49,6 @@ pub fn spread<'a>(left: impl Into<Line<'a>>, right: impl Into<Line<'a>>, width: 
     spans(left).chain([gap]).chain(spans(right)).collect()
 }
 
-/// Plain prose in rows of at most `width` columns, safe to draw. A longer word is broken.
-pub fn wrap_words(text: &str, width: usize) -> Vec<String> {
-    let mut rows = Vec::new();
-    for line in visible(text).lines() {
-        let mut row = String::new();
-        for word in line.split_whitespace() {
-            if !row.is_empty() && row.width() + 1 + word.width() > width {
-                rows.push(std::mem::take(&mut row));
-            }
-            row.extend((!row.is_empty()).then_some(' '));
-            for grapheme in word.graphemes(true) {
-                if !row.is_empty() && row.width() + grapheme.width() > width {
-                    rows.push(std::mem::take(&mut row));
-                }
-                row.push_str(grapheme);
-            }
-        }
-        rows.push(row);
-    }
-    rows
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -82,10 +58,5 @@ mod tests {
         assert_eq!(spread("ab", "1", 6).to_string(), "ab   1");
         assert_eq!(spread("日本語です", "12", 9).to_string(), "日本…  12");
         assert_eq!(spread("ab", "12", 0).to_string(), "");
-    }
-
-    #[test]
-    fn prose_wraps_at_spaces_and_breaks_long_words() {
-        assert_eq!(wrap_words("to be abcdefg\n\nx", 5), ["to be", "abcde", "fg", "", "x"]);
     }
 }

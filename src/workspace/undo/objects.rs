@@ -1,15 +1,16 @@
 //! Copies of files, each named by the hash of its content.
 
 use std::collections::HashSet;
-use std::fs::{self, DirBuilder, Metadata};
+use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
+use crate::session::create_private_folder;
 use crate::settings::Secrets;
 use crate::workspace::{content_hash, read_existing};
 
@@ -72,7 +73,7 @@ impl Objects {
     }
 
     pub fn create(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)
+        create_private_folder(&self.0)
     }
 
     /// `None` if it was never stored, or is damaged.

@@ -143,11 +143,11 @@ impl WhatIf {
         };
         let cost_change =
             actual.cost_usd().zip(self.cost_usd).map(|(was, now)| change(was, now)).unwrap_or_default();
-        let uncached = |usage: Usage| usage.prompt_tokens() - usage.cache_read_input_tokens;
+
         Table::new(&["", ">as billed", ">what if", ">change"]).with([
             vec!["cost".to_owned(), dollars(actual.cost_usd()), dollars(self.cost_usd), cost_change],
             counts("input tokens", actual.usage().prompt_tokens(), self.usage.prompt_tokens()),
-            counts("not read from the cache", uncached(actual.usage()), uncached(self.usage)),
+            counts("not read from the cache", actual.usage().fresh_tokens(), self.usage.fresh_tokens()),
             counts("cache breaks", breaks(actual) as u64, self.cache_breaks as u64),
         ])
     }

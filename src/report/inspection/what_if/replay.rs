@@ -10,7 +10,7 @@ use crate::report::{Ledger, Pricing};
 use crate::session::{
     Bill, Body, Change, Delta, Entry, EntryId, Log, Notice, Origin, Request, Rewrite, Section, Setup, Tag,
 };
-use crate::settings::{BuiltinTool, Settings};
+use crate::settings::Settings;
 use crate::steering::{self, BUDGET_WARNINGS, Decision, MASKING, Situation, Turn};
 
 /// Of a request, in tokens.
@@ -125,10 +125,7 @@ impl<'a> Replay<'a> {
 
     fn set_up(&mut self, beside: &Entry, cause: &str, mut setup: Setup) {
         if self.keys.contains(&"tools") {
-            let is_off = |name: &str| {
-                BuiltinTool::ALL.iter().any(|tool| tool.name() == name && !self.settings.tools.contains(tool))
-            };
-            setup.tools.retain(|tool| !is_off(&tool.name));
+            setup.tools.retain(|tool| !self.settings.switches_off(&tool.name));
         }
         if !self.invents_setup {
             self.tools = setup.tools.clone();

@@ -9,8 +9,8 @@ use ratatui::style::Modifier;
 use super::super::highlight::Code;
 use super::super::line::{Ink, Line, Mark, MarkKind, Role, Shape};
 use super::super::table::Table;
-use super::super::wrap::columns;
 use super::{Cut, Markdown, OPTIONS, Voice, language};
+use crate::tui::widgets::columns;
 
 /// Lists and quotes nested deeper than this are indented no further.
 const MAX_INDENTS: usize = 12;
