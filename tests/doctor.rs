@@ -31,10 +31,15 @@ fn a_problem_fails_the_checkup_but_does_not_end_it() {
     let project = Project::new();
     let elsewhere = format!("providers.openai-chat.base_url = '{}/wrong'", project.server.url);
     let unanswered = project.run(&["doctor", "--set", &elsewhere]);
+    let [theme, key] =
+        ["theme=nope", "keys.help=['ctrl+foo']"].map(|set| project.run(&["doctor", "--set", set]));
     project.configure("max_iteration = 3");
-    for (run, problem) in
-        [(unanswered, "FAIL  it does not list"), (project.run(&["doctor"]), "`max_iterations`")]
-    {
+    for (run, problem) in [
+        (unanswered, "FAIL  it does not list"),
+        (theme, "no theme \"nope\""),
+        (key, "is no key"),
+        (project.run(&["doctor"]), "`max_iterations`"),
+    ] {
         assert_eq!(run.code, Some(1));
         assert_has(&run.out, problem);
         assert_has(&run.out, "\nTerminal\n");

@@ -196,3 +196,13 @@ fn without_a_terminal_the_full_screen_points_to_print() {
 fn completions_know_the_flags() {
     assert_has(&Project::new().run(&["completions", "bash"]).out, "--output-format");
 }
+
+#[test]
+fn a_subcommand_after_a_flag_is_no_prompt_for_the_full_screen() {
+    let project = Project::new();
+    let run = project.run(&["--set", "theme=mono", "doctor"]);
+    assert_eq!(run.code, Some(2));
+    assert_has(&run.err, "`doctor` goes before the flags");
+    project.turn(&["inspect", "this"], [say("Done.")]);
+    assert_eq!(project.server.last().history(), "inspect this");
+}

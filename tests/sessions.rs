@@ -112,7 +112,7 @@ fn a_damaged_line_anywhere_costs_only_what_needs_it() {
         fs::write(&log, whole.replace(line, &line[..line.len() / 2])).unwrap();
         let run = project.turn(&["-c", "next"], [say("Yes.")]);
         assert_eq!(project.server.last().messages[0].role, Role::User);
-        assert_has(&run.err, &format!("1 damaged line in the log of session {id}, from line {number}"));
+        assert_has(&run.err, &format!("1 damaged line in the log of session {id}, at line {number};"));
         let history = project.server.last().history();
         let lost: Vec<_> = ["first", "apple", "banana", "Fruit."]
             .into_iter()
@@ -201,10 +201,16 @@ fn a_disk_that_fills_stops_the_run_and_cuts_no_file_short() {
         say(&"long ".repeat(100_000)).and_call("write", json!({ "path": "unlogged", "content": "" })),
     ]);
     // A limit on the size of files fails writes as a full disk does, and needs no privileges.
-    let limited = format!("trap '' XFSZ; ulimit -f 200; exec '{}' -p go", env!("CARGO_BIN_EXE_tiller"));
-    let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", &limited]).current_dir(&project.dir).env_clear().envs(project.env.clone());
-    let run = Run::from(shell.output().unwrap());
+    let run_with_room = |blocks: u32| {
+        let limited =
+            format!("trap '' XFSZ; ulimit -f {blocks}; exec '{}' -p go", env!("CARGO_BIN_EXE_tiller"));
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &limited]).current_dir(&project.dir).env_clear().envs(project.env.clone());
+        Run::from(shell.output().unwrap())
+    };
+    assert_eq!(run_with_room(0).code, Some(1));
+    assert_eq!(fs::read_dir(project.data.join("sessions")).unwrap().count(), 0);
+    let run = run_with_room(200);
     assert_eq!(run.code, Some(1));
     assert_has(&run.err, "cannot write the session");
     assert!(project.read("big") == before && !project.has("unlogged"));
@@ -236,12 +242,18 @@ fn sessions_are_deleted_and_pruned() {
     File::open(&old).unwrap().set_modified(SystemTime::now() - Duration::from_secs(40 * 86_400)).unwrap();
     project.turn(&["kept"], [say("Done.")]);
     let named = project.turn(&["named"], [say("Done.")]).result();
-    project.run(&["sessions", "delete", named["session_id"].as_str().unwrap()]);
-    project.run(&["sessions", "prune", "--older-than", "30", "--dry-run"]);
+    let id = named["session_id"].as_str().unwrap();
+    assert_eq!(project.run(&["sessions", "delete", id, id]).code, Some(0));
+    let dry = project.run(&["sessions", "prune", "--older-than", "30", "--dry-run"]);
+    assert_eq!(dry.out, format!("{}\nwould delete 1 session\n", old.display()));
     assert_eq!(listed(&project, "first_prompt"), ["kept", "old"]);
     project.run(&["sessions", "prune", "--older-than", "30"]);
     assert_eq!(listed(&project, "first_prompt"), ["kept"]);
     assert!(!old.with_extension("").exists());
+
+    let newer = project.write(project.data.join("sessions/newer.jsonl"), "{\"tiller_session\":999}\n");
+    let pruned = project.run(&["sessions", "prune", "--older-than", "0"]);
+    assert_eq!((pruned.code, pruned.out.as_str(), newer.exists()), (Some(1), "deleted 1 session\n", true));
 }
 
 /// The sample is a scripted session as the first release wrote it. It is never rewritten.

@@ -14,6 +14,7 @@ use crate::message::ModelRef;
 use crate::provider::{Client, choose_model, list_models};
 use crate::settings::{Layers, Places, Provider, catalog_date, rates};
 use crate::text::{count, counted, duration, nearest, visible};
+use crate::tui::ui::Ui;
 use crate::workspace::probe_sandbox;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +42,9 @@ pub fn run(overrides: &Overrides) -> Result<ExitCode> {
     match overrides.layers() {
         Ok(layers) => {
             layers.notices().iter().try_for_each(|notice| checkup.tell(Note, notice))?;
+            if let Err(error) = Ui::default().adopt(&layers) {
+                checkup.tell(Problem, &format!("{error:#}"))?;
+            }
             print("\nProvider")?;
             block_on(checkup.provider(&layers))?;
             print("\nSandbox")?;
@@ -76,7 +80,7 @@ impl Checkup {
             )?;
         }
         match try_writing(&places.data) {
-            Ok(()) => self.tell(Fine, &format!("sessions: {}", places.data.display())),
+            Ok(()) => self.tell(Fine, &format!("data: {}", places.data.display())),
             Err(error) => self.tell(
                 Problem,
                 &format!("cannot write to {}: {error:#}; set TILLER_DATA_DIR", places.data.display()),

@@ -18,6 +18,7 @@ pub enum Mcp {
     List,
     /// Remove a server
     Remove {
+        /// The server's name
         name: String,
         /// From the project's settings instead of your own
         #[arg(long)]
@@ -27,6 +28,7 @@ pub enum Mcp {
 
 #[derive(Args)]
 pub struct Add {
+    /// What to call the server; it becomes part of its tools' names
     name: String,
     /// A variable for the server's environment. `${NAME}` in a value is filled in when it starts
     #[arg(short, long, value_name = "NAME=VALUE", value_parser = |text: &str| pair(text, '='))]

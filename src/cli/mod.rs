@@ -69,9 +69,13 @@ enum Command {
     #[command(subcommand)]
     Mcp(mcp::Mcp),
     /// In a script that the model runs: find MCP tools, with their parameters
-    Tools { query: Vec<String> },
+    Tools {
+        /// Words to look for in names and descriptions
+        query: Vec<String>,
+    },
     /// In a script that the model runs: call an MCP tool and print its result
     Call {
+        /// A name that `tiller tools` prints
         tool: String,
         /// A JSON object, or `-` to read one from stdin
         #[arg(default_value = "{}", value_name = "JSON")]

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
-use clap::Args;
+use clap::{Args, Subcommand};
 
-use super::{Overrides, block_on, misuse};
+use super::{Command, Overrides, block_on, misuse};
 use crate::agent::{self, Launch, OpenError};
 use crate::headless::{self, Format};
 use crate::session::Store;
@@ -38,6 +38,12 @@ pub struct Run {
 
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
+        // After a flag the name of a subcommand is parsed as a prompt, which would be sent and billed.
+        if let Some(word) = self.prompt.first().filter(|word| !self.print && Command::has_subcommand(word)) {
+            return Err(misuse(anyhow!(
+                "`{word}` goes before the flags, as in `tiller {word} --help`; if it begins a prompt, quote the whole prompt"
+            )));
+        }
         let layers = self.overrides.layers()?;
         let resume = self.session(layers.places()).map_err(misuse)?;
         let launch = Launch { layers, resume, yolo: self.yolo, interactive: !self.print };

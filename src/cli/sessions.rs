@@ -28,6 +28,7 @@ pub struct Sessions {
 enum Action {
     /// Delete sessions, with their command output and undo snapshots
     Delete {
+        /// A session's id, or its start or end
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
     },
@@ -45,7 +46,7 @@ enum Action {
 impl Sessions {
     pub fn run(self) -> Result<ExitCode> {
         let store = Store::new(&Places::find().map_err(misuse)?.data);
-        let (doomed, dry_run) = match self.action {
+        let (mut doomed, dry_run): (Vec<PathBuf>, _) = match self.action {
             None => return list(&store, self.json).map(|()| ExitCode::SUCCESS),
             Some(Action::Delete { ids }) => {
                 (ids.iter().map(|id| store.find(id)).collect::<Result<_>>().map_err(misuse)?, false)
@@ -56,15 +57,18 @@ impl Sessions {
                 (cutoff.map(|cutoff| store.unused_since(cutoff)).unwrap_or_default(), dry_run)
             }
         };
-        if dry_run {
-            doomed.iter().try_for_each(|path| print(path.display()))?;
-            print(format_args!("would delete {}", counted(doomed.len(), "session")))?;
-            return Ok(ExitCode::SUCCESS);
+        doomed.sort();
+        doomed.dedup();
+        let mut deleted = 0;
+        for path in &doomed {
+            match if dry_run { store.claim_for_deletion(path).map(drop) } else { store.delete(path) } {
+                Ok(()) if dry_run => print(path.display()).map(|()| deleted += 1)?,
+                Ok(()) => deleted += 1,
+                Err(error) => tell(&format!("{error:#}")),
+            }
         }
-        let delete =
-            |path: &&PathBuf| store.delete(path).inspect_err(|error| tell(&format!("{error:#}"))).is_ok();
-        let deleted = doomed.iter().filter(delete).count();
-        print(format_args!("deleted {}", counted(deleted, "session")))?;
+        let verb = if dry_run { "would delete" } else { "deleted" };
+        print(format_args!("{verb} {}", counted(deleted, "session")))?;
         Ok(ExitCode::from(u8::from(deleted < doomed.len())))
     }
 }

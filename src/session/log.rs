@@ -126,12 +126,13 @@ impl Log {
 
     /// What to tell the user of the damaged lines.
     pub fn damage(&self) -> Option<String> {
-        let first = self.damaged.first()?;
-        let lines = counted(self.damaged.len(), "damaged line");
-        Some(format!(
-            "skipped {lines} in the log of session {}, from line {first}; the rest is intact",
-            self.header.id
-        ))
+        const NAMED: usize = 10;
+        let numbers = Vec::from_iter(self.damaged.iter().take(NAMED).map(usize::to_string)).join(", ");
+        let more = if self.damaged.len() > NAMED { ", …" } else { "" };
+        let (lines, id) = (counted(self.damaged.len(), "damaged line"), &self.header.id);
+        (!self.damaged.is_empty()).then(|| {
+            format!("skipped {lines} in the log of session {id}, at line {numbers}{more}; the rest is intact")
+        })
     }
 }
 
@@ -148,7 +149,7 @@ pub fn branch(entries: &[Arc<Entry>], mut tip: Option<EntryId>) -> Vec<Arc<Entry
     branch
 }
 
-fn read_header(line: &[u8]) -> Result<Option<Header>> {
+pub(super) fn read_header(line: &[u8]) -> Result<Option<Header>> {
     #[derive(Deserialize)]
     struct Version {
         tiller_session: u32,

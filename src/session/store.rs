@@ -1,7 +1,7 @@
 //! The folder of all sessions.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::log::side_folder;
+use super::log::{read_header, side_folder};
 use super::{Body, Header, Log, Writer};
 use crate::message::ModelRef;
 
@@ -90,15 +90,25 @@ impl Store {
         self.paths().into_iter().map(|path| Ok(Listing::of(&Log::read(&path)?, path)))
     }
 
-    /// Removes a log and what lies beside it, unless a tiller has it open.
+    /// Removes a log and what lies beside it.
     pub fn delete(&self, path: &Path) -> Result<()> {
-        let cannot = || format!("cannot delete {}", path.display());
-        let file = File::open(path).with_context(cannot)?;
-        file.try_lock().ok().context("it is open in another tiller").with_context(cannot)?;
+        let _lock = self.claim_for_deletion(path)?;
         match fs::remove_dir_all(side_folder(path)) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(error).with_context(cannot),
-            _ => fs::remove_file(path).with_context(cannot),
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+            _ => fs::remove_file(path),
         }
+        .with_context(|| cannot_delete(path))
+    }
+
+    /// Locks a log, unless a tiller has it open or a newer one wrote it.
+    pub fn claim_for_deletion(&self, path: &Path) -> Result<File> {
+        let claim = || {
+            let file = File::open(path)?;
+            file.try_lock().ok().context("it is open in another tiller")?;
+            read_header(first_line(path)?.as_bytes())?;
+            anyhow::Ok(file)
+        };
+        claim().with_context(|| cannot_delete(path))
     }
 }
 
@@ -137,6 +147,16 @@ impl Listing {
     }
 }
 
+fn cannot_delete(path: &Path) -> String {
+    format!("cannot delete {}", path.display())
+}
+
+fn first_line(path: &Path) -> io::Result<String> {
+    let mut line = Vec::new();
+    BufReader::new(File::open(path)?.take(1 << 16)).read_until(b'\n', &mut line)?;
+    Ok(encoding_rs::UTF_8.decode(&line).0.into_owned())
+}
+
 fn modified(path: &Path) -> SystemTime {
     path.metadata().and_then(|file| file.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
 }
@@ -148,9 +168,7 @@ fn folder_of(path: &Path) -> Option<String> {
     struct Place {
         cwd: String,
     }
-    let mut line = Vec::new();
-    BufReader::new(File::open(path).ok()?.take(1 << 16)).read_until(b'\n', &mut line).ok()?;
-    match serde_json::from_str::<Place>(&encoding_rs::UTF_8.decode(&line).0) {
+    match serde_json::from_str::<Place>(&first_line(path).ok()?) {
         Ok(place) => Some(place.cwd),
         Err(_) => Some(Log::read(path).ok()?.header.cwd.to_string_lossy().into_owned()),
     }

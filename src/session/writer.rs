@@ -1,6 +1,6 @@
 //! Appending to a log. A lock on the file keeps it to one writer.
 
-use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -71,7 +71,9 @@ impl Writer {
             None => {
                 create_private_folder(&folder)?;
                 let mut file = lock(&self.path)?;
-                file.append(&self.log.header)?;
+                // Without its header the file would be listed as a broken session for good.
+                let remove = |_: &_| drop((fs::remove_file(&self.path), fs::remove_dir(&folder)));
+                file.append(&self.log.header).inspect_err(remove)?;
                 self.file.insert(file)
             }
         };
@@ -120,7 +122,7 @@ impl Lines {
 
     /// The lines that can be read, and none if there is no file.
     pub fn read<T: DeserializeOwned>(path: &Path) -> Vec<T> {
-        let bytes = std::fs::read(path).unwrap_or_default();
+        let bytes = fs::read(path).unwrap_or_default();
         bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
     }
 
