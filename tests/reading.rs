@@ -276,6 +276,17 @@ mod approval {
     }
 
     #[test]
+    fn a_short_screen_shows_the_command_before_the_reason() {
+        let project = Project::new();
+        project.server.script([bash("touch made")]);
+        let screen = Terminal::start(&project, &ASK, (80, 12));
+        screen.expect("Ask for a change");
+        screen.enter("go");
+        screen.expect(READY);
+        screen.expect("$ touch made");
+    }
+
+    #[test]
     fn keys_meant_for_the_editor_go_to_the_draft() {
         let project = Project::new();
         let screen = asking(&project, [bash("touch made")]);

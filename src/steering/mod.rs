@@ -40,7 +40,7 @@ pub const MEASURES: &[&Measure] = &[
 pub struct Measure {
     /// Its row in the settings table.
     pub key: &'static str,
-    /// What it injects. Braces mark what is filled in.
+    /// What it injects. Braces mark what is filled in. A notice is one line, and each line is one wording of it.
     text: &'static str,
     pub status: fn(&Situation) -> Status,
     pub seam: Seam,

@@ -41,6 +41,8 @@ struct Approval {
     call_id: String,
     title: String,
     lines: Vec<Line>,
+    /// How many of the lines come before the subject.
+    preface: usize,
     /// What "always" would save.
     rules: Vec<Line>,
     view: View,
@@ -119,6 +121,7 @@ impl Approval {
         };
         let mut lines = plain(&question.reason, Shape::Prose, Role::Dim);
         lines.push(Line::default());
+        let preface = lines.len();
         lines.extend(subject);
         let mut rules = Vec::new();
         if !question.rules.is_empty() {
@@ -132,7 +135,17 @@ impl Approval {
             rules.push(Line::default().with("the rules that \"always\" saves are at the end", Role::Dim));
         }
         let call_id = question.call_id.clone();
-        Self { id, call_id, title, lines, rules, view: View::from_start(), first_drawn: None, reason: None }
+        Self {
+            id,
+            call_id,
+            title,
+            lines,
+            preface,
+            rules,
+            view: View::from_start(),
+            first_drawn: None,
+            reason: None,
+        }
     }
 
     /// The rows that the subject wants in `area`, and those below it.
@@ -148,6 +161,16 @@ impl Approval {
         let body = Rect { height: inner.height.saturating_sub(foot).max(1).min(inner.height), ..inner };
         let foot = Rect { y: body.bottom(), height: inner.height - body.height, ..inner };
         self.view.draw(body, buf, ctx, &mut self.lines);
+        if self.first_drawn.is_none() {
+            self.first_drawn = Some(ctx.now);
+            let preface =
+                View::rows_needed(&mut self.lines[..self.preface].to_vec(), body.width, COUNTED_ROWS);
+            // On a short screen, what is asked matters more than why.
+            if preface >= body.height.into() {
+                self.view.scroll(&mut self.lines, preface as isize);
+                return self.draw(area, buf, ctx, title, is_ready);
+            }
+        }
         put(buf, foot, 0, Span::styled(self.out_of_view(ctx), ctx.theme.warning));
         let rules = Rect { y: foot.y + 1, height: foot.height.saturating_sub(2), ..foot };
         View::from_start().draw(rules, buf, ctx, &mut self.rules);
@@ -221,7 +244,7 @@ impl Pane for Approvals {
     fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         let (wait, others) = (self.wait(ctx), self.open.len().saturating_sub(1));
         let Some(approval) = self.open.front_mut() else { return };
-        approval.first_drawn.get_or_insert(ctx.now);
+
         if !wait.is_zero() {
             ctx.redraw_in(wait);
         }

@@ -102,8 +102,10 @@ impl Brush<'_> {
         }
         for (column, bytes) in &row.pieces {
             let cut = self.write(*column, &line.text()[bytes.clone()], |at| style_at(bytes.start + at));
-            if let (Some(column), Shape::Clipped) = (cut, &line.shape) {
-                self.ellipsis(column);
+            match (cut, &line.shape) {
+                (Some(column), Shape::Clipped) => self.ellipsis(column),
+                (_, Shape::Cells(_)) => self.bars_between_cells(*column, &line.text()[bytes.clone()]),
+                _ => {}
             }
         }
     }
@@ -122,6 +124,16 @@ impl Brush<'_> {
             (last, column) = (column, column + width);
         }
         None
+    }
+
+    /// Tabs are left in a row only where its table is too wide for columns.
+    fn bars_between_cells(&mut self, mut column: usize, text: &str) {
+        for (_, glyph, width) in glyphs(text) {
+            if glyph == "\t" {
+                self.fill("│", column + 1..column + 2, self.ui.theme.border);
+            }
+            column += width;
+        }
     }
 
     fn ellipsis(&mut self, column: usize) {

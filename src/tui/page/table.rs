@@ -10,32 +10,48 @@ use crate::tui::widgets::{breaks, columns};
 const GAP: usize = 2;
 /// With less than this for a column, rows read better as running text.
 const NARROWEST: usize = 6;
+/// A word up to this long is never broken, since half a number reads as another number.
+const LONGEST_WHOLE_WORD: usize = 12;
 
 /// Shared by its rows, so that one that arrives late can widen those before it.
 pub struct Table {
     alignments: Vec<Alignment>,
-    widths: RefCell<Vec<usize>>,
+    needs: RefCell<Vec<Need>>,
+}
+
+/// The columns that a table's column takes unwrapped, and the fewest that it can do with.
+#[derive(Clone, Copy)]
+struct Need {
+    most: usize,
+    least: usize,
+}
+
+impl Need {
+    fn under(self, cap: usize) -> usize {
+        self.most.min(cap.max(self.least))
+    }
 }
 
 impl Table {
     pub fn new(alignments: Vec<Alignment>) -> Self {
-        Self { widths: RefCell::new(vec![1; alignments.len()]), alignments }
+        Self { needs: RefCell::new(vec![Need { most: 1, least: 1 }; alignments.len()]), alignments }
     }
 
     pub fn measure(&self, row: &str) {
-        for (width, cell) in self.widths.borrow_mut().iter_mut().zip(row.split('\t')) {
-            *width = columns(cell).max(*width);
+        for (need, cell) in self.needs.borrow_mut().iter_mut().zip(row.split('\t')) {
+            let words = cell.split(' ').map(columns).filter(|width| *width <= LONGEST_WHOLE_WORD);
+            *need = Need { most: need.most.max(columns(cell)), least: words.fold(need.least, usize::max) };
         }
     }
 
     /// Each column's start and width. The widest give way first.
     pub fn fit(&self, room: usize) -> Option<Vec<(usize, usize)>> {
-        let widths = self.widths.borrow();
-        let room = room.checked_sub(widths.len().saturating_sub(1) * GAP)?;
-        let fits = |most: &usize| widths.iter().map(|width| width.min(most)).sum::<usize>() <= room;
-        let most = (NARROWEST..=room.max(NARROWEST)).take_while(fits).last()?;
-        let placed = widths.iter().scan(0, |next, width| {
-            let (start, width) = (*next, most.min(*width));
+        let needs = self.needs.borrow();
+        let room = room.checked_sub(needs.len().saturating_sub(1) * GAP)?;
+        let fits = |cap: &usize| needs.iter().map(|need| need.under(*cap)).sum::<usize>() <= room;
+        let cap = (NARROWEST..=room.max(NARROWEST)).take_while(fits).last()?;
+        let placed = needs.iter().scan(0, |next, need| {
+            let (start, width) = (*next, need.under(cap));
             *next += width + GAP;
             Some((start, width))
         });

@@ -31,7 +31,8 @@ impl Line {
         let (text, room) = (self.text(), width - indent);
         match &self.shape {
             Shape::Cells(table) if let Some(rows) = table.rows(text, indent, room) => rows,
-            Shape::Prose | Shape::Cells(_) => breaks(text, room, true).into_iter().map(row).collect(),
+            Shape::Cells(_) => breaks(text.trim_end(), room, true).into_iter().map(row).collect(),
+            Shape::Prose => breaks(text, room, true).into_iter().map(row).collect(),
             Shape::Verbatim | Shape::Code(..) => breaks(text, room, false).into_iter().map(row).collect(),
             Shape::Clipped | Shape::Rule | Shape::Underline(_) => vec![row(0..text.len())],
         }

@@ -106,7 +106,11 @@ impl MeasureFacts {
             Seam::Prompt if used.carried.requests > 0 => {
                 used.carried.tokens as u64 / used.carried.requests as u64
             }
-            _ => session.ledger.calibrated(estimate_tokens(measure.text()), None),
+            Seam::Prompt => session.ledger.calibrated(estimate_tokens(measure.text()), None),
+            Seam::AfterStep(_) => {
+                let longest = measure.text().lines().map(estimate_tokens).max();
+                session.ledger.calibrated(longest.unwrap_or_default(), None)
+            }
         };
         Self { measure, status: (measure.status)(&situation), tokens, used }
     }

@@ -24,16 +24,7 @@ const HINTS: &[Hint] = &[
 ];
 const TYPING_HINTS: &[Hint] = &[(Action::Accept, "set"), (Action::Close, "cancel")];
 
-const COLUMNS: [Column; 8] = [
-    Column::left(22),
-    Column::left(13),
-    Column::left(8),
-    Column::left(12),
-    Column::right(7),
-    Column::right(5),
-    Column::right(8),
-    Column::right(13),
-];
+const KEY_WIDTH: usize = 22;
 const TITLES: [&str; 8] = ["setting", "value", "from", "next request", "~tokens", "fired", "~cost", "A/B"];
 const LIST_WIDTH: u16 = 97;
 const DETAIL_WIDTH: u16 = 37;
@@ -41,6 +32,21 @@ const DETAIL_WIDTH: u16 = 37;
 const SIDE_BY_SIDE: u16 = 104;
 
 type Paragraph = (String, Style);
+
+/// The value narrows where the other columns would be left out.
+fn list_row<'a>(cells: impl IntoIterator<Item = Span<'a>>, width: usize) -> Line<'a> {
+    let columns = [
+        Column::left(KEY_WIDTH),
+        Column::left(width.saturating_sub(KEY_WIDTH + 1).min(13)),
+        Column::left(8),
+        Column::left(12),
+        Column::right(7),
+        Column::right(5),
+        Column::right(8),
+        Column::right(13),
+    ];
+    table_row(&columns, cells, width)
+}
 
 impl SettingsScreen {
     pub(super) fn view(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
@@ -81,8 +87,7 @@ impl SettingsScreen {
 
     fn draw_list(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         let [titles, rows] = area.layout(&Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]));
-        let mut header =
-            table_row(&COLUMNS, TITLES.map(Span::raw), usize::from(area.width).saturating_sub(2));
+        let mut header = list_row(TITLES.map(Span::raw), usize::from(area.width).saturating_sub(2));
         header.spans.insert(0, Span::raw("  "));
         put(buf, titles, 0, header.style(ctx.theme.muted));
         let model = self.layers.settings().model.as_ref();
@@ -174,9 +179,9 @@ fn row(facts: &Facts, verdict: Option<String>, width: usize, ctx: &Ctx) -> Line<
             or_dash((usd > 0.0).then(|| dollars(usd))),
             verdict.map_or(Span::styled("not measured", theme.muted), Span::raw),
         ]);
-        return table_row(&COLUMNS, cells, width);
+        return list_row(cells, width);
     }
-    let mut line = table_row(&COLUMNS, cells, width);
+    let mut line = list_row(cells, width);
     let room = width.saturating_sub(line.width() + 1);
     line.extend(
         (room >= 20).then(|| Span::styled(format!(" {}", one_line(facts.row.doc(), room)), theme.muted)),

@@ -44,11 +44,12 @@ pub fn breaks(text: &str, width: usize, between_words: bool) -> Vec<Range<usize>
     let (mut start, mut used) = (0, 0);
     // The last byte before which a row may end, and the columns up to it.
     let mut chance = None;
-    let mut may_break = false;
+    let (mut may_break, mut is_opened) = (false, false);
     for (at, glyph, columns) in glyphs(text) {
         let hangs = between_words && glyph == " ";
-        // Scripts of wide characters are written without spaces.
-        let may_start = (may_break || columns > 1) && !"、。，！？：；）」』".contains(glyph);
+        // Scripts of wide characters are written without spaces, but for Korean.
+        let is_unspaced = columns > 1 && !glyph.starts_with(|c| ('가'..='힣').contains(&c));
+        let may_start = (may_break || is_unspaced) && !is_opened && !"、。，！？：；）」』".contains(glyph);
         if between_words && !hangs && may_start && at > start {
             chance = Some((at, used));
         }
@@ -58,7 +59,8 @@ pub fn breaks(text: &str, width: usize, between_words: bool) -> Vec<Range<usize>
             (start, used) = (end, used - before);
         }
         used += columns;
-        may_break = hangs || columns > 1;
+        may_break = hangs || is_unspaced || glyph == "\t";
+        is_opened = "（「『".contains(glyph);
     }
     rows.push(start..text.len());
     rows
@@ -81,6 +83,8 @@ mod tests {
 
     #[test]
     fn wide_characters_stay_whole() {
+        assert_eq!(wrapped("これ「は」", 6, true), ["これ", "「は」"]);
+        assert_eq!(wrapped("단어 단위로", 8, true), ["단어 ", "단위로"]);
         assert_eq!(wrapped("日本語。です", 7, true), ["日本", "語。で", "す"]);
         assert_eq!(wrapped("a👩‍💻e\u{301}", 1, false), ["a", "👩‍💻", "e\u{301}"]);
     }

@@ -126,3 +126,10 @@ proptest! {
         prop_assert_eq!(drawn(&markdown.finish(&text), width), drawn(&whole(&text), width));
     }
 }
+
+#[test]
+fn a_tight_table_keeps_its_numbers_whole_and_its_cells_apart() {
+    let table = whole("|a|b|c|d|\n|-|-|-|-|\n|1,234,567|$1,234.56||to be or not to be|\n");
+    assert!(drawn(&table, 33).contains("1,234,567  $1,234.56     to be\n"), "{}", drawn(&table, 33));
+    assert!(drawn(&table, 22).contains("  1,234,567 │\n  $1,234.56 │   │  to\n"), "{}", drawn(&table, 22));
+}
