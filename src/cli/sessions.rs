@@ -61,10 +61,14 @@ impl Sessions {
         doomed.dedup();
         let mut deleted = 0;
         for path in &doomed {
-            match if dry_run { store.claim_for_deletion(path).map(drop) } else { store.delete(path) } {
-                Ok(()) if dry_run => print(path.display()).map(|()| deleted += 1)?,
-                Ok(()) => deleted += 1,
-                Err(error) => tell(&format!("{error:#}")),
+            let outcome = if dry_run { store.claim_for_deletion(path).map(drop) } else { store.delete(path) };
+            if let Err(error) = outcome {
+                tell(&format!("{error:#}"));
+                continue;
+            }
+            deleted += 1;
+            if dry_run {
+                print(path.display())?;
             }
         }
         let verb = if dry_run { "would delete" } else { "deleted" };
