@@ -15,6 +15,7 @@ fn reference() -> String {
         let default = default.map(|value| format!("`{value}`")).unwrap_or_default();
         let choices = match row.choices {
             [] | ["false", "true"] => String::new(),
+            choices if choices.iter().all(|choice| row.doc().contains(choice)) => String::new(),
             choices => format!(" Values: `{}`.", choices.join("`, `")),
         };
         let trust = match row.in_project {

@@ -81,17 +81,15 @@ settings! {
     Steering {
         /// Tell the model to write one script instead of many similar tool calls.
         code_mode_rubric: bool = false, FLAG, Free;
-        /// Tell the model to make the calls that it announces. `"auto"` does so for model families known to
-        /// narrate; a list does so when the model's name contains one of its fragments.
+        /// Tell the model to make the calls that it announces. A list gives parts of model names.
         tool_use_enforcement: Enforcement = Enforcement::Switch(Switch::Auto), AUTO_FLAG, Free;
         /// Warn the model from 70% and from 90% of `max_iterations`.
         budget_warnings: bool = true, FLAG, Free;
         /// Take budget warnings out of the history when their turn has ended.
         strip_budget_warnings: bool = true, FLAG, Free;
-        /// When a reply announces an action and ends without a call, tell the model to make it. `"auto"`
-        /// follows `tool_use_enforcement`.
+        /// Answer a reply that announces a call and makes none. `"auto"` follows `tool_use_enforcement`.
         narration_nudge: Switch = Switch::Auto, AUTO_FLAG, Free;
-        /// Put right a call that has only one meaning, such as one written as text or with another agent's names.
+        /// Put right a call that has only one meaning, such as one written as text.
         repair_calls: bool = true, FLAG, Free;
         /// After ten similar calls in one turn, point the model to a script.
         fanout_nudge: bool = false, FLAG, Free;
@@ -99,7 +97,7 @@ settings! {
         repeat_guard: bool = true, FLAG, Free;
         /// Your own measures, by the name of their file in `steering/`.
         measures: BTreeMap<String, bool> = BTreeMap::new(), TYPED, Free;
-        /// Send instruction files such as `AGENTS.md`. A table switches single files, by the name that the meter shows.
+        /// Send instruction files such as `AGENTS.md`. A table switches single files, by name.
         instructions: Switches = Switches::All(true), FLAG, Trusted;
         /// List skills for the model. A table switches single ones, by name.
         skills: Switches = Switches::All(true), FLAG, Free;
@@ -112,12 +110,10 @@ settings! {
     }
 
     Cost {
-        /// Replace old, large tool results and arguments with stubs: when the cache is already lost, also when
-        /// that is cheaper, or always.
+        /// Replace old, large tool results and arguments with stubs.
         mask_old_results: Masking = Masking::WhenCold,
             &["\"off\"", "\"when-cold\"", "\"when-cheaper\"", "\"always\""], Free;
-        /// When to replace the older history with a summary: `"auto"` at the size from which that pays, a number
-        /// of tokens, or `"window"` only when the window is nearly full.
+        /// When to summarise older history: `"auto"` when that pays, at a number of tokens, or at a full `"window"`.
         compact_at: CompactAt = CompactAt::Auto, &["\"auto\"", "\"window\""],
             // A small size would pay for a summary at every step.
             Tightening(|new, _| !matches!(new.compact_at, CompactAt::Tokens(tokens) if tokens.get() < 20_000));
@@ -134,8 +130,7 @@ settings! {
         /// Send the schema of every MCP tool (`"direct"`), or let scripts find and call them (`"code"`).
         /// `"auto"` decides by their size, once for a session.
         mcp_exposure: Exposure = Exposure::Auto, &["\"auto\"", "\"direct\"", "\"code\""], Free;
-        /// Text put at the very start of each request, so that it shares no cache with other sessions.
-        /// `tiller ab` gives each run its own.
+        /// Text put at the start of each request, so that it shares no cache with other sessions.
         cache_salt: Option<String> = None, TYPED, Free;
     }
 
@@ -148,8 +143,7 @@ settings! {
             &["\"default\"", "\"off\"", "\"low\"", "\"medium\"", "\"high\"", "\"max\""], Free;
         /// The model for sub-agents. When absent, that of their parent.
         subagent_model: Option<ModelRef> = None, TYPED, Trusted;
-        /// Offer `edit` (`"replace"`) or `apply_patch` (`"patch"`). `"auto"` gives patches to a model whose name
-        /// contains `gpt` or `codex`.
+        /// Offer `edit` (`"replace"`) or `apply_patch` (`"patch"`). `"auto"` goes by the model's name.
         edit_format: EditFormat = EditFormat::Auto, &["\"auto\"", "\"replace\"", "\"patch\""], Free;
         /// With no model and no key set, try the usual loopback ports of local servers.
         find_local_servers: bool = true, FLAG, Tightening(|new, old| new.find_local_servers <= old.find_local_servers);
@@ -191,8 +185,7 @@ settings! {
     Screen {
         /// The colours: a built-in theme, or the name of a file in the `themes` folder beside the user's settings.
         theme: String = "default".to_owned(), &["\"default\"", "\"dusk\"", "\"paper\"", "\"mono\""], Free;
-        /// How a waiting approval, or a turn that ends while the terminal is not in focus, calls for attention:
-        /// the bell, or a desktop notification by one of two escape sequences.
+        /// How tiller calls for attention: the bell, or one of two kinds of desktop notification.
         notifications: Notifications = Notifications::Bell,
             &["\"bell\"", "\"osc9\"", "\"osc777\"", "\"off\""], Free;
         /// Scroll, click and select with the mouse. When false, the terminal keeps the mouse for itself.

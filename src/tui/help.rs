@@ -150,19 +150,26 @@ mod tests {
         }
         page += "\n## Keys\n";
         let keymap = Keymap::default();
+        let mut others =
+            "\n### Other actions\n\nText is edited as in a shell. F1 shows the keys of these.\n\n".to_owned();
         for scope in keys::TABLE.chunk_by(|a, b| a.scope == b.scope) {
-            writeln!(
-                page,
-                "\n### {}\n\n| Keys | What they do | Action |\n|---|---|---|",
-                scope[0].scope.title()
-            )
-            .unwrap();
+            let title = scope[0].scope.title();
+            // Editing is as in a shell, and each overlay shows its own keys.
+            if matches!(
+                scope[0].scope,
+                Scope::Edit | Scope::Settings | Scope::Inspector | Scope::Usage | Scope::Picker | Scope::List
+            ) {
+                let names: Vec<_> = scope.iter().map(|row| format!("`{}`", row.name)).collect();
+                writeln!(others, "- **{title}:** {}", names.join(", ")).unwrap();
+                continue;
+            }
+            writeln!(page, "\n### {title}\n\n| Keys | What they do | Action |\n|---|---|---|").unwrap();
             for row in scope {
                 let keys: Vec<_> = keymap.keys(row.action).map(|key| format!("`{key}`")).collect();
                 writeln!(page, "| {} | {} | `{}` |", keys.join(", "), row.doc, row.name).unwrap();
             }
         }
-        page
+        page + &others
     }
 
     #[test]
