@@ -132,7 +132,7 @@ pub struct ToolSpec {
     pub kind: ToolKind,
     pub description: String,
     /// A JSON Schema.
-    pub parameters: Value,
+    pub parameters: Arc<Value>,
 }
 
 /// What a tool does, for all that treats tools alike without knowing them.
@@ -189,7 +189,7 @@ pub const MCP_PREFIX: &str = "mcp__";
 impl ToolSpec {
     /// `properties` holds the schema of each parameter, by its name.
     pub fn new(name: &str, kind: ToolKind, description: &str, properties: Value, required: &[&str]) -> Self {
-        let parameters = json!({ "type": "object", "properties": properties, "required": required });
+        let parameters = json!({ "type": "object", "properties": properties, "required": required }).into();
         Self { name: name.to_owned(), kind, description: description.to_owned(), parameters }
     }
 

@@ -15,16 +15,17 @@ const STATUS_WAIT: Duration = Duration::from_secs(3);
 /// The branch, then this many changed files.
 const STATUS_FILES: usize = 10;
 
-/// Starts beside the first frame. `None` where the project is no repository.
+/// As a task, so that git starts only after the first frame. `None` where the project is no repository.
 pub(super) fn start_git_status(layers: &Layers) -> JoinHandle<Option<String>> {
     let places = layers.places().clone();
-    tokio::task::spawn_blocking(move || {
+    let status = move || {
         if !places.project.join(".git").exists() {
             return None;
         }
         let status = git::text(&places.cwd, &["status", "--short", "--branch", "--no-ahead-behind"]).ok()?;
         Some(shortened(&status))
-    })
+    };
+    tokio::spawn(async { tokio::task::spawn_blocking(status).await.ok()? })
 }
 
 fn shortened(status: &str) -> String {

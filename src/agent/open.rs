@@ -113,7 +113,7 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
     news.splice(..0, survey.notices(&places).into_iter().map(|notice| (Level::Warning, notice)));
     let source = if logged.is_some() { SessionSource::Resume } else { SessionSource::Startup };
     let setup_inputs = logged.filter(|_| !moved).unwrap_or_else(|| {
-        let today = jiff::ZonedDateTime::now().date().to_string();
+        let today = chrono::Local::now().date_naive().to_string();
         SetupInputs::new(&places.cwd.to_string_lossy(), &today, sections, toolbox.specs())
     });
     let mut agent = Agent::new(Parts {

@@ -1,11 +1,9 @@
 //! The prompt of a headless run: its arguments, then whatever is piped in.
 
-use std::io::{self, BufRead, IsTerminal, Read};
-use std::sync::mpsc;
-use std::thread;
-use std::time::Duration;
+use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, Result, ensure};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::print_stderr;
 use crate::prompt::{Expanded, expand};
@@ -14,7 +12,7 @@ use crate::settings::Layers;
 
 const MAX_PROMPT_BYTES: u64 = UserMessage::MAX_BYTES as u64;
 /// A parent process often leaves a pipe open and writes nothing to it.
-const STDIN_TIMEOUT: Duration = Duration::from_secs(3);
+const STDIN_TIMEOUT: Timespec = Timespec { tv_sec: 3, tv_nsec: 0 };
 
 /// Only the arguments are expanded, since piped text is often not the user's own. The argument `-` means
 /// to wait for the input however long it takes.
@@ -40,18 +38,12 @@ pub fn read_prompt(arguments: &[String], layers: &Layers) -> Result<UserMessage>
 }
 
 fn read_piped(wait_forever: bool) -> Result<String> {
-    if !wait_forever {
-        let (ready, has_input) = mpsc::channel();
-        thread::spawn(move || {
-            let _ = io::stdin().lock().fill_buf();
-            let _ = ready.send(());
-        });
-        if has_input.recv_timeout(STDIN_TIMEOUT).is_err() {
-            print_stderr(
-                "nothing came on stdin in 3 seconds, so going on without it; pass `-` to wait, or redirect from /dev/null",
-            );
-            return Ok(String::new());
-        }
+    let is_silent = || poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&STDIN_TIMEOUT)) == Ok(0);
+    if !wait_forever && is_silent() {
+        print_stderr(
+            "nothing came on stdin in 3 seconds, so going on without it; pass `-` to wait, or redirect from /dev/null",
+        );
+        return Ok(String::new());
     }
     let mut bytes = Vec::new();
     io::stdin().take(MAX_PROMPT_BYTES + 1).read_to_end(&mut bytes).context("cannot read the piped input")?;

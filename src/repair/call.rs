@@ -168,7 +168,8 @@ mod tests {
     /// The arguments after repair, for a server's tool with one parameter `x`.
     fn repaired(x: Value, given: Value) -> Value {
         let mut tool = ToolSpec::new("mcp__s__t", ToolKind::Other, "", json!({ "x": x }), &[]);
-        tool.parameters["$defs"] = json!({ "id": { "type": "integer" }, "loop": { "$ref": "#/$defs/loop" } });
+        std::sync::Arc::make_mut(&mut tool.parameters)["$defs"] =
+            json!({ "id": { "type": "integer" }, "loop": { "$ref": "#/$defs/loop" } });
         let arguments = json!({ "x": given }).to_string();
         let mut call = ToolCall { id: String::new(), name: tool.name.clone(), arguments, echo: None };
         repair_call(&mut call, &[tool]);

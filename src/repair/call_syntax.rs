@@ -45,6 +45,10 @@ pub struct Scan {
 
 pub fn scan(text: &str) -> Scan {
     let (mut scan, mut from) = (Scan::default(), 0);
+    // Spares building the pattern, which takes longer than all else that is done with a short reply.
+    if !text.contains(['<', '[', '{']) {
+        return scan;
+    }
     while let Some(start) = START.find_at(text, from)
         && scan.broken.len() < MAX_FAILED_STARTS
     {

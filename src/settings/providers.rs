@@ -140,7 +140,10 @@ impl Provider {
     }
 
     fn built_in_at(url: &str) -> Option<&'static Self> {
-        BUILT_IN.iter().find(|provider| host(&provider.base_url) == host(url))
+        static HOSTS: LazyLock<Vec<String>> =
+            LazyLock::new(|| BUILT_IN.iter().map(|provider| host(&provider.base_url)).collect());
+        let wanted = host(url);
+        BUILT_IN.get(HOSTS.iter().position(|known| *known == wanted)?)
     }
 
     fn defined(name: &str, settings: &Settings) -> Result<Self> {

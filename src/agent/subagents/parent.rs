@@ -52,7 +52,7 @@ impl Agent {
     /// Has the tool's description name the types that files add.
     pub(in crate::agent) fn offer_agent_types(&mut self) {
         let mut spec = agent_spec(self.layers.agent_types().iter());
-        if let Some(list) = spec.parameters.pointer_mut("/properties/type/description") {
+        if let Some(list) = Arc::make_mut(&mut spec.parameters).pointer_mut("/properties/type/description") {
             *list = self.redact(list.as_str().unwrap_or_default()).into();
         }
         if let Some(offered) = self.setup_inputs.tools.iter_mut().find(|tool| tool.kind == ToolKind::Delegate)

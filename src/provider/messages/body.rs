@@ -159,7 +159,7 @@ fn thinking(request: &RequestSpec<'_>, max_tokens: u64) -> Option<Value> {
 fn tool(spec: &ToolSpec, is_anthropic: bool) -> Tool<'_> {
     // One MCP tool with such a schema would make every request fail.
     const REFUSED_AT_ROOT: [&str; 3] = ["anyOf", "oneOf", "allOf"];
-    let schema = &spec.parameters;
+    let schema = &*spec.parameters;
     let input_schema =
         if schema["type"] == "object" && REFUSED_AT_ROOT.iter().all(|key| schema.get(key).is_none()) {
             Cow::Borrowed(schema)

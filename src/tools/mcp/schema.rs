@@ -18,13 +18,15 @@ pub struct OwnNames {
 
 pub fn describe_tool(tool: &Tool, name: String) -> (OwnNames, ToolSpec) {
     let description = tool.description.as_deref().unwrap_or_default().trim();
-    let mut spec = ToolSpec {
+    let mut schema = valid_schema((*tool.input_schema).clone());
+    let own = OwnNames { tool: tool.name.to_string(), parameters: rename_parameters(&mut schema) };
+    let spec = ToolSpec {
         name,
         kind: ToolKind::Other,
         description: description[..description.floor_char_boundary(MAX_DESCRIPTION)].to_owned(),
-        parameters: valid_schema((*tool.input_schema).clone()),
+        parameters: schema.into(),
     };
-    (OwnNames { tool: tool.name.to_string(), parameters: rename_parameters(&mut spec.parameters) }, spec)
+    (own, spec)
 }
 
 /// Anthropic refuses parameters such as `$filter`. Returns the old names by the new.
