@@ -1,6 +1,7 @@
 //! Following a running command and its output.
 
 use std::io::{ErrorKind, PipeReader};
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,13 +12,15 @@ use tokio_util::sync::CancellationToken;
 
 use crate::text::duration;
 use crate::tools::host_gate::HostGate;
-use crate::workspace::{Capture, Ending, Handle, Output};
+use crate::workspace::{Capture, Ending, Handle, Host, Output, System};
 
 const REDRAW: Duration = Duration::from_millis(80);
 /// How long a command that was told to end may take to finish printing.
 const GRACE: Duration = Duration::from_millis(400);
 /// The most that a pipe holds.
 const PIPE_BYTES: usize = 1 << 20;
+/// What a new pipe holds.
+const NEW_PIPE_BYTES: usize = 1 << 16;
 
 pub struct Running {
     pub handle: Handle,
@@ -28,6 +31,7 @@ pub struct Running {
 pub struct Stream {
     pipe: pipe::Receiver,
     pub open: bool,
+    is_wide: bool,
 }
 
 /// The time that a command spends waiting for the user's answer does not count.
@@ -76,7 +80,8 @@ impl Exit {
 
 impl Running {
     pub fn new(handle: Handle, ending: oneshot::Receiver<Ending>, output: PipeReader) -> Result<Self> {
-        let stream = Stream { pipe: pipe::Receiver::from_owned_fd(output.into())?, open: true };
+        let stream =
+            Stream { pipe: pipe::Receiver::from_owned_fd(output.into())?, open: true, is_wide: false };
         Ok(Self { handle, ending, stream })
     }
 
@@ -139,8 +144,14 @@ impl Stream {
     /// Empty at the end.
     pub async fn next(&mut self) -> Vec<u8> {
         while self.open && self.pipe.readable().await.is_ok() {
-            let mut chunk = Vec::with_capacity(1 << 16);
+            let mut chunk = Vec::with_capacity(PIPE_BYTES);
             match self.pipe.try_read_buf(&mut chunk) {
+                // Each chunk costs two switches of thread, so a command that fills its pipe gets a wider one.
+                Ok(read) if read > NEW_PIPE_BYTES / 2 && !self.is_wide => {
+                    self.is_wide = true;
+                    Host::widen_pipe(self.pipe.as_fd(), PIPE_BYTES);
+                    return chunk;
+                }
                 Ok(1..) => return chunk,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                 _ => break,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::net::SocketAddr;
+use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -39,6 +40,9 @@ pub trait System {
 
     /// Whether this process started that one, however indirectly. True where there is no telling.
     fn is_descendant(process: i32) -> bool;
+
+    /// Lets a pipe hold so many bytes, if it can.
+    fn widen_pipe(pipe: BorrowedFd, bytes: usize);
 
     /// Where this program's file is, for others to run it.
     fn installed_program() -> io::Result<PathBuf>;

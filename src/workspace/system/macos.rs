@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::net::SocketAddr;
+use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
@@ -54,6 +55,8 @@ impl System for MacOs {
     fn is_descendant(_: i32) -> bool {
         true
     }
+
+    fn widen_pipe(_: BorrowedFd, _: usize) {}
 
     fn installed_program() -> io::Result<PathBuf> {
         env::current_exe()

@@ -6,6 +6,7 @@ mod sockets;
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
+use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io, iter};
@@ -68,6 +69,10 @@ impl System for Linux {
     }
 
     /// The kernel adds a remark to the path of a program whose file was replaced.
+    fn widen_pipe(pipe: BorrowedFd, bytes: usize) {
+        _ = rustix::pipe::fcntl_setpipe_size(pipe, bytes);
+    }
+
     fn installed_program() -> io::Result<PathBuf> {
         let path = env::current_exe()?;
         Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(path.clone(), PathBuf::from))
