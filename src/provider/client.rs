@@ -18,6 +18,7 @@ use super::endpoint::{Endpoint, silence};
 use super::failure::Failure;
 use super::http::root_cause;
 use super::models::{ServerModel, server_model};
+use super::pacing::Pacing;
 use super::partial_reply::Delta;
 use super::request::{ReasoningSupport, RequestSpec};
 use super::stream::{Assembler, Attempt};
@@ -209,7 +210,9 @@ impl Client {
     ) -> Result<(), Failure> {
         let endpoint = &self.0.endpoint;
         let mut response = endpoint.post(body).await?;
+        let mut pacing = Pacing::new();
         while !assembler.has_ended() {
+            pacing.before_piece().await;
             let chunk = timeout(endpoint.time_limit, response.chunk())
                 .await
                 .map_err(|_| silence(endpoint.time_limit))?;

@@ -15,6 +15,7 @@ mod json;
 mod messages;
 mod models;
 mod objection;
+mod pacing;
 mod partial_reply;
 mod reader;
 mod request;

@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
 
 use syntect::easy::ScopeRangeIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
@@ -18,6 +19,8 @@ const MAX_LINE_BYTES: usize = 2000;
 const LINES_AHEAD: usize = 64;
 /// How many blocks can go on from where they stopped; the others start over.
 const KEPT_PARSERS: usize = 8;
+/// In a fast stream most blocks leave the screen sooner than this, and are not worth colouring.
+const STREAMED_DELAY: Duration = Duration::from_millis(100);
 
 /// The first that covers a scope decides.
 const SCOPES: &[(&str, Role)] = &[
@@ -46,6 +49,7 @@ type Styles = Vec<(usize, TextStyle)>;
 /// A block of code, which may still be growing.
 pub struct Code {
     language: String,
+    plain_until: Instant,
     lines: RefCell<Vec<Arc<str>>>,
     /// How many lines the thread has been asked for.
     asked: Cell<usize>,
@@ -54,8 +58,22 @@ pub struct Code {
 
 impl Code {
     pub fn new(language: &str) -> Rc<Self> {
+        Self::coloured_after(Duration::ZERO, language)
+    }
+
+    pub fn streamed(language: &str) -> Rc<Self> {
+        Self::coloured_after(STREAMED_DELAY, language)
+    }
+
+    fn coloured_after(delay: Duration, language: &str) -> Rc<Self> {
         let (lines, asked, styles) = Default::default();
-        Rc::new(Self { language: language.to_owned(), lines, asked, styles })
+        Rc::new(Self {
+            language: language.to_owned(),
+            plain_until: Instant::now() + delay,
+            lines,
+            asked,
+            styles,
+        })
     }
 
     /// Records a line that will not change any more.
@@ -83,7 +101,9 @@ impl Highlighter {
     /// The colours of a line, or none until `wake` says that they are ready.
     pub fn styles(&self, code: &Code, index: usize, wake: &Arc<Notify>) -> Styles {
         let lines = code.lines.borrow();
-        if (code.asked.get()..lines.len()).contains(&index) {
+        if Instant::now() < code.plain_until {
+            wake.notify_one();
+        } else if (code.asked.get()..lines.len()).contains(&index) {
             let lines = lines[..lines.len().min(index + LINES_AHEAD)].to_vec();
             code.asked.set(lines.len());
             // Without the thread, code stays plain.

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use crate::accounting::{Ledger, Pricing, Quote};
 use crate::agent::{Activity, Event, State};
 use crate::context::Context;
-use crate::session::Body;
-use crate::session::{Change, Entry, Header, Setup};
+use crate::message::ToolSpec;
+use crate::session::{Body, Change, Entry, Header, Setup};
 use crate::settings::{Places, Settings};
 use crate::text::one_line;
 use crate::tools::Job;
@@ -30,6 +30,8 @@ pub struct SessionView {
     /// The last lines of each running command, or the step of a sub-agent, by the id of its call.
     pub outputs: HashMap<String, String>,
     pub state: Arc<State>,
+    /// Those of the next request.
+    pub tools: Vec<ToolSpec>,
     pub activity: Activity,
     pub jobs: Vec<Job>,
 }
@@ -53,6 +55,7 @@ impl SessionView {
             transcript,
             altered: Altered::Everything,
             outputs: HashMap::new(),
+            tools: offered_tools(&state),
             state,
             activity: Activity::Idle,
             jobs: Vec::new(),
@@ -70,7 +73,7 @@ impl SessionView {
             }
             Event::Output { call_id, tail } => drop(self.outputs.insert(call_id.clone(), tail.clone())),
             Event::Subagent { call_id, event } => self.note_step(call_id, event),
-            Event::State(state) => self.state = state.clone(),
+            Event::State(state) => (self.state, self.tools) = (state.clone(), offered_tools(state)),
             Event::Activity(activity) => self.activity = activity.clone(),
             Event::Jobs(jobs) => self.jobs.clone_from(jobs),
             _ => {}
@@ -129,4 +132,9 @@ impl SessionView {
     pub fn is_busy(&self) -> bool {
         self.activity != Activity::Idle
     }
+}
+
+fn offered_tools(state: &State) -> Vec<ToolSpec> {
+    let settings = state.layers.settings();
+    settings.model.clone().map(|model| state.setup_inputs.setup(model, settings).tools).unwrap_or_default()
 }

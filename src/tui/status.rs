@@ -60,8 +60,7 @@ fn pieces(is_demo: bool, ctx: &Ctx) -> Vec<Piece> {
     if !state.yolo && !state.sandbox.is_empty() {
         add(6, &format!("sandbox: {}", state.sandbox), theme.muted);
     }
-    let tools = session.setup_under(settings).map(|setup| setup.tools).unwrap_or_default();
-    let situation = Situation { settings, tools: &tools };
+    let situation = Situation { settings, tools: &session.tools };
     for (measure, on, off) in
         [(RUBRIC, "rubric on", "rubric off"), (ENFORCEMENT, "enforcement injected", "enforcement off")]
     {

@@ -29,7 +29,7 @@ use keyboard::Keyboard;
 use painter::Painter;
 
 /// The least time between frames that no key asked for.
-const FRAME_GAP: Duration = Duration::from_millis(33);
+const FRAME_GAP: Duration = Duration::from_millis(50);
 
 pub enum ConsoleEvent {
     Input(Event),

@@ -204,7 +204,8 @@ impl<'a> Builder<'a> {
         // The language is not known until its line is complete.
         let code = if self.text[self.bytes.clone()].contains('\n') {
             let key = self.source_byte(self.bytes.start);
-            self.markdown.codes.entry(key).or_insert_with(|| Code::new(language)).clone()
+            let new = if self.is_whole { Code::new } else { Code::streamed };
+            self.markdown.codes.entry(key).or_insert_with(|| new(language)).clone()
         } else {
             Code::new("")
         };
