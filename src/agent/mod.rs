@@ -170,6 +170,9 @@ impl Agent {
         }
         self.run_end_hooks().await;
         self.shared.shut_down();
+        // Freeing a long session would hold the screen.
+        let folds = std::mem::take(&mut self.folds);
+        tokio::task::spawn_blocking(move || drop(folds));
     }
 
     async fn idle(&mut self) {

@@ -1,7 +1,7 @@
 //! Reading a log. A damaged line costs only its own entry.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,6 +16,10 @@ use crate::text::counted;
 const MAX_LOG_BYTES: u64 = 2 << 30;
 /// So many lines are held at once, and parsed on all cores.
 const BATCH_LINES: usize = 2048;
+/// A shorter log is read in a frame's time.
+const LONG_LOG_BYTES: u64 = 1 << 20;
+/// Usually several screens of transcript.
+const END_BYTES: u64 = 128 << 10;
 
 #[derive(Clone, Debug)]
 pub struct Log {
@@ -40,6 +44,14 @@ impl Log {
         let file = File::open(path)?;
         ensure!(file.metadata()?.len() <= MAX_LOG_BYTES, "it is over the limit of 2 GiB");
         Self::parse(BufReader::with_capacity(1 << 16, file.take(MAX_LOG_BYTES)), path)
+    }
+
+    /// The last entries of a long log. The line that is cut counts as damaged.
+    pub fn read_end(path: &Path) -> Option<Self> {
+        let length = fs::metadata(path).ok()?.len();
+        let mut file = (length >= LONG_LOG_BYTES).then(|| File::open(path))?.ok()?;
+        file.seek(SeekFrom::Start(length - END_BYTES)).ok()?;
+        Self::parse(BufReader::new(file.take(END_BYTES)), path).ok()
     }
 
     /// `path` tells where the blobs are, and names the session if its header is lost.

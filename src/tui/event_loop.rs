@@ -178,12 +178,8 @@ impl EventLoop {
         ensure!(resume.as_ref() != Some(&old.path), "that is the session you are in");
         let layers = next_layers(&old.state.layers, resume.is_none())?;
         let launch = Launch { layers, resume, yolo: old.state.yolo, interactive: true };
-        let open = async {
-            // A session that was just left holds its log until its agent has ended.
-            self.closing.wait().await;
-            opening::open(launch).await
-        };
-        match opening::wait(&mut self.console, &mut self.ui, open).await {
+        // A session that was just left holds its log until its agent has ended.
+        match opening::wait(&mut self.console, &mut self.ui, launch, self.closing.wait()).await {
             Opening::Finished(opened, typed_ahead) => {
                 self.typed_ahead.extend(typed_ahead);
                 match opened {
@@ -214,6 +210,9 @@ impl EventLoop {
             let hint = format!("/resume {} returns to the session you left", old.session.header.id);
             self.apply(vec![Effect::Message(Level::Info, hint)]);
         }
+        // Freeing a long session would hold the screen.
+        let session = old.session;
+        tokio::task::spawn_blocking(move || drop(session));
     }
 
     async fn edit_draft(&mut self) -> Result<()> {

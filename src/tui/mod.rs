@@ -21,6 +21,7 @@ pub mod page;
 mod pager;
 mod pane;
 mod pickers;
+mod preview;
 mod role;
 mod servers;
 mod session_view;

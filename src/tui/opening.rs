@@ -12,6 +12,7 @@ use ratatui::text::{Line, Span};
 
 use super::console::{Console, ConsoleEvent};
 use super::keys::{Action, Scope};
+use super::preview::Preview;
 use super::session_view::SessionView;
 use super::ui::Ui;
 use super::widgets::{Input, hint_line, put};
@@ -38,6 +39,10 @@ async fn first_view(agent: &mut Handle) -> Result<SessionView> {
     else {
         bail!("the agent stopped before the session was open");
     };
+    // Without a wait, the first frame is drawn before the agent starts its other programs.
+    if entries.is_empty() {
+        return Ok(SessionView::new(header, path, &entries, state));
+    }
     let folding = tokio::task::spawn_blocking(move || SessionView::new(header, path, &entries, state));
     folding.await.context("cannot show the session")
 }
@@ -51,19 +56,24 @@ pub enum Opening {
     Exit(u8),
 }
 
-/// Draws and takes input until `opening` ends or the user gives up on it.
+/// Draws and takes input until the session is open or the user gives up on it.
 pub async fn wait(
     console: &mut Console,
     ui: &mut Ui,
-    opening: impl Future<Output = Result<OpenSession, OpenError>>,
+    launch: Launch,
+    may_start: impl Future<Output = ()>,
 ) -> Opening {
-    let mut opening = pin!(opening);
+    let mut preview = Preview::of(&launch, ui);
+    let mut opening = pin!(async {
+        may_start.await;
+        open(launch).await
+    });
     let started = Timestamp::now();
     let mut typed_ahead = Vec::new();
     let mut echo = Input::default();
-    let mut is_shown = false;
+    let mut is_shown = preview.is_some();
     console.guess_pastes = true;
-    console.draw_soon();
+    console.draw_now();
     loop {
         let event = tokio::select! {
             biased;
@@ -91,16 +101,19 @@ pub async fn wait(
             ConsoleEvent::Frame if !is_shown && ui.since(started) < SHOWN_AFTER => console.skip_frame(),
             ConsoleEvent::Frame => {
                 is_shown = true;
-                console.draw(ui, |area, buf| draw(area, buf, ui, &echo));
+                console.draw(ui, |area, buf| draw(area, buf, ui, &echo, preview.as_mut()));
             }
             ConsoleEvent::End(status) => return Opening::Exit(status),
         }
     }
 }
 
-fn draw(area: Rect, buf: &mut Buffer, ui: &Ui, echo: &Input) {
+fn draw(area: Rect, buf: &mut Buffer, ui: &Ui, echo: &Input, preview: Option<&mut Preview>) {
     let rows = [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(3)];
-    let [_, status, editor] = area.layout(&Layout::vertical(rows).horizontal_margin(1));
+    let [panes, status, editor] = area.layout(&Layout::vertical(rows).horizontal_margin(1));
+    if let Some(preview) = preview {
+        preview.draw(Rect { height: panes.height, ..area }, buf, ui);
+    }
     let mut line =
         Line::from(vec![Span::styled(ui.spinner(), ui.theme.accent), " Opening the session · ".into()]);
     line.extend(hint_line(&[(Action::Cancel, "cancels")], ui));

@@ -37,20 +37,19 @@ pub(super) fn take_terminal(layers: &Layers) -> Result<(Console, Ui)> {
 /// Without a model, it starts on the set-up screen. A session that cannot be opened gives an [`OpenError`].
 pub async fn run(launch: Launch, options: Options) -> Result<ExitCode> {
     let (mut console, mut ui) = take_terminal(&launch.layers)?;
-    let (session, typed_ahead) =
-        match opening::wait(&mut console, &mut ui, opening::open(launch.clone())).await {
-            Opening::Finished(Ok(session), typed_ahead) => (session, typed_ahead),
-            Opening::Finished(Err(OpenError::NoModel), _) => {
-                match set_up(&mut console, &mut ui, &launch).await? {
-                    FirstRun::Opened(session) => (session, Vec::new()),
-                    FirstRun::Demo => return play_demo(console, ui, &launch.layers).await,
-                    FirstRun::Ended(status) => return Ok(status.into()),
-                }
+    let (session, typed_ahead) = match opening::wait(&mut console, &mut ui, launch.clone(), async {}).await {
+        Opening::Finished(Ok(session), typed_ahead) => (session, typed_ahead),
+        Opening::Finished(Err(OpenError::NoModel), _) => {
+            match set_up(&mut console, &mut ui, &launch).await? {
+                FirstRun::Opened(session) => (session, Vec::new()),
+                FirstRun::Demo => return play_demo(console, ui, &launch.layers).await,
+                FirstRun::Ended(status) => return Ok(status.into()),
             }
-            Opening::Finished(Err(error), _) => return Err(error.into()),
-            Opening::Cancelled(_) => return Ok(ExitCode::SUCCESS),
-            Opening::Exit(status) => return Ok(status.into()),
-        };
+        }
+        Opening::Finished(Err(error), _) => return Err(error.into()),
+        Opening::Cancelled(_) => return Ok(ExitCode::SUCCESS),
+        Opening::Exit(status) => return Ok(status.into()),
+    };
     let mut event_loop = EventLoop::new(console, ui, *session, typed_ahead);
     if options.pick_session {
         event_loop.pick_session(&options.prompt)

@@ -50,3 +50,22 @@ fn a_message_typed_right_after_new_goes_to_the_new_session() {
     screen.expect("Two.");
     assert_eq!(project.server.last().texts(Role::User), ["second"]);
 }
+
+#[test]
+fn the_end_of_a_long_session_shows_first_and_in_the_place_that_it_keeps() {
+    let project = Project::new();
+    project.configure("compact_at = 'window'\nmodels.'openai-chat/scripted'.context_window = 9000000");
+    project.turn(&["first"], [say(&"Many words.\n\n".repeat(90_000))]);
+    project.turn(&["-c", "second"], [say(&format!("{}Omega.", "Some words.\n\n".repeat(30)))]);
+    for columns in [80, 140] {
+        let screen = Terminal::start(&project, &["-c"], (columns, 24));
+        screen.expect("scripted");
+        let mut first_frame = vt100::Parser::new(24.try_into().unwrap(), columns.try_into().unwrap(), 0);
+        first_frame.process(screen.raw().split("\x1b[?2026l").next().unwrap().as_bytes());
+        let first_frame = first_frame.screen().contents();
+        assert!(first_frame.contains("Opening the session"), "{first_frame}");
+        let place =
+            |text: &str| text.lines().enumerate().find_map(|(row, line)| Some((row, line.find("Omega.")?)));
+        assert_eq!(place(&first_frame).unwrap(), place(&screen.text()).unwrap());
+    }
+}

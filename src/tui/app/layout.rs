@@ -1,7 +1,7 @@
 //! Where everything on the main screen goes, at any size.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Widget};
@@ -27,6 +27,22 @@ pub(super) fn take_bottom(area: &mut Rect, rows: usize, keep: u16) -> Rect {
 /// With a blank column on each side, where there is room for it.
 pub(super) fn padded(area: Rect) -> Rect {
     area.inner(Margin::new(u16::from(area.width >= 20), 0))
+}
+
+/// The transcript, a divider, and the side panes.
+pub(super) fn side_by_side(panes: Rect) -> [Rect; 3] {
+    let sides = (panes.width / 10 * 3).clamp(38, 56);
+    Layout::horizontal([Constraint::Fill(1), Constraint::Length(1), Constraint::Length(sides)]).areas(panes)
+}
+
+/// Where the transcript stands when a session opens, given all that is above the editor.
+pub fn transcript_area(mut panes: Rect) -> Rect {
+    if panes.width >= FOLD_UNDER {
+        return padded(side_by_side(panes)[0]);
+    }
+    // The folded meter takes a row.
+    take_bottom(&mut panes, 1, 0);
+    padded(panes)
 }
 
 /// A horizontal line with a label near its start.

@@ -27,6 +27,7 @@ use crate::agent::{Command, Event};
 use crate::session::{Body, Level, Outcome};
 use crate::text::counted;
 use crate::tui::subagent::SubagentPage;
+pub use layout::transcript_area;
 use messages::Messages;
 use outbox::Outbox;
 use panes::Panes;

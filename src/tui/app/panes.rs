@@ -2,10 +2,10 @@
 
 use crossterm::event::{KeyEvent, MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
-use super::layout::{padded, rule, take_bottom};
+use super::layout::{padded, rule, side_by_side, take_bottom};
 use super::welcome;
 use crate::agent::Event;
 use crate::tui::approval::Approvals;
@@ -73,10 +73,7 @@ impl Panes {
     }
 
     pub fn draw_side_by_side(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        let sides = (area.width / 10 * 3).clamp(38, 56);
-        let [left, divider, right] =
-            Layout::horizontal([Constraint::Fill(1), Constraint::Length(1), Constraint::Length(sides)])
-                .areas(area);
+        let [left, divider, right] = side_by_side(area);
         self.draw_transcript(left, buf, ctx, false);
         let between = self.draw_sides(right, buf, ctx);
         // One row more, to meet the line above the editor.
