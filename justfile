@@ -11,8 +11,8 @@ test:
     cargo test --locked
 
 # Whether cost grows with the session or the repository. PART is session, context, scripts, streams, repository, undo or inspect.
-bench part="":
-    cargo bench --locked --profile dist --bench speed -- {{part}}
+bench part="": dist-binary
+    TILLER_TEST_BINARY="$PWD/target/dist/tiller" cargo bench --locked --bench speed -- {{part}}
 
 # Kill a running agent at this many random points, and resume it each time.
 kills count="1000":
@@ -35,15 +35,17 @@ picture:
     cargo test --locked --test tiller draw_the_picture -- --ignored
 
 # tiller beside other agents, each given as NAME=BINARY, where NAME is dirge or pi. Needs tmux.
-peers *agents:
-    cargo build --locked --profile dist
+peers *agents: dist-binary
     python3 tests/bench/peers.py tiller=target/dist/tiller {{agents}}
 
-# An archive in target/dist, with the most optimised binary, shell completions and a man page.
-dist:
+# The most optimised binary, as target/dist/tiller. Needs Python, and Valgrind for the least memory.
+dist-binary:
+    python3 scripts/build_dist.py
+
+# An archive in target/dist, with that binary, shell completions and a man page.
+dist: dist-binary
     #!/usr/bin/env bash
     set -euo pipefail
-    cargo build --locked --profile dist
     tiller=target/dist/tiller
     name=$($tiller --version | tr ' ' -)-$(rustc --print host-tuple)
     folder=target/dist/$name

@@ -15,6 +15,8 @@ use crate::support::{Project, Reply, Request, Role, bash, call, say};
 const STEPS_IN_A_TURN: usize = 25;
 const KEYS: usize = 60;
 const LAST_WORD: &str = "Finished.";
+/// Shown once the whole log has been read. A frame may skip the space between two words.
+const METER: &str = "Context";
 
 fn section(n: usize) -> String {
     format!(
@@ -58,7 +60,8 @@ fn step(request: &Request, steps: &AtomicUsize) -> Reply {
 }
 
 fn measure_screen(project: &Project) {
-    let screen = starts("resume, until the last answer shows", project, &["-c"], LAST_WORD);
+    starts("resume, until the last answer shows", project, &["-c"], LAST_WORD);
+    let screen = starts("resume, until the meter shows", project, &["-c"], METER);
     figure("memory after resuming", resident_memory(screen.pid()));
     times("Page Up, from the key to the frame's end", (0..KEYS).map(|_| page_up(&screen)));
     screen.press("ctrl+s");
@@ -75,7 +78,7 @@ fn measure_screen(project: &Project) {
     }
     let id = project.log().file_stem().unwrap().display().to_string();
     for (name, command, word) in
-        [("/new", "/new".to_owned(), "every key"), ("/resume", format!("/resume {id}"), LAST_WORD)]
+        [("/new", "/new".to_owned(), "every key"), ("/resume", format!("/resume {id}"), "Tokens by request")]
     {
         screen.send(&command);
         times(&format!("the first frame after {name}"), [response(&screen, "\r", FRAME_END)]);

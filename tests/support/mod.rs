@@ -17,6 +17,11 @@ pub use wire::Protocol;
 /// Generous, since it only costs time when a test fails.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// The tiller under test. The benchmarks name a more optimised one.
+fn program() -> String {
+    std::env::var("TILLER_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_tiller").to_owned())
+}
+
 pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     let started = Instant::now();
     while !condition() {

@@ -9,7 +9,7 @@ use std::process::{Child, Command, Output, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Reply, Server, Terminal, say};
+use super::{Reply, Server, Terminal, program, say};
 
 /// Each is also the name of a provider that the scripted server plays.
 pub const APIS: [&str; 3] = ["openai-chat", "openai-responses", "anthropic"];
@@ -119,7 +119,7 @@ impl Project {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tiller"));
+        let mut command = Command::new(program());
         command.args(args).current_dir(&self.dir).env_clear().envs(self.env.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -6,7 +6,7 @@ use std::thread;
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
-use super::{Project, eventually, wait_for};
+use super::{Project, eventually, program, wait_for};
 
 pub struct Terminal {
     seen: Arc<Mutex<Seen>>,
@@ -23,7 +23,7 @@ struct Seen {
 impl Terminal {
     /// The size is columns by rows.
     pub fn start(project: &Project, args: &[&str], size: (u16, u16)) -> Self {
-        Self::run(project, env!("CARGO_BIN_EXE_tiller"), args, size)
+        Self::run(project, &program(), args, size)
     }
 
     /// Any program, such as a shell around tiller.
