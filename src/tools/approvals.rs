@@ -83,7 +83,11 @@ impl Approvals {
         let (access, settings) = (request.access.clone(), request.settings.borrow().clone());
         let (places, yolo) = (self.places.clone(), self.yolo);
         let judge = move || Rights { settings: &settings, places: &places, yolo }.judge(&access);
-        let verdict = tokio::task::spawn_blocking(judge).await;
+        let verdict = match request.access {
+            // This needs no disk, and a race of threads would number sub-agents out of the order of their calls.
+            Access::Delegate(_) => Ok(judge()),
+            _ => tokio::task::spawn_blocking(judge).await,
+        };
         let verdict =
             verdict.unwrap_or_else(|error| Verdict::Deny(format!("the rules could not be applied: {error}")));
         let leaves_sandbox = matches!(request.access, Access::UnsandboxedCommand(_));
