@@ -82,19 +82,62 @@ fn random_input(random: &mut fastrand::Rng) -> Input {
     }
 }
 
+/// The screen once an approval takes keys.
+fn settled_screen(app: &mut App, (width, height): (u16, u16), ui: &mut Ui) -> String {
+    let mut buf = Buffer::empty(Rect::new(0, 0, width, height));
+    for _ in 0..2 {
+        buf.reset();
+        app.draw(buf.area, &mut buf, ui);
+        ui.now += jiff::SignedDuration::from_secs(1);
+    }
+    let rows = buf.content.chunks(width.into()).map(|row| row.iter().map(|cell| cell.symbol()).collect());
+    Vec::<String>::from_iter(rows).join("\n")
+}
+
+fn ask_instead(app: &mut App, command: &str, ui: &Ui) {
+    let question = Question {
+        subagent: None,
+        call_id: "2".to_owned(),
+        tool: "bash".to_owned(),
+        reason: "Each command needs your approval in this mode, unless it only reads.".to_owned(),
+        subject: Subject::Command(command.to_owned()),
+        rules: vec![format!("bash({command})")],
+    };
+    app.on_event(&Event::QuestionClosed(QuestionId(1)), ui);
+    app.on_event(&Event::Question { id: QuestionId(2), question }, ui);
+}
+
+#[tokio::test]
+async fn a_long_command_shows_its_start_also_after_the_screen_shrinks() {
+    let (folder, mut ui) = (tempfile::tempdir().unwrap(), Ui::default());
+    let mut app = busy_app(folder.path(), &ui);
+    ask_instead(&mut app, &format!("start{}", " more".repeat(300)), &ui);
+    for size in [80, 40, 30].into_iter().flat_map(|width| (2..30).rev().map(move |height| (width, height))) {
+        let text = settled_screen(&mut app, size, &mut ui);
+        assert!(text.contains("$ start"), "at {size:?}:\n{text}");
+    }
+}
+
+#[tokio::test]
+async fn always_saves_only_a_rule_that_was_shown() {
+    let (folder, mut ui) = (tempfile::tempdir().unwrap(), Ui::default());
+    for size in [80, 30].into_iter().flat_map(|width| (2..16).map(move |height| (width, height))) {
+        let mut app = busy_app(folder.path(), &ui);
+        ask_instead(&mut app, "make", &ui);
+        let was_shown = settled_screen(&mut app, size, &mut ui).contains("bash(make)");
+        app.on_input(Input::Key(KeyCode::Char('a').into()), &ui);
+        let is_answer = |command: &_| matches!(command, LoopCommand::Agent(Command::Answer { .. }));
+        assert_eq!(app.loop_commands.iter().any(is_answer), was_shown, "at {size:?}");
+        assert_eq!(settled_screen(&mut app, size, &mut ui).contains("Always: bash(make)"), !was_shown);
+    }
+}
+
 #[tokio::test]
 async fn an_approval_keeps_its_keys_in_view_at_any_size() {
     let (folder, mut ui) = (tempfile::tempdir().unwrap(), Ui::default());
     for (width, height) in SIZES[3..].iter().flat_map(|width| (1..16).map(|height| (*width, height))) {
         let mut app = busy_app(folder.path(), &ui);
-        let mut buf = Buffer::empty(Rect::new(0, 0, width, height));
-        for _ in 0..2 {
-            buf.reset();
-            app.draw(buf.area, &mut buf, &ui);
-            ui.now += jiff::SignedDuration::from_secs(1);
-        }
-        let rows = buf.content.chunks(width.into()).map(|row| row.iter().map(|cell| cell.symbol()).collect());
-        let text = Vec::<String>::from_iter(rows).join("\n");
+        let text = settled_screen(&mut app, (width, height), &mut ui);
         let words = Vec::from_iter(text.split_whitespace());
         assert!(words.contains(&"y") && words.contains(&"n"), "at {width}x{height}:\n{text}");
         assert!(width < 5 || height < 2 || words.contains(&"ls"), "at {width}x{height}:\n{text}");

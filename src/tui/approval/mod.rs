@@ -28,6 +28,8 @@ const READING_TIME: Duration = Duration::from_millis(300);
 /// Until the user has stopped typing for this long, keys go on into the draft.
 const TYPING_PAUSE: Duration = Duration::from_millis(800);
 const PINNED_RULE_BYTES: usize = 100;
+/// A long subject is not read through fewer rows, if the screen has them.
+const LEAST_SUBJECT_ROWS: u16 = 4;
 
 #[derive(Default)]
 pub struct Approvals {
@@ -45,7 +47,10 @@ struct Approval {
     /// What "always" would save.
     offered: Vec<String>,
     rules: Vec<Line>,
+    /// As last drawn, the screen had no room for all of `rules`.
+    rules_are_cut: bool,
     view: View,
+    has_scrolled: bool,
     first_drawn: Option<Timestamp>,
     /// It is a command, and its end has not been on the screen.
     must_read_on: bool,
@@ -80,7 +85,10 @@ impl Approvals {
 
     /// Whether `area` is too small for the question and its keys, so that it needs the whole screen.
     pub fn is_cramped_in(&mut self, area: Rect, ctx: &Ctx) -> bool {
-        self.open.front_mut().is_some_and(|approval| area.height < approval.least_height(area, ctx))
+        self.open.front_mut().is_some_and(|approval| {
+            let readable = approval.least_height(area, ctx) + LEAST_SUBJECT_ROWS - 1;
+            usize::from(area.height) < approval.wanted_height(area, ctx).min(readable.into())
+        })
     }
 
     /// Whether a paste is for the question rather than the editor.
@@ -155,7 +163,9 @@ impl Approval {
             preface,
             offered,
             rules,
+            rules_are_cut: false,
             view: View::from_start(),
+            has_scrolled: false,
             first_drawn: None,
             must_read_on: matches!(question.subject, Subject::Command(_)),
             field: None,
@@ -191,7 +201,8 @@ impl Pane for Approvals {
         match action {
             Some(Action::AllowOnce | Action::AllowAlways | Action::EditRule) if approval.must_read_on => {}
             Some(Action::AllowOnce) => return self.answer(Answer::Once),
-            Some(Action::AllowAlways) => {
+            // A rule that was not shown opens in the editor instead.
+            Some(Action::AllowAlways) if !approval.rules_are_cut => {
                 let rules = approval.offered.clone();
                 return self.answer(Answer::Always(rules));
             }
@@ -205,10 +216,12 @@ impl Pane for Approvals {
                     return self.answer(answer);
                 }
             }
-            Some(Action::EditRule) => approval.field = Some(Field::Rules(RuleEditor::new(&approval.offered))),
+            Some(Action::AllowAlways | Action::EditRule) => {
+                approval.field = Some(Field::Rules(RuleEditor::new(&approval.offered)))
+            }
             Some(Action::RefuseWithReason) => approval.field = Some(Field::Reason(Input::default())),
             Some(Action::Close | Action::Cancel) => approval.field = None,
-            Some(action) => drop(approval.view.on_action(action, &mut approval.lines)),
+            Some(action) => approval.has_scrolled |= approval.view.on_action(action, &mut approval.lines),
             None => {}
         }
         Vec::new()
@@ -230,10 +243,14 @@ impl Pane for Approvals {
     }
 
     fn on_mouse(&mut self, mouse: MouseEvent, _: &Ctx) -> Vec<Effect> {
-        match (mouse.kind, self.open.front_mut()) {
-            (MouseEventKind::ScrollUp, Some(approval)) => approval.view.scroll(&mut approval.lines, -3),
-            (MouseEventKind::ScrollDown, Some(approval)) => approval.view.scroll(&mut approval.lines, 3),
-            _ => {}
+        let rows = match mouse.kind {
+            MouseEventKind::ScrollUp => -3,
+            MouseEventKind::ScrollDown => 3,
+            _ => return Vec::new(),
+        };
+        if let Some(approval) = self.open.front_mut() {
+            approval.view.scroll(&mut approval.lines, rows);
+            approval.has_scrolled = true;
         }
         Vec::new()
     }

@@ -54,6 +54,7 @@ impl Approval {
         let keys_area = take_bottom(keys.len() as u16, 0);
         let rules = take_bottom(rule_rows, 2);
         let hint = take_bottom(1, 1);
+        self.rules_are_cut = rules.height < rule_rows;
         self.draw_subject(body, buf, ctx);
         put(buf, hint, 0, self.hint(hint.width, ctx));
         View::from_start().draw(rules, buf, ctx, &mut self.rules);
@@ -72,9 +73,12 @@ impl Approval {
     }
 
     fn draw_subject(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        self.first_drawn.get_or_insert(ctx.now);
+        if !self.has_scrolled {
+            self.view = View::from_start();
+        }
         self.view.draw(area, buf, ctx, &mut self.lines);
-        if self.first_drawn.is_none() {
-            self.first_drawn = Some(ctx.now);
+        if !self.has_scrolled {
             let preface =
                 View::rows_needed(&mut self.lines[..self.preface].to_vec(), area.width, COUNTED_ROWS);
             // On a short screen, what is asked matters more than why.
