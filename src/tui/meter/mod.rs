@@ -51,8 +51,10 @@ impl Meter {
         let mut gauge = Line::from(Span::styled("context ", ctx.theme.muted));
         match ctx.session.state.context_window {
             Some(window) => {
-                gauge.extend(context_bar(&parts, if width < 70 { 0 } else { 8 }, ctx));
-                gauge.push_span(format!(" {}", percent(total(&parts) as f64, window as f64)));
+                let bar_width = (width.saturating_sub(60) / 4).min(8);
+                // Without the mark for compaction, since there is no room to explain it.
+                gauge.extend(origin_bar(&parts, window, None, bar_width, &ctx.theme));
+                gauge.push_span(format!(" {} full", percent(total(&parts) as f64, window as f64)));
             }
             None => gauge.push_span(format!("~{}", compact_count(total(&parts)))),
         }
@@ -116,7 +118,8 @@ impl Meter {
             title.push_span(format!("{} full", percent(used as f64, window as f64)));
             size = format!("~{} of {}", compact_count(used), compact_count(window));
         }
-        let mut lines = vec![spread(title, size, width), context_bar(&parts, width, ctx)];
+        let bar = origin_bar(&parts, state.context_window.unwrap_or(used), state.compact_at, width, theme);
+        let mut lines = vec![spread(title, size, width), bar];
         parts.retain(|(_, tokens)| *tokens > 0);
         parts.sort_by_key(|(_, tokens)| Reverse(*tokens));
         let entry = |(origin, tokens): &(&Origin, u64)| {
@@ -178,11 +181,6 @@ impl Meter {
 
 fn total(parts: &[(&Origin, u64)]) -> u64 {
     parts.iter().fold(0, |sum, (_, tokens)| sum.saturating_add(*tokens))
-}
-
-fn context_bar(parts: &[(&Origin, u64)], width: usize, ctx: &Ctx) -> Line<'static> {
-    let state = &ctx.session.state;
-    origin_bar(parts, state.context_window.unwrap_or(total(parts)), state.compact_at, width, &ctx.theme)
 }
 
 /// Of the session's input, if any request reported it.
