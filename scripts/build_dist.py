@@ -23,8 +23,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 DIST = Path("target/dist").resolve()
-BINARY, LINK_COMMAND, ORDER = DIST / "tiller", DIST / "link-command", DIST / "link-order"
+BINARY, LINKED, LINK_COMMAND, ORDER = DIST / "tiller", DIST / "linked", DIST / "link-command", DIST / "link-order"
 CARGO_FLAGS = ["--locked", "--profile", "dist", "--bin", "tiller", "--target-dir", "target"]
+UNORDERED = "Ordering the code needs Linux with glibc, Valgrind and the linker LLD. This build will take more memory."
 ANSWER = "## Found\n\n- **one** `file`\n\n```sh\necho $HOME\n```\n\n| a |\n|---|\n| 1 |\n\nFinished."
 SETTINGS = """
 model = "local/scripted"
@@ -101,22 +102,23 @@ def link_order() -> list[str]:
 
 def link(*flags: str) -> None:
     command = shlex.split(LINK_COMMAND.read_text())
-    command[command.index("-o") + 1] = str(BINARY)
-    # It is a hard link to cargo's own copy.
-    BINARY.unlink()
+    command[command.index("-o") + 1] = str(LINKED)
     subprocess.run(["env", *command, *(f"-Wl,{flag}" for flag in flags)], check=True)
+    LINKED.replace(BINARY)
 
 
 def main() -> None:
     libc, version = platform.libc_ver()
-    # Only there does Rust link with LLD, which takes an order.
-    if libc != "glibc" or platform.machine() != "x86_64" or not shutil.which("valgrind"):
-        print("Ordering the code needs x86-64 Linux and Valgrind. This build will take more memory.", file=sys.stderr)
+    if libc != "glibc" or not shutil.which("valgrind"):
+        print(UNORDERED, file=sys.stderr)
         sys.exit(subprocess.run(["cargo", "build", *CARGO_FLAGS]).returncode)
     keep_for_linking = ["-C", "strip=none", "-C", "save-temps", "--print", f"link-args={LINK_COMMAND}"]
     subprocess.run(["cargo", "rustc", *CARGO_FLAGS, "--", *keep_for_linking], check=True)
     for bitcode in DIST.glob("deps/tiller-*.bc"):
         bitcode.unlink()
+    if "-fuse-ld=lld" not in LINK_COMMAND.read_text():
+        print(UNORDERED, file=sys.stderr)
+        return link("--strip-all")
     ORDER.write_text("\n".join(link_order()))
     # Each start reads the whole table of relocations, and from glibc 2.36 it can be far smaller.
     packed = ["-z,pack-relative-relocs"] if tuple(map(int, version.split("."))) >= (2, 36) else []

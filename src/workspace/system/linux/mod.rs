@@ -68,11 +68,11 @@ impl System for Linux {
         ancestors.any(|ancestor| ancestor == getpid())
     }
 
-    /// The kernel adds a remark to the path of a program whose file was replaced.
     fn widen_pipe(pipe: BorrowedFd, bytes: usize) {
         _ = rustix::pipe::fcntl_setpipe_size(pipe, bytes);
     }
 
+    /// The kernel adds a remark to the path of a program whose file was replaced.
     fn installed_program() -> io::Result<PathBuf> {
         let path = env::current_exe()?;
         Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(path.clone(), PathBuf::from))
