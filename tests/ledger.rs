@@ -47,7 +47,8 @@ fn the_meter_equals_the_reported_usage() {
         screen.expect(figure);
     }
     screen.resize(90, 24);
-    screen.expect("input 4,000  cost $0.0108 of $2.00");
+    screen.expect("· input 4,000");
+    screen.expect(" cost $0.0108 of $2.00");
 }
 
 #[test]
