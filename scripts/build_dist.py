@@ -105,6 +105,10 @@ def link(*flags: str) -> None:
     command[command.index("-o") + 1] = str(LINKED)
     subprocess.run(["env", *command, *(f"-Wl,{flag}" for flag in flags)], check=True)
     LINKED.replace(BINARY)
+    # While the linker's pages stay cached, tiller maps about 3 MiB more of them than of a file read from disk.
+    with BINARY.open("rb") as binary:
+        os.fsync(binary.fileno())
+        os.posix_fadvise(binary.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def main() -> None:
