@@ -46,9 +46,8 @@ fn the_meter_equals_the_reported_usage() {
     for figure in ["input 4,000", "cached 50%", "output 100", "$0.0108 of $2.00", "Cache warm for"] {
         screen.expect(figure);
     }
-    screen.resize(90, 24);
-    screen.expect("· input 4,000");
-    screen.expect(" cost $0.0108 of $2.00");
+    screen.resize(80, 24);
+    screen.expect("input 4,000  cost $0.0108 of $2.00");
 }
 
 #[test]

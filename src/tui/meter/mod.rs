@@ -51,7 +51,7 @@ impl Meter {
         let mut gauge = Line::from(Span::styled("context ", ctx.theme.muted));
         match ctx.session.state.context_window {
             Some(window) => {
-                let bar_width = (width.saturating_sub(60) / 4).min(8);
+                let bar_width = (width.saturating_sub(66) / 4).min(8);
                 // Without the mark for compaction, since there is no room to explain it.
                 gauge.extend(origin_bar(&parts, window, None, bar_width, &ctx.theme));
                 gauge.push_span(format!(" {} full", percent(total(&parts) as f64, window as f64)));
