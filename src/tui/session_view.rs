@@ -46,7 +46,7 @@ impl SessionView {
                 || (Ledger::of(entries), Transcript::new(entries.to_vec())),
             ),
         };
-        Self {
+        let mut view = Self {
             header,
             path,
             entries: entries.to_vec(),
@@ -55,11 +55,18 @@ impl SessionView {
             transcript,
             altered: Altered::Everything,
             outputs: HashMap::new(),
-            tools: offered_tools(&state),
             state,
+            tools: Vec::new(),
             activity: Activity::Idle,
             jobs: Vec::new(),
-        }
+        };
+        view.note_tools();
+        view
+    }
+
+    /// Kept, since the status line needs them in every frame.
+    fn note_tools(&mut self) {
+        self.tools = self.setup_under(self.settings()).map(|setup| setup.tools).unwrap_or_default();
     }
 
     pub fn on_event(&mut self, event: &Event) {
@@ -73,7 +80,10 @@ impl SessionView {
             }
             Event::Output { call_id, tail } => drop(self.outputs.insert(call_id.clone(), tail.clone())),
             Event::Subagent { call_id, event } => self.note_step(call_id, event),
-            Event::State(state) => (self.state, self.tools) = (state.clone(), offered_tools(state)),
+            Event::State(state) => {
+                self.state = state.clone();
+                self.note_tools();
+            }
             Event::Activity(activity) => self.activity = activity.clone(),
             Event::Jobs(jobs) => self.jobs.clone_from(jobs),
             _ => {}
@@ -132,9 +142,4 @@ impl SessionView {
     pub fn is_busy(&self) -> bool {
         self.activity != Activity::Idle
     }
-}
-
-fn offered_tools(state: &State) -> Vec<ToolSpec> {
-    let settings = state.layers.settings();
-    settings.model.clone().map(|model| state.setup_inputs.setup(model, settings).tools).unwrap_or_default()
 }

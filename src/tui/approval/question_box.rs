@@ -74,22 +74,25 @@ impl Approval {
 
     fn draw_subject(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         self.first_drawn.get_or_insert(ctx.now);
-        if !self.has_scrolled {
-            self.view = View::from_start();
-        }
-        self.view.draw(area, buf, ctx, &mut self.lines);
-        if !self.has_scrolled {
-            let preface =
-                View::rows_needed(&mut self.lines[..self.preface].to_vec(), area.width, COUNTED_ROWS);
-            // On a short screen, what is asked matters more than why.
-            if preface + 1 >= area.height.into() {
-                self.view.scroll(&mut self.lines, preface as isize);
-                Clear.render(area, buf);
-                self.view.draw(area, buf, ctx, &mut self.lines);
-            }
+        if self.has_scrolled {
+            self.view.draw(area, buf, ctx, &mut self.lines);
+        } else {
+            self.draw_start(area, buf, ctx);
         }
         if !area.is_empty() && self.view.rows_below(&mut self.lines, 1) == 0 {
             self.must_read_on = false;
+        }
+    }
+
+    fn draw_start(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        self.view = View::from_start();
+        self.view.draw(area, buf, ctx, &mut self.lines);
+        let preface = View::rows_needed(&mut self.lines[..self.preface].to_vec(), area.width, COUNTED_ROWS);
+        // On a short screen, what is asked matters more than why.
+        if preface + 1 >= area.height.into() {
+            self.view.scroll(&mut self.lines, preface as isize);
+            Clear.render(area, buf);
+            self.view.draw(area, buf, ctx, &mut self.lines);
         }
     }
 
