@@ -23,7 +23,8 @@ fn reload_reads_the_instructions_again_and_is_the_cause_of_the_break() {
     assert_has(&project.server.last().system, "Prefer tabs.");
     screen.enter("/reload");
     exchange(&project, &screen, "three");
-    assert_has(&project.server.last().system, "Prefer spaces.");
+    let requests = project.server.requests();
+    assert_eq!(requests[2].system, requests[0].system.replace("Prefer tabs.", "Prefer spaces."));
     assert_eq!(project.run(&["inspect", "--json"]).json()["requests"][2]["cache_break"]["cause"], "reload");
 }
 

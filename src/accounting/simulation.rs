@@ -39,10 +39,7 @@ fn setup_inputs() -> SetupInputs {
         description: "word ".repeat(50),
         parameters: Default::default(),
     };
-    let mut setup_inputs = SetupInputs::default();
-    setup_inputs.sections.push(prompt);
-    setup_inputs.tools.push(bash);
-    setup_inputs
+    SetupInputs { base: Some(prompt), tools: vec![bash], ..SetupInputs::default() }
 }
 
 impl Default for Simulation {

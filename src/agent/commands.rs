@@ -224,7 +224,7 @@ impl Agent {
         layers.reload()?;
         let (sections, survey) = instructions::at_start(&layers);
         let warnings = survey.notices(layers.places());
-        self.setup_inputs.sections = sections;
+        self.setup_inputs.from_files = sections;
         self.adopt_settings(layers)?;
         self.offer_agent_types();
         self.start_servers();

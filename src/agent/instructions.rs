@@ -9,7 +9,7 @@ use crate::session::{Guidance, Level, Origin};
 impl Agent {
     pub(super) fn note_touched(&mut self, file: &Path) {
         let is_instructions = |origin: &Origin| *origin == Origin::Instructions;
-        let sent = self.setup_inputs.sections.iter().filter(|section| is_instructions(&section.origin));
+        let sent = self.setup_inputs.from_files.iter().filter(|section| is_instructions(&section.origin));
         let appended = self.folds.context.all_standing_guidance().chain(&self.pending_guidance);
         let appended = appended
             .filter(|guidance| is_instructions(&guidance.origin))

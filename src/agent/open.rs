@@ -108,11 +108,13 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
             format!("this session began in another folder, and goes on in {}", places.cwd.display()),
         ));
     }
-    let git_status = (logged.is_none() || moved).then(|| environment::start_git_status(&layers));
+    let source = if logged.is_some() { SessionSource::Resume } else { SessionSource::Startup };
+    // A stored session may have lost its base prompt to a reload.
+    let logged = logged.filter(|inputs| !moved && inputs.base.is_some());
+    let git_status = logged.is_none().then(|| environment::start_git_status(&layers));
     let (sections, survey) = instructions::at_start(&layers);
     news.splice(..0, survey.notices(&places).into_iter().map(|notice| (Level::Warning, notice)));
-    let source = if logged.is_some() { SessionSource::Resume } else { SessionSource::Startup };
-    let setup_inputs = logged.filter(|_| !moved).unwrap_or_else(|| {
+    let setup_inputs = logged.unwrap_or_else(|| {
         let today = chrono::Local::now().date_naive().to_string();
         SetupInputs::new(&places.cwd.to_string_lossy(), &today, sections, toolbox.specs())
     });

@@ -7,6 +7,8 @@ use crate::session::{Origin, Rewrite, Section, Setup, Tag};
 use crate::settings::Settings;
 use crate::steering::{self, Situation};
 
+const BASE: &str = "base prompt";
+const PLACE: &str = "folder and date";
 const ENVIRONMENT: &str = "system and repository";
 /// The name of the section above the skills. The earliest logs have the whole list in it.
 pub const SKILLS_HEADING: &str = "skills";
@@ -14,48 +16,54 @@ pub const SKILLS_HEADING: &str = "skills";
 /// The part of a setup that no setting changes. A resumed session keeps it as logged.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SetupInputs {
-    /// The base prompt, then what was read from the machine. Measures go between the two.
-    pub sections: Vec<Section>,
+    pub base: Option<Section>,
+    /// The folder and the date.
+    pub place: Option<Section>,
+    pub environment: Option<Section>,
+    /// Skills and instructions: all that a reload replaces.
+    pub from_files: Vec<Section>,
     /// Every built-in tool that could be loaded.
     pub tools: Vec<ToolSpec>,
     pub mcp: McpOffer,
-    /// Apart from the other sections, since a reload keeps it.
-    pub environment: Option<Section>,
     pub folder: Option<String>,
 }
 
 impl SetupInputs {
     pub fn new(folder: &str, date: &str, from_files: Vec<Section>, tools: Vec<ToolSpec>) -> Self {
-        let system = |name: &str, text: &str| Section {
-            origin: Origin::System,
-            name: name.to_owned(),
-            text: text.into(),
-        };
-        let mut sections = vec![
-            system("base prompt", include_str!("../../assets/prompts/system.md").trim_end()),
-            system("folder and date", &format!("Folder: {folder}\nDate: {date}")),
-        ];
-        sections.extend(from_files);
-        Self { sections, tools, mcp: McpOffer::default(), environment: None, folder: Some(folder.to_owned()) }
+        Self {
+            base: Some(system_section(BASE, include_str!("../../assets/prompts/system.md").trim_end())),
+            place: Some(system_section(PLACE, &format!("Folder: {folder}\nDate: {date}"))),
+            from_files,
+            tools,
+            folder: Some(folder.to_owned()),
+            ..Self::default()
+        }
     }
 
     /// What a logged setup was made from, as far as the setup shows it.
     pub fn of(setup: &Setup) -> Self {
         let sections = setup.system.iter().chain(&setup.switched_off);
-        let sections = sections.filter(|section| !matches!(section.origin, Origin::Measure(_)));
-        let sections = sections.filter(|section| !McpOffer::holds(section));
-        let tools = setup.tools.iter().filter(|tool| !tool.is_mcp()).cloned().collect();
-        let (environment, sections): (Vec<_>, _) = sections
-            .cloned()
-            .partition(|section| section.origin == Origin::System && section.name == ENVIRONMENT);
-        let environment = environment.into_iter().next();
-        Self { sections, tools, mcp: McpOffer::of(setup), environment, folder: setup.folder.clone() }
+        let own = |name: &str| {
+            sections.clone().find(|section| section.origin == Origin::System && section.name == name).cloned()
+        };
+        let is_from_file = |section: &&Section| {
+            matches!(section.origin, Origin::Instructions | Origin::Skills) && !McpOffer::holds(section)
+        };
+        Self {
+            base: own(BASE),
+            place: own(PLACE),
+            environment: own(ENVIRONMENT),
+            from_files: sections.clone().filter(is_from_file).cloned().collect(),
+            tools: setup.tools.iter().filter(|tool| !tool.is_mcp()).cloned().collect(),
+            mcp: McpOffer::of(setup),
+            folder: setup.folder.clone(),
+        }
     }
 
     /// `prompt` takes the place of the base prompt, unless it is empty.
     pub fn for_subagent(&self, prompt: &str) -> Self {
         let mut inputs = self.clone();
-        if let Some(base) = inputs.sections.first_mut() {
+        if let Some(base) = &mut inputs.base {
             let prompt = if prompt.is_empty() { &base.text } else { prompt };
             base.text =
                 format!("{prompt}\n\n{}", include_str!("../../assets/prompts/subagent.md").trim_end()).into();
@@ -71,11 +79,9 @@ impl SetupInputs {
         tools.extend_from_slice(schemas);
         let measures =
             steering::in_prompt(Situation { settings, tools: &tools }).into_iter().map(Section::of_measure);
-        let (base, rest) = self.sections.split_at(self.sections.len().min(1));
-        let (place, from_files) = rest.split_at(rest.len().min(1));
-        let rest = place.iter().chain(&self.environment).chain(from_files).chain(&self.mcp.instructions);
-        let system =
-            base.iter().cloned().chain(measures).chain(guide.into_iter().chain(rest).cloned()).collect();
+        let rest = (guide.into_iter().chain(&self.place).chain(&self.environment))
+            .chain(self.from_files.iter().chain(&self.mcp.instructions));
+        let system = self.base.iter().cloned().chain(measures).chain(rest.cloned()).collect();
         let (effort, folder) = (settings.reasoning_effort, self.folder.clone());
         let mut setup = Setup { model, effort, tools, system, switched_off: Vec::new(), folder };
         setup.switch_off(settings);
@@ -97,7 +103,11 @@ pub fn environment_section(os: &str, git_status: Option<&str>) -> Section {
     if let Some(status) = git_status {
         text += &format!("\nGit status when this session began:\n{status}");
     }
-    Section { origin: Origin::System, name: ENVIRONMENT.to_owned(), text: text.into() }
+    system_section(ENVIRONMENT, &text)
+}
+
+fn system_section(name: &str, text: &str) -> Section {
+    Section { origin: Origin::System, name: name.to_owned(), text: text.into() }
 }
 
 pub fn instructions_section(path: &str, text: &str) -> Section {

@@ -44,7 +44,7 @@ impl SettingInfo {
                 ..Self::new(row, &[row.key, name], doc, layers)
             };
             let sections = |origin: Origin, switches: &Switches| {
-                let sections = session.state.setup_inputs.sections.iter();
+                let sections = session.state.setup_inputs.from_files.iter();
                 let named =
                     sections.filter(|section| section.origin == origin && section.name != SKILLS_HEADING);
                 Vec::from_iter(
