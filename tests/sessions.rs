@@ -218,8 +218,7 @@ fn a_disk_that_fills_stops_the_run_and_cuts_no_file_short() {
     ]);
     // A limit on the size of files fails writes as a full disk does, and needs no privileges.
     let run_with_room = |blocks: u32| {
-        let limited =
-            format!("trap '' XFSZ; ulimit -f {blocks}; exec '{}' -p go", env!("CARGO_BIN_EXE_tiller"));
+        let limited = format!("trap '' XFSZ; ulimit -f {blocks}; exec '{}' -p go", program());
         let mut shell = std::process::Command::new("sh");
         shell.args(["-c", &limited]).current_dir(&project.dir).env_clear().envs(project.env.clone());
         Run::from(shell.output().unwrap())

@@ -7,9 +7,7 @@ use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use rustix::process::Signal;
 
 use super::{PRICED, held, sent};
-use crate::support::{Project, Reply, Terminal, assert_has, bash, is_alive, say, signal, wait_for};
-
-const TILLER: &str = env!("CARGO_BIN_EXE_tiller");
+use crate::support::{Project, Reply, Terminal, assert_has, bash, is_alive, program, say, signal, wait_for};
 
 fn lasting_command() -> Reply {
     // A process id would mean nothing outside the sandbox, so these tests run with --yolo.
@@ -60,7 +58,7 @@ fn a_closed_terminal_ends_tiller_even_without_a_signal() {
     project.server.script([lasting_command()]);
     let pty = native_pty_system().openpty(PtySize::default()).unwrap();
     let mut shell = CommandBuilder::new("sh");
-    shell.args(["-c", r#"trap '' HUP; "$0" --yolo go; echo $? > status"#, TILLER]);
+    shell.args(["-c", r#"trap '' HUP; "$0" --yolo go; echo $? > status"#, &program()]);
     shell.cwd(&project.dir);
     shell.env_clear();
     project.env.iter().for_each(|(name, value)| shell.env(name, value));
@@ -80,7 +78,7 @@ fn a_closed_terminal_ends_tiller_even_without_a_signal() {
 fn suspending_gives_the_shell_its_terminal_and_comes_back() {
     let project = Project::new();
     let script = r#""$0"; echo "back in the shell"; read -r line; fg"#;
-    let screen = Terminal::run(&project, "sh", &["-m", "-c", script, TILLER], (100, 30));
+    let screen = Terminal::run(&project, "sh", &["-m", "-c", script, &program()], (100, 30));
     screen.expect("scripted");
     screen.send("a draft");
     screen.press("ctrl+z");

@@ -18,7 +18,7 @@ pub use wire::Protocol;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The tiller under test. The benchmarks name a more optimised one.
-fn program() -> String {
+pub fn program() -> String {
     std::env::var("TILLER_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_tiller").to_owned())
 }
 

@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::{available, background, together};
-use crate::support::{Project, Reply, assert_has, assert_lacks, bash, call, say};
+use crate::support::{Project, Reply, assert_has, assert_lacks, bash, call, program, say};
 
 pub const KINDS: [&str; 2] = ["bubblewrap", "landlock"];
 
@@ -264,8 +264,7 @@ fn files_that_a_rule_denies_are_hidden_or_protected() {
         if !available("git", succeeds(&project.dir, "git init -q . && git add tracked.pem")) {
             return;
         }
-        std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_tiller"), project.dir.join("app/planted.pem"))
-            .unwrap();
+        std::os::unix::fs::symlink(program(), project.dir.join("app/planted.pem")).unwrap();
         project.write("look.sh", "cat app/.env new.pem");
         project.write("spoil.sh", "for f in app/.env *.pem schema/*; do echo >> $f; rm $f; done");
         let told = project.told(
