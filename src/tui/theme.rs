@@ -73,6 +73,12 @@ styles! {
     diff_removed,
     diff_added_word,
     diff_removed_word,
+    /// The five parts of the bill.
+    part_results,
+    part_output,
+    part_misses,
+    part_subagents,
+    part_other,
     cached,
     fresh,
     output,
