@@ -43,8 +43,8 @@ pub mod internals {
     pub use crate::provider::{Assembler, Attempt, Client, Delta, FailureKind};
     pub use crate::repair::{may_be_meant, repair_reply};
     pub use crate::session::{
-        Bill, Body, Change, EntryId, Log, Notice, Purpose, Reply, Rewrite, Stop, ToolResult, UserMessage,
-        import,
+        Bill, Body, Cause, Change, EntryId, Log, Notice, Purpose, Reply, Rewrite, Stop, ToolResult,
+        UserMessage, import,
     };
     pub use crate::settings::{AgentType, Api, Layers, Places, Secrets, Settings, TABLE};
     pub use crate::text::TextFile;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{BlockId, CacheBreak, Ledger, Spending};
-use crate::session::{Origin, Rewrite};
+use crate::session::{Cause, Origin};
 use crate::steering::{MASKING, is_measure};
 use crate::text::{compact_count, counted};
 
@@ -101,21 +101,21 @@ impl CacheBreak {
     }
 
     pub fn advice(&self) -> &'static str {
-        match self.cause.as_str() {
-            Self::EXPIRED => {
+        match Cause::of(&self.cause) {
+            cause if cause.is(Self::EXPIRED) => {
                 "The cache went cold in a pause. Compact before a long one, or try keep_cache_warm or long_cache."
             }
-            Self::UNKNOWN => {
+            cause if cause.is(Self::UNKNOWN) => {
                 "The log shows no cause: the provider may have evicted it, or another agent changed its prompt. A smaller context loses less."
             }
-            Rewrite::MODEL => "Each model has its own cache. Switch early, or when the cache is cold.",
-            Rewrite::COMPACTION => "Compaction starts the cache anew. Smaller results put it off.",
-            Rewrite::DROP => {
+            Cause::Model => "Each model has its own cache. Switch early, or when the cache is cold.",
+            Cause::Compaction => "Compaction starts the cache anew. Smaller results put it off.",
+            Cause::Drop => {
                 "A drop sends all that follows it afresh. Drop early, several at once, or when the cache is cold."
             }
-            Rewrite::REWIND => "A rewind keeps only the cache before its point.",
-            cause if cause == MASKING.key => "Masking broke a warm cache. With when-cold it never does.",
-            cause if is_measure(cause) => {
+            Cause::Rewind => "A rewind keeps only the cache before its point.",
+            cause if cause.is(MASKING.key) => "Masking broke a warm cache. With when-cold it never does.",
+            cause if is_measure(cause.name()) => {
                 "A measure changed what was already sent. Flip it early, or when the cache is cold."
             }
             _ => "A change near the start sends everything afresh. Make it early, or when the cache is cold.",

@@ -231,7 +231,7 @@ fn cache_state(ledger: &Ledger, settings: &Settings, now: Timestamp) -> Cache {
 mod tests {
     use super::*;
     use crate::accounting::simulation::{LIFETIME_S, Simulation};
-    use crate::session::Rewrite;
+    use crate::session::Cause;
 
     /// A large result with a larger one after it, both cached.
     fn session(priced: bool) -> (Simulation, Change) {
@@ -249,7 +249,7 @@ mod tests {
             quote.to_string(),
             "costs $0.0277 in lost cache (6.0k tokens) · saves $0.0012 a request (2.9k tokens) · pays after 24 requests"
         );
-        run.rewrite(Rewrite::DROP, drop);
+        run.rewrite(Cause::Drop, drop);
         run.step(10);
         let billed = run.last().cache_break.as_ref().unwrap().lost_tokens;
         assert!(billed.abs_diff(quote.lost_tokens) < 40, "{billed} for {quote:?}");
@@ -276,7 +276,7 @@ mod tests {
         let mut flipped = sent.clone();
         flipped.system[0].text = "another prompt".into();
         assert!(run.pricing().quote(Change::Setup(flipped.clone().into())).lost_tokens > 9000);
-        run.rewrite(Rewrite::RELOAD, Change::Setup(flipped.clone().into()));
+        run.rewrite(Cause::Reload, Change::Setup(flipped.clone().into()));
         let pricing = Pricing::new(&run.ledger, &run.context, &flipped, &run.settings, run.now);
         assert_eq!(pricing.quote(Change::Setup(sent.into())).lost_tokens, 0);
     }
@@ -295,7 +295,7 @@ mod tests {
             let request = run.send();
             let quote = run.pricing().quote(flip.clone());
             run.answer(request, 10, |_| {});
-            run.rewrite(Rewrite::RELOAD, flip);
+            run.rewrite(Cause::Reload, flip);
             run.step(10);
             let billed = run.last().cache_break.as_ref().unwrap().lost_tokens;
             assert!(billed.abs_diff(quote.lost_tokens) <= 40 + billed / 20, "{billed} for {quote:?}");

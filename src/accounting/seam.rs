@@ -92,6 +92,7 @@ impl NextRequest for Pricing<'_> {
 mod tests {
     use super::*;
     use crate::accounting::simulation::{LIFETIME_S, Simulation};
+    use crate::session::Cause;
     use crate::settings::Masking;
 
     /// The steps before which a batch was masked, with its size.
@@ -103,7 +104,7 @@ mod tests {
                 run.pricing().all_rewrites().pop()
             {
                 batches.push((step, results.len()));
-                run.rewrite(&cause, Change::Stub(results));
+                run.rewrite(cause, Change::Stub(results));
             }
             run.step(*words);
         }
@@ -140,7 +141,7 @@ mod tests {
         let mut run = Simulation::default();
         let result = run.step(5000);
         assert_eq!(batches(&mut run, Masking::Always, &[10; 5]), [(4, 1)]);
-        run.rewrite(Rewrite::DROP, Change::Restore(vec![result]));
+        run.rewrite(Cause::Drop, Change::Restore(vec![result]));
         assert_eq!(batches(&mut run, Masking::Always, &[10; 2]), []);
     }
 }

@@ -53,7 +53,7 @@ impl Default for Simulation {
             now: Timestamp::UNIX_EPOCH,
             sent: Default::default(),
         };
-        simulation.rewrite(Rewrite::START, Change::Setup(simulation.setup().into()));
+        simulation.rewrite(Cause::Start, Change::Setup(simulation.setup().into()));
         simulation.push(Body::User(UserMessage::new("go")));
         simulation
     }
@@ -75,7 +75,7 @@ impl Simulation {
         entry.id
     }
 
-    pub fn rewrite(&mut self, cause: &str, change: Change) {
+    pub fn rewrite(&mut self, cause: Cause, change: Change) {
         self.push(Body::Rewrite(Rewrite::new(cause, change)));
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Activity, Agent, Event, Flow};
-use crate::session::{Body, Guidance, Level, Origin, Outcome, Rewrite, ToolResult};
+use crate::session::{Body, Cause, Guidance, Level, Origin, Outcome, ToolResult};
 use crate::steering::{CHECK, CHECK_RETRIES, ESCALATE, check_failure};
 use crate::text::{duration, one_line};
 
@@ -83,7 +83,7 @@ impl Agent {
         if let Err(outcome) = self.adopt_settings(self.layers.escalated(true)?) {
             return self.remark(Level::Warning, format!("could not escalate: {outcome}"));
         }
-        self.log_setup_for(Some(ESCALATE.key))
+        self.log_setup_for(Some(Cause::of(ESCALATE.key)))
     }
 
     fn end_escalation(&mut self) -> Flow<()> {
@@ -91,6 +91,6 @@ impl Agent {
             return Ok(());
         }
         self.adopt_settings(self.layers.escalated(false)?)?;
-        self.log_setup_for(Some(Rewrite::DEESCALATE))
+        self.log_setup_for(Some(Cause::Deescalate))
     }
 }

@@ -3,7 +3,7 @@
 use super::model::Model;
 use super::{Activity, Agent, Command, Event, Flow};
 use crate::instructions;
-use crate::session::{Aside, AsideKind, Body, Change, Level, Outcome, Rewrite};
+use crate::session::{Aside, AsideKind, Body, Cause, Change, Level, Outcome, Rewrite};
 use crate::settings::Claim;
 use crate::settings::{Assignment, Layer, Layers, SaveTo};
 use crate::text::counted;
@@ -33,10 +33,10 @@ impl Agent {
             Command::Save(assignment, to) => flow = self.save(&assignment, to),
             Command::Unset(path) => flow = self.unset(path),
             Command::Drop(result) => {
-                self.pending_rewrites.push(Rewrite::new(Rewrite::DROP, Change::Stub(vec![result])))
+                self.pending_rewrites.push(Rewrite::new(Cause::Drop, Change::Stub(vec![result])))
             }
             Command::Restore(result) => {
-                self.pending_rewrites.push(Rewrite::new(Rewrite::DROP, Change::Restore(vec![result])));
+                self.pending_rewrites.push(Rewrite::new(Cause::Drop, Change::Restore(vec![result])));
             }
             Command::EndJob(id) => _ = self.shared.jobs.end(id, EndedBy::User),
             Command::StopSubagent(call_id) => self.stop_subagent(call_id),
@@ -73,7 +73,7 @@ impl Agent {
             Command::Trust(claims) => self.trust(&claims),
             Command::Compact(focus) => self.compact_on_request(&focus).await,
             Command::Shell(command) => self.run_shell(command).await,
-            Command::Rewind { tip, files } => match self.rewrite(Rewrite::REWIND, Change::Rewind(tip)) {
+            Command::Rewind { tip, files } => match self.rewrite(Cause::Rewind, Change::Rewind(tip)) {
                 Ok(()) if files => self.rewind_files(tip).await,
                 logged => logged,
             },

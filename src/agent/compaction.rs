@@ -4,7 +4,7 @@ use super::request::Retries;
 use super::{Activity, Agent, Event, Flow};
 use crate::context::compact_at as window_limit;
 use crate::provider::{Failure, FailureKind};
-use crate::session::{Change, Level, Outcome, Purpose, Reply, Rewrite, Stop};
+use crate::session::{Cause, Change, Level, Outcome, Purpose, Reply, Stop};
 use crate::settings::HookEvent;
 use crate::steering::{COMPACT_AT, EarlyCompaction, NextRequest};
 use crate::text::announces;
@@ -26,7 +26,7 @@ impl Agent {
             && self.run_compaction_hooks(None, false).await?
         {
             let limit = self.summary_limit();
-            self.compact(COMPACT_AT.key, limit, limit, "").await?;
+            self.compact(Cause::of(COMPACT_AT.key), limit, limit, "").await?;
         }
         Ok(())
     }
@@ -50,7 +50,7 @@ impl Agent {
         }
         self.run_compaction_hooks(None, true).await?;
         let before = self.folds.context.tokens();
-        let compacted = self.compact(Rewrite::COMPACTION, room, self.summary_limit(), "").await?;
+        let compacted = self.compact(Cause::Compaction, room, self.summary_limit(), "").await?;
         let gained_nothing = compacted && self.folds.context.tokens() >= before && is_full(self);
         // Near the limit the provider is the judge, since the estimate may be too high.
         if gained_nothing
@@ -81,7 +81,7 @@ impl Agent {
             let fits = shrunk && self.folds.context.tokens() <= room;
             let compacted = !fits
                 && self.run_compaction_hooks(None, true).await?
-                && self.compact(Rewrite::COMPACTION, room, limit.saturating_sub(1), "").await?;
+                && self.compact(Cause::Compaction, room, limit.saturating_sub(1), "").await?;
             if shrunk || compacted {
                 return Ok(());
             }
@@ -102,21 +102,21 @@ impl Agent {
             return Ok(());
         }
         self.prepare().await?;
-        self.compact(Rewrite::COMPACTION, limit, limit, focus).await.map(drop)
+        self.compact(Cause::Compaction, limit, limit, focus).await.map(drop)
     }
 
     fn shrink_results(&mut self, room: u64) -> Flow<bool> {
         let shrinks = self.folds.context.compaction(room).shrinks();
         let any = !shrinks.is_empty();
         for shrink in shrinks {
-            self.rewrite(Rewrite::COMPACTION, shrink)?;
+            self.rewrite(Cause::Compaction, shrink)?;
         }
         Ok(any)
     }
 
     /// Summarises the older history, so that the rest fits `room`, with a request of at most `limit`.
     /// Returns false if there is nothing to summarise.
-    async fn compact(&mut self, cause: &str, room: u64, mut limit: u64, focus: &str) -> Flow<bool> {
+    async fn compact(&mut self, cause: Cause, room: u64, mut limit: u64, focus: &str) -> Flow<bool> {
         let mut retries = Retries::default();
         let mut misses = 0;
         let spent_before = self.folds.ledger.known_cost_usd();
@@ -155,7 +155,7 @@ impl Agent {
         }
     }
 
-    async fn log_compaction(&mut self, cause: &str, change: Change, spent_before: f64) -> Flow<()> {
+    async fn log_compaction(&mut self, cause: Cause, change: Change, spent_before: f64) -> Flow<()> {
         let summary_usd = self.folds.ledger.known_cost_usd() - spent_before;
         let news =
             self.pricing().map(|next| next.quote(change.clone()).compaction_news(next.size(), summary_usd));

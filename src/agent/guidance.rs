@@ -2,7 +2,7 @@
 
 use super::{Agent, Flow};
 use crate::context::plan_approval;
-use crate::session::{Body, Guidance, Level, Rewrite, UserMessage};
+use crate::session::{Body, Cause, Guidance, Level, UserMessage};
 use crate::settings::PermissionMode;
 
 impl Agent {
@@ -34,7 +34,7 @@ impl Agent {
         if fresh {
             // First, or the compaction would say again that plan mode is on.
             self.log_guidance()?;
-            self.rewrite(Rewrite::COMPACTION, self.folds.context.fresh_start())?;
+            self.rewrite(Cause::Compaction, self.folds.context.fresh_start())?;
         }
         self.guide(plan_approval(&plan, fresh));
         self.waiting.insert(0, UserMessage::new("Carry out the plan."));

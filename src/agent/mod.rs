@@ -36,7 +36,9 @@ pub use protocol::{Activity, Command, Delta, Event, State};
 
 use crate::context::SetupInputs;
 use crate::message::Prompt;
-use crate::session::{Body, Change, EntryId, Guidance, Level, Outcome, Rewrite, Tag, UserMessage, Writer};
+use crate::session::{
+    Body, Cause, Change, EntryId, Guidance, Level, Outcome, Rewrite, Tag, UserMessage, Writer,
+};
 use crate::settings::{Layers, Settings};
 use crate::tools::SessionSource;
 use crate::tools::{QuestionId, Report, ServerStatus, Shared, Toolbox};
@@ -238,7 +240,7 @@ impl Agent {
         Ok(entry.id)
     }
 
-    fn rewrite(&mut self, cause: &str, change: Change) -> Flow<()> {
+    fn rewrite(&mut self, cause: Cause, change: Change) -> Flow<()> {
         self.log_rewrite(Rewrite::new(cause, change))
     }
 

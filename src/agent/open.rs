@@ -13,7 +13,7 @@ use super::{Agent, Command, Event, Folds, environment};
 use crate::context::SetupInputs;
 use crate::instructions;
 use crate::provider;
-use crate::session::{Body, Change, Level, Log, Rewrite, Store, Writer};
+use crate::session::{Body, Cause, Change, Level, Log, Rewrite, Store, Writer};
 use crate::settings::{Assignment, Layer, Layers, PermissionMode};
 use crate::steering::ESCALATE;
 use crate::tools::SessionFiles;
@@ -180,8 +180,8 @@ fn restore_settings(layers: &mut Layers, log: &Log) -> Vec<String> {
             Body::Unset { path } => layers.forget(path),
             Body::Rewrite(Rewrite { cause, change: Change::Setup(setup), .. }) => {
                 // A stronger model is for one turn, even if a kill ended that turn.
-                is_escalated = cause == ESCALATE.key
-                    || (is_escalated && cause != Rewrite::DEESCALATE && cause != Rewrite::MODEL);
+                is_escalated = cause.is(ESCALATE.key)
+                    || (is_escalated && !matches!(cause, Cause::Deescalate | Cause::Model));
                 if is_escalated { Ok(()) } else { layers.restore(&Assignment::model(&setup.model)) }
             }
             _ => continue,

@@ -11,7 +11,7 @@ use crate::accounting::{Placement, Pricing};
 use crate::context::Block;
 use crate::message::Part;
 use crate::provider::{Failure, FailureKind};
-use crate::session::{Body, Change, Level, Outcome, Purpose, Reply, Request, Rewrite, Stop, Workaround};
+use crate::session::{Body, Cause, Change, Level, Outcome, Purpose, Reply, Request, Stop, Workaround};
 use crate::settings::OwnMeasure;
 use crate::steering;
 use crate::steering::KEEP_ON_FLIP;
@@ -76,7 +76,7 @@ impl Agent {
     }
 
     /// Without a known cause, the difference that breaks the cache earliest is blamed.
-    pub(super) fn log_setup_for(&mut self, known_cause: Option<&str>) -> Flow<()> {
+    pub(super) fn log_setup_for(&mut self, known_cause: Option<Cause>) -> Flow<()> {
         let mut setup = self.setup_inputs.setup(self.model.name.clone(), self.settings());
         for section in
             setup.system.iter_mut().filter(|section| section.name.starts_with(OwnMeasure::KEY_PREFIX))
@@ -87,11 +87,11 @@ impl Agent {
             return guidance.into_iter().try_for_each(|guidance| self.log(Body::Guidance(guidance)));
         }
         let cause = match (known_cause, self.folds.context.setup()) {
-            (Some(cause), _) => cause.to_owned(),
-            (None, Some(logged)) => logged.cause_of_change(&setup).unwrap_or(KEEP_ON_FLIP.key.to_owned()),
-            (None, None) => Rewrite::START.to_owned(),
+            (Some(cause), _) => cause,
+            (None, Some(logged)) => logged.cause_of_change(&setup).unwrap_or(Cause::of(KEEP_ON_FLIP.key)),
+            (None, None) => Cause::Start,
         };
-        self.rewrite(&cause, Change::Setup(setup.into()))
+        self.rewrite(cause, Change::Setup(setup.into()))
     }
 
     pub(super) fn is_at_cap(&self) -> bool {
@@ -102,7 +102,7 @@ impl Agent {
     fn log_image_support(&mut self) -> Flow<()> {
         let (context, text_only) = (&self.folds.context, !self.model.client.takes_images());
         if text_only != context.workarounds().text_only && context.images().next().is_some() {
-            self.rewrite(Rewrite::WORKAROUND, Change::Workaround(Workaround::TextOnly(text_only)))?;
+            self.rewrite(Cause::Workaround, Change::Workaround(Workaround::TextOnly(text_only)))?;
         }
         Ok(())
     }
@@ -188,14 +188,14 @@ impl Agent {
     pub(super) async fn recover(&mut self, failure: Failure, retries: &mut Retries) -> Flow<()> {
         if matches!(failure.kind, FailureKind::StaleReasoning) && !retries.dropped_reasoning {
             retries.dropped_reasoning = true;
-            return self.rewrite(Rewrite::REASONING, Change::Reasoning);
+            return self.rewrite(Cause::Reasoning, Change::Reasoning);
         }
         let context = &self.folds.context;
         if let FailureKind::Objection(objection) = failure.kind
             && let Some(workaround) = objection.workaround(context.images(), context.workarounds())
         {
             self.say(Level::Warning, format!("{}; {workaround}", failure.message));
-            return self.rewrite(Rewrite::WORKAROUND, Change::Workaround(workaround));
+            return self.rewrite(Cause::Workaround, Change::Workaround(workaround));
         }
         retries.count += 1;
         let Some(wait) = failure.retry_wait(retries.count) else {

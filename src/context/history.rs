@@ -8,7 +8,7 @@ use super::archive::{ArchiveFile, HISTORY_FILE, result_file};
 use super::block::{Block, Form};
 use crate::message::{Content, Image, ModelRef, Part, ToolCall};
 use crate::session::{
-    Body, Change, Entry, EntryId, Guidance, Notice, Origin, Purpose, Reply, Rewrite, Tag, ToolResult,
+    Body, Cause, Change, Entry, EntryId, Guidance, Notice, Origin, Purpose, Reply, Rewrite, Tag, ToolResult,
 };
 
 pub const OUTCOME_UNKNOWN: &str = "tiller stopped before this call's result was recorded, so its outcome is unknown. Check before you repeat it.";
@@ -45,7 +45,7 @@ impl History {
             Body::ToolResult(result) => self.push_result(entry, result),
             Body::Notice(notice) => self.push_notice(entry, notice),
             Body::Guidance(guidance) => self.push_guidance(entry, guidance),
-            Body::Rewrite(rewrite) if rewrite.cause == Rewrite::REASONING => self.drop_all_reasoning(),
+            Body::Rewrite(rewrite) if rewrite.cause == Cause::Reasoning => self.drop_all_reasoning(),
             Body::Rewrite(rewrite) => self.rewrite(entry, rewrite),
             // A request never goes out with a call open, so the result was lost.
             Body::Request(request) if request.purpose != Purpose::Ping => {

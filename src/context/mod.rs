@@ -22,7 +22,7 @@ pub use setup::{SKILLS_HEADING, SetupInputs, environment_section, instructions_s
 
 use crate::message::{Image, Prompt, ToolCall};
 use crate::session::{
-    Body, Change, Entry, EntryId, Guidance, Notice, Origin, Rewrite, Setup, Tag, Workarounds, branch,
+    Body, Cause, Change, Entry, EntryId, Guidance, Notice, Origin, Rewrite, Setup, Tag, Workarounds, branch,
 };
 use archive::{ArchiveFile, history_file};
 use history::History;
@@ -74,7 +74,7 @@ impl Context {
 
     /// The context as it would be after a change, to price that change before making it.
     pub fn after(&self, change: Change) -> Self {
-        self.after_entries([Body::Rewrite(Rewrite::supposed("", change))])
+        self.after_entries([Body::Rewrite(Rewrite::supposed(Cause::Drop, change))])
     }
 
     pub fn after_entries(&self, bodies: impl IntoIterator<Item = Body>) -> Self {

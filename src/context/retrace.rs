@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Context;
 use crate::message::Part;
 use crate::session::import::{Format, Imported};
-use crate::session::{Body, Change, Delta, Entry, EntryId, Log, Origin, Rewrite, Run, Section, Tag};
+use crate::session::{Body, Cause, Change, Delta, Entry, EntryId, Log, Origin, Rewrite, Run, Section, Tag};
 
 const INFERRED_NAME: &str = "system prompt and tools (inferred)";
 const INFERRED_TEXT: &str =
@@ -59,8 +59,8 @@ fn with_reasoning_kept(entry: &Arc<Entry>) -> Arc<Entry> {
             }
             Body::Reply(reply)
         }
-        Body::Rewrite(rewrite) if rewrite.cause == Rewrite::MODEL => {
-            Body::Rewrite(Rewrite::new(Rewrite::REASONING, Change::Reasoning))
+        Body::Rewrite(rewrite) if rewrite.cause == Cause::Model => {
+            Body::Rewrite(Rewrite::new(Cause::Reasoning, Change::Reasoning))
         }
         _ => return entry.clone(),
     };

@@ -3,7 +3,7 @@
 use super::block::tool_tag;
 use super::exposure::{self, McpOffer};
 use crate::message::{ModelRef, ToolKind, ToolSpec};
-use crate::session::{Origin, Rewrite, Section, Setup, Tag};
+use crate::session::{Cause, Origin, Section, Setup, Tag};
 use crate::settings::Settings;
 use crate::steering::{self, Situation};
 
@@ -164,31 +164,31 @@ impl Setup {
     }
 
     /// What to blame for the change from `self` to `next`: the difference that breaks the cache earliest.
-    pub fn cause_of_change(&self, next: &Self) -> Option<String> {
+    pub fn cause_of_change(&self, next: &Self) -> Option<Cause> {
         let only_in = |one: &Self, other: &Self| {
             one.system.iter().find_map(|section| match &section.origin {
-                Origin::Measure(key) if !other.system.contains(section) => Some(key.to_string()),
+                Origin::Measure(key) if !other.system.contains(section) => Some(Cause::of(key)),
                 _ => None,
             })
         };
         let has_guide =
             |setup: &Self| setup.system.iter().any(|section| section.origin.name() == exposure::KEY);
         if self.model != next.model {
-            Some(Rewrite::MODEL.to_owned())
+            Some(Cause::Model)
         } else if has_guide(self) != has_guide(next) {
-            Some(exposure::KEY.to_owned())
+            Some(Cause::of(exposure::KEY))
         } else if self.tools != next.tools {
-            Some("tools".to_owned())
+            Some(Cause::of("tools"))
         } else if self.system != next.system {
             let switched = |one: &Self, other: &Self| {
                 let section = one.switched_off.iter().find(|section| other.system.contains(section))?;
-                Some(section.origin.name().to_owned())
+                Some(Cause::of(section.origin.name()))
             };
             (only_in(next, self).or_else(|| only_in(self, next)))
                 .or_else(|| switched(next, self).or_else(|| switched(self, next)))
-                .or_else(|| Some(Rewrite::RELOAD.to_owned()))
+                .or(Some(Cause::Reload))
         } else {
-            (self.effort != next.effort).then(|| "reasoning_effort".to_owned())
+            (self.effort != next.effort).then(|| Cause::of("reasoning_effort"))
         }
     }
 }

@@ -20,7 +20,7 @@ pub use entry::*;
 pub use guidance::{Amendment, Guidance};
 pub use lines::{Lines, create_private_folder};
 pub use log::{Log, branch};
-pub use rewrite::{Change, Rewrite};
+pub use rewrite::{Cause, Change, Rewrite};
 pub use sent::sent_body;
 pub use setup::{Section, Setup};
 pub use store::Store;

@@ -11,8 +11,7 @@ use super::workaround::Workaround;
 /// Every rewrite also drops the signed reasoning before it, for good.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rewrite {
-    /// A setting's key, or one of the constants here.
-    pub cause: String,
+    pub cause: Cause,
     pub change: Change,
     /// The folder with the text that the change leaves out, as the model is told it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -20,24 +19,89 @@ pub struct Rewrite {
 }
 
 impl Rewrite {
-    pub const START: &str = "start";
-    pub const MODEL: &str = "model";
-    pub const COMPACTION: &str = "compaction";
-    pub const DROP: &str = "drop";
-    pub const RELOAD: &str = "reload";
-    pub const REASONING: &str = "reasoning";
-    pub const WORKAROUND: &str = "workaround";
-    pub const REWIND: &str = "rewind";
-    pub const DEESCALATE: &str = "end of escalation";
-
-    pub fn new(cause: &str, change: Change) -> Self {
-        Self { cause: cause.to_owned(), change, archive: None }
+    pub fn new(cause: Cause, change: Change) -> Self {
+        Self { cause, change, archive: None }
     }
 
     /// For a rewrite that is priced and not made: its stubs name a folder of the usual length.
-    pub fn supposed(cause: &str, change: Change) -> Self {
+    pub fn supposed(cause: Cause, change: Change) -> Self {
         let archive = "~/.local/share/tiller/sessions/20260101-120000-a1b2c3/old";
         Self { archive: Some(archive.to_owned()), ..Self::new(cause, change) }
+    }
+}
+
+/// Why a rewrite was made. It is stored as its name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum Cause {
+    Start,
+    Model,
+    /// The window was full, or the user asked.
+    Compaction,
+    /// The user dropped or restored a result.
+    Drop,
+    Reload,
+    /// The provider refused earlier reasoning.
+    Reasoning,
+    Workaround,
+    Rewind,
+    Deescalate,
+    /// Another agent cleared old results.
+    Microcompaction,
+    /// The key of a setting or a measure, or a name that this version does not know.
+    Key(String),
+}
+
+impl Cause {
+    const NAMED: [Self; 10] = [
+        Self::Start,
+        Self::Model,
+        Self::Compaction,
+        Self::Drop,
+        Self::Reload,
+        Self::Reasoning,
+        Self::Workaround,
+        Self::Rewind,
+        Self::Deescalate,
+        Self::Microcompaction,
+    ];
+
+    pub fn of(name: &str) -> Self {
+        let named = Self::NAMED.into_iter().find(|cause| cause.is(name));
+        named.unwrap_or_else(|| Self::Key(name.to_owned()))
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Start => "start",
+            Self::Model => "model",
+            Self::Compaction => "compaction",
+            Self::Drop => "drop",
+            Self::Reload => "reload",
+            Self::Reasoning => "reasoning",
+            Self::Workaround => "workaround",
+            Self::Rewind => "rewind",
+            Self::Deescalate => "end of escalation",
+            Self::Microcompaction => "microcompaction",
+            Self::Key(key) => key,
+        }
+    }
+
+    /// Whether the setting or measure with this key is the cause.
+    pub fn is(&self, key: &str) -> bool {
+        self.name() == key
+    }
+}
+
+impl From<String> for Cause {
+    fn from(name: String) -> Self {
+        Self::of(&name)
+    }
+}
+
+impl From<Cause> for String {
+    fn from(cause: Cause) -> Self {
+        cause.name().to_owned()
     }
 }
 
@@ -62,4 +126,18 @@ pub enum Change {
     Reasoning,
     /// Adapts later requests to what this model or its server can take.
     Workaround(Workaround),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cause_is_stored_as_its_name_and_an_unknown_one_survives() {
+        let unknown = Cause::Key("from a later version".to_owned());
+        for (cause, stored) in [(Cause::Deescalate, "end of escalation"), (unknown, "from a later version")] {
+            assert_eq!(serde_json::to_value(&cause).unwrap(), stored);
+            assert_eq!(serde_json::from_value::<Cause>(stored.into()).unwrap(), cause);
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::measure::{Measure, NextRequest, Seam, Status};
 use crate::message::ToolCall;
-use crate::session::{Change, EntryId, Origin, Rewrite, Tag, ToolResult};
+use crate::session::{Cause, Change, EntryId, Origin, Rewrite, Tag, ToolResult};
 use crate::settings::{Masking, Settings};
 use crate::text::{count, one_line};
 
@@ -54,7 +54,7 @@ fn mask(next: &dyn NextRequest, settings: &Settings) -> Option<Rewrite> {
         _ if !uncached.is_empty() && !next.loses_cache(stub(uncached)) => uncached,
         _ => return None,
     };
-    Some(Rewrite::new(MEASURE.key, stub(batch)))
+    Some(Rewrite::new(Cause::of(MEASURE.key), stub(batch)))
 }
 
 /// What stands in the place of a result of this many tokens, whether it was masked or dropped.

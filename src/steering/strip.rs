@@ -2,7 +2,7 @@
 
 use super::budget;
 use super::measure::{Measure, NextRequest, Seam, Status};
-use crate::session::{Change, EntryId, Rewrite};
+use crate::session::{Cause, Change, EntryId, Rewrite};
 use crate::settings::Settings;
 
 pub const MEASURE: Measure = Measure {
@@ -27,5 +27,5 @@ fn strip(next: &dyn NextRequest, settings: &Settings) -> Vec<Rewrite> {
             None => by_cause.push((cause, vec![id])),
         }
     }
-    by_cause.into_iter().map(|(cause, ids)| Rewrite::new(cause, Change::Strip(ids))).collect()
+    by_cause.into_iter().map(|(cause, ids)| Rewrite::new(Cause::of(cause), Change::Strip(ids))).collect()
 }

@@ -2,8 +2,8 @@
 
 use super::{Item, Transcript};
 use crate::session::{
-    Amendment, Aside, AsideKind, Body, Change, Entry, EntryId, Guidance, Level, Notice, Outcome, Purpose,
-    Reply, Rewrite, Setup, Stop,
+    Amendment, Aside, AsideKind, Body, Cause, Change, Entry, EntryId, Guidance, Level, Notice, Outcome,
+    Purpose, Reply, Rewrite, Setup, Stop,
 };
 use crate::steering::{BUDGET_WARNINGS, CHECK, CLOSING_KEY, ESCALATE, KEEP_ON_FLIP};
 use crate::text::{count, counted, dollars, estimate_tokens, one_line};
@@ -77,8 +77,8 @@ impl Transcript {
     fn rewrite_note(&self, Rewrite { cause, change, .. }: &Rewrite) -> Option<String> {
         Some(match change {
             Change::Setup(setup) => setup_note(cause, self.setup.as_deref()?, setup),
-            Change::Strip(notices) => self.strip_note(cause, notices),
-            Change::Stub(results) if cause == Rewrite::DROP => {
+            Change::Strip(notices) => self.strip_note(cause.name(), notices),
+            Change::Stub(results) if *cause == Cause::Drop => {
                 format!("dropped {} from the context", counted(results.len(), "tool result"))
             }
             Change::Stub(entries) => self.masking_note(entries),
@@ -142,19 +142,18 @@ fn notice_note(Notice { measure, text, .. }: &Notice) -> String {
     one_line(&format!("{}: {untagged}", name(measure)), NOTICE_COLUMNS)
 }
 
-fn setup_note(cause: &str, before: &Setup, after: &Setup) -> String {
-    let injects = |setup: &Setup| setup.system.iter().any(|section| section.origin.name() == cause);
+fn setup_note(cause: &Cause, before: &Setup, after: &Setup) -> String {
+    let injects = |setup: &Setup| setup.system.iter().any(|section| cause.is(section.origin.name()));
+    let key = cause.name();
     match (injects(before), injects(after)) {
-        _ if cause == ESCALATE.key && before.model == after.model => {
-            "escalated to a higher effort".to_owned()
-        }
-        _ if cause == ESCALATE.key => format!("escalated to {}", after.model),
-        _ if cause == Rewrite::DEESCALATE => format!("went back to {}", after.model),
-        _ if cause == KEEP_ON_FLIP.key => "took the appended flips out of the history".to_owned(),
+        _ if key == ESCALATE.key && before.model == after.model => "escalated to a higher effort".to_owned(),
+        _ if key == ESCALATE.key => format!("escalated to {}", after.model),
+        _ if *cause == Cause::Deescalate => format!("went back to {}", after.model),
+        _ if key == KEEP_ON_FLIP.key => "took the appended flips out of the history".to_owned(),
         _ if before.model != after.model => format!("switched to {}", after.model),
-        _ if cause == Rewrite::RELOAD => "reloaded the instructions".to_owned(),
-        (false, true) => format!("added {cause} to the system prompt"),
-        (true, false) => format!("took {cause} out of the system prompt"),
-        _ => format!("{cause} changed what is sent"),
+        _ if *cause == Cause::Reload => "reloaded the instructions".to_owned(),
+        (false, true) => format!("added {key} to the system prompt"),
+        (true, false) => format!("took {key} out of the system prompt"),
+        _ => format!("{key} changed what is sent"),
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::*;
 use crate::message::ToolCall;
-use crate::session::{EntryId, Log, Notice, Outcome, Purpose, Stop, ToolResult};
+use crate::session::{Cause, EntryId, Log, Notice, Outcome, Purpose, Stop, ToolResult};
 
 fn reply(parts: Vec<Part>, stop: Stop) -> Body {
     let model = "a/b".parse().unwrap();
@@ -60,9 +60,9 @@ fn a_session_exports_as_markdown() {
         Body::Notice(Notice { measure: "budget_warnings".into(), text: warning, call_id: Some("1".into()) }),
         reply(vec![text("It is")], Stop::OutputLimit),
         user("again"),
-        Body::Rewrite(Rewrite::new("strip_budget_warnings", Change::Strip(vec![EntryId(4)]))),
+        Body::Rewrite(Rewrite::new(Cause::of("strip_budget_warnings"), Change::Strip(vec![EntryId(4)]))),
         Body::Rewrite(Rewrite::new(
-            "compaction",
+            Cause::Compaction,
             Change::Compact { summary: "Looked.".into(), keep_from: None },
         )),
         failed("overloaded"),
@@ -74,7 +74,7 @@ fn a_session_exports_as_markdown() {
 
 #[test]
 fn a_rewind_shows_its_branch_and_can_return_to_the_other() {
-    let rewind = |to| Body::Rewrite(Rewrite::new(Rewrite::REWIND, Change::Rewind(Some(EntryId(to)))));
+    let rewind = |to| Body::Rewrite(Rewrite::new(Cause::Rewind, Change::Rewind(Some(EntryId(to)))));
     let answer = |said| reply(vec![text(said)], Stop::Finished);
     let bodies = [user("a"), answer("one"), user("b"), answer("two"), rewind(2), user("c"), answer("three")];
     assert_eq!(Vec::from_iter(fold(bodies.clone()).answers()), ["three", "one"]);

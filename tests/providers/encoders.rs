@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 use tiller::internals::{
-    Body, Change, Client, Context, EntryId, Log, ModelRef, Part, Places, Purpose, Reply, Rewrite, Settings,
-    SetupInputs, Stop, UserMessage,
+    Body, Cause, Change, Client, Context, EntryId, Log, ModelRef, Part, Places, Purpose, Reply, Rewrite,
+    Settings, SetupInputs, Stop, UserMessage,
 };
 
 use super::PROTOCOLS;
@@ -58,7 +58,7 @@ impl Encoders {
 pub fn switch_to(model: &ModelRef) -> Body {
     let setup = SetupInputs::new("/project", "2026-01-01", Vec::new(), Vec::new())
         .setup(model.clone(), &Settings::default());
-    Body::Rewrite(Rewrite::new(Rewrite::MODEL, Change::Setup(Arc::new(setup))))
+    Body::Rewrite(Rewrite::new(Cause::Model, Change::Setup(Arc::new(setup))))
 }
 
 pub fn reply_entry(model: &ModelRef, parts: Vec<Part>, stop: Stop) -> Reply {

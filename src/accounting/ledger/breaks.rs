@@ -2,7 +2,7 @@
 
 use super::billed::{Billed, CacheBreak};
 use super::block::BlockId;
-use crate::session::{Change, Rewrite};
+use crate::session::{Cause, Change, Rewrite};
 use crate::steering::MASKING;
 
 /// A miss that no rewrite explains counts from this many tokens. Caches work in chunks, so smaller
@@ -12,7 +12,7 @@ pub const SMALLEST_MISS: u64 = 1024;
 #[derive(Default)]
 pub(super) struct BreakDetector {
     /// Of the rewrites since the last billed request, the one that reaches furthest back.
-    rewrite: Option<(Reach, String)>,
+    rewrite: Option<(Reach, Cause)>,
 }
 
 /// How much of a request a rewrite can change, from least to most.
@@ -35,8 +35,7 @@ impl BreakDetector {
             | Change::Reasoning
             | Change::Workaround(_) => Reach::Blocks,
         };
-        if rewrite.cause != Rewrite::START && self.rewrite.as_ref().is_none_or(|(so_far, _)| reach > *so_far)
-        {
+        if rewrite.cause != Cause::Start && self.rewrite.as_ref().is_none_or(|(so_far, _)| reach > *so_far) {
             self.rewrite = Some((reach, rewrite.cause.clone()));
         }
     }
@@ -62,9 +61,9 @@ impl BreakDetector {
         let has_expired = request.time > before.cold_at();
         let cause = match rewrite {
             // Masking waited for this moment, and lost nothing.
-            Some((_, cause)) if cause == MASKING.key && has_expired => CacheBreak::EXPIRED.to_owned(),
-            Some((_, cause)) => cause,
-            None if request.model != before.model => Rewrite::MODEL.to_owned(),
+            Some((_, cause)) if cause.is(MASKING.key) && has_expired => CacheBreak::EXPIRED.to_owned(),
+            Some((_, cause)) => cause.into(),
+            None if request.model != before.model => Cause::Model.into(),
             None if lost_tokens < SMALLEST_MISS || bill.estimated || before.bill.estimated => return None,
             None if has_expired => CacheBreak::EXPIRED.to_owned(),
             None => CacheBreak::UNKNOWN.to_owned(),

@@ -75,7 +75,7 @@ impl Ledger {
             Body::Rewrite(rewrite) => {
                 self.breaks.note(rewrite);
                 if let Change::Compact { .. } = rewrite.change {
-                    self.index.count(&rewrite.cause, std::mem::take(&mut self.summaries_usd));
+                    self.index.count(rewrite.cause.name(), std::mem::take(&mut self.summaries_usd));
                 }
             }
             Body::Request(request) => self.send(entry, request),

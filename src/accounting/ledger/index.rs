@@ -68,17 +68,19 @@ impl Index {
         match &rewrite.change {
             Change::Setup(setup) => {
                 self.effort = Some(setup.effort);
-                if rewrite.cause == ESCALATE.key {
+                if rewrite.cause.is(ESCALATE.key) {
                     self.count(ESCALATE.key, 0.0);
                 }
             }
             Change::Restore(results) => self.restored.extend(results),
-            Change::Stub(results) => *self.fired.entry(rewrite.cause.clone()).or_default() += results.len(),
+            Change::Stub(results) => {
+                *self.fired.entry(rewrite.cause.name().to_owned()).or_default() += results.len()
+            }
             Change::Strip(notices) => {
                 let stripped: Vec<_> = notices.iter().filter_map(|id| self.notice(*id)).collect();
                 // Stripping its own notices does not count as a measure firing again.
-                let of_others = stripped.iter().filter(|notice| notice.measure != rewrite.cause).count();
-                *self.fired.entry(rewrite.cause.clone()).or_default() += of_others;
+                let of_others = stripped.iter().filter(|notice| !rewrite.cause.is(&notice.measure)).count();
+                *self.fired.entry(rewrite.cause.name().to_owned()).or_default() += of_others;
                 self.stripped.extend(stripped);
             }
             _ => {}

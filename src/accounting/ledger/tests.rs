@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::*;
 use crate::accounting::Subject;
 use crate::accounting::simulation::{LIFETIME_S, RATES, Simulation, true_size};
-use crate::session::{Bill, Change, Origin, Rewrite};
+use crate::session::{Bill, Cause, Change, Origin};
 
 fn causes(ledger: &Ledger) -> Vec<&str> {
     ledger
@@ -21,11 +21,11 @@ fn random_session(seed: u64, hostile: bool) -> Simulation {
     for _ in 0..25 {
         let some = results[rng.usize(..results.len())];
         match rng.u8(..12) {
-            0 => run.rewrite(Rewrite::DROP, Change::Stub(vec![some])),
-            1 => run.rewrite(Rewrite::DROP, Change::Restore(vec![some])),
-            2 => run.rewrite(Rewrite::REWIND, Change::Rewind(Some(some))),
+            0 => run.rewrite(Cause::Drop, Change::Stub(vec![some])),
+            1 => run.rewrite(Cause::Drop, Change::Restore(vec![some])),
+            2 => run.rewrite(Cause::Rewind, Change::Rewind(Some(some))),
             3 => run.rewrite(
-                Rewrite::COMPACTION,
+                Cause::Compaction,
                 Change::Compact { summary: "notes".into(), keep_from: Some(some) },
             ),
             4 => run.pause(LIFETIME_S),
@@ -131,7 +131,7 @@ fn each_break_has_its_cause_and_its_price() {
         miss(bill);
         bill.cache_reported = false;
     });
-    run.rewrite(Rewrite::DROP, Change::Stub(vec![big]));
+    run.rewrite(Cause::Drop, Change::Stub(vec![big]));
     run.step(10);
     assert_eq!(causes(&run.ledger), ["", "", "", "expired", "unknown", "", "drop"]);
     let changed = run.last().cache_break.as_ref().unwrap().first_changed.unwrap();

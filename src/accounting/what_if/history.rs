@@ -11,7 +11,7 @@ use crate::accounting::pricing::Pricing;
 use crate::context::Context;
 use crate::message::{Effort, ModelRef, ToolKind, ToolSpec};
 use crate::session::{
-    Aside, AsideKind, Bill, Body, Change, Delta, Entry, EntryId, Log, Notice, Origin, Purpose, Reply,
+    Aside, AsideKind, Bill, Body, Cause, Change, Delta, Entry, EntryId, Log, Notice, Origin, Purpose, Reply,
     Request, Rewrite, Run, Section, Setup, Stop, Tag,
 };
 use crate::settings::Settings;
@@ -83,10 +83,10 @@ impl<'a> History<'a> {
         match &entry.body {
             Body::Rewrite(Rewrite { cause, change: Change::Setup(setup), .. }) => {
                 self.invents_setup = false;
-                self.set_up(entry, cause, Setup::clone(setup));
+                self.set_up(entry, cause.clone(), Setup::clone(setup));
             }
-            Body::Rewrite(Rewrite { cause: key, .. }) | Body::Notice(Notice { measure: key, .. })
-                if self.keys.contains(&key.as_str()) => {}
+            Body::Rewrite(Rewrite { cause, .. }) if self.keys.contains(&cause.name()) => {}
+            Body::Notice(Notice { measure, .. }) if self.keys.contains(&measure.as_str()) => {}
             Body::Guidance(guidance)
                 if guidance.amends.is_some() && self.keys.contains(&guidance.origin.name()) => {}
             Body::Rewrite(Rewrite { change: Change::Strip(notices), .. })
@@ -133,7 +133,7 @@ impl<'a> History<'a> {
         self.apply(added_entry(beside, body));
     }
 
-    fn set_up(&mut self, beside: &Entry, cause: &str, mut setup: Setup) {
+    fn set_up(&mut self, beside: &Entry, cause: Cause, mut setup: Setup) {
         if self.keys.contains(&"tools") {
             setup.tools.retain(|tool| !self.settings.switches_off(&tool.name));
         }
@@ -180,7 +180,7 @@ impl<'a> History<'a> {
                 switched_off: Vec::new(),
                 folder: None,
             };
-            self.set_up(entry, Rewrite::START, setup);
+            self.set_up(entry, Cause::Start, setup);
         }
         self.raise_notices(entry);
         self.rewrite(entry);
@@ -225,7 +225,7 @@ impl<'a> History<'a> {
 
     pub fn compact(&mut self, beside: &Entry, change: Change) {
         let before = self.tokens();
-        self.insert(beside, Body::Rewrite(Rewrite::supposed(COMPACT_AT.key, change)));
+        self.insert(beside, Body::Rewrite(Rewrite::supposed(Cause::of(COMPACT_AT.key), change)));
         self.read_again(beside, REREAD_TOKENS.min(before.saturating_sub(self.tokens()) / 2));
     }
 
@@ -233,7 +233,7 @@ impl<'a> History<'a> {
         let masked =
             |history: &Self| -> u64 { history.context.blocks().filter_map(|block| block.tag.left_out).sum() };
         let before = masked(self);
-        self.insert(beside, Body::Rewrite(Rewrite::supposed(&rewrite.cause, rewrite.change)));
+        self.insert(beside, Body::Rewrite(Rewrite::supposed(rewrite.cause, rewrite.change)));
         self.read_again(
             beside,
             self.actual.calibrated(masked(self).saturating_sub(before), None) / REREAD_ONE_IN,
@@ -276,11 +276,11 @@ impl<'a> History<'a> {
             let rewrites = self.pricing(beside.time).map(|pricing| pricing.rewrites(policy));
             for rewrite in rewrites.unwrap_or_default() {
                 // Warnings that the replay raised have no strip in the log.
-                let strips_ours = rewrite.cause == STRIPPING.key && self.keys.contains(&BUDGET_WARNINGS.key);
-                if !strips_ours && !self.keys.contains(&rewrite.cause.as_str()) {
+                let strips_ours = rewrite.cause.is(STRIPPING.key) && self.keys.contains(&BUDGET_WARNINGS.key);
+                if !strips_ours && !self.keys.contains(&rewrite.cause.name()) {
                     continue;
                 }
-                if rewrite.cause == MASKING.key {
+                if rewrite.cause.is(MASKING.key) {
                     self.mask(beside, rewrite);
                 } else {
                     self.insert(beside, Body::Rewrite(rewrite));

@@ -10,7 +10,7 @@ use crate::settings::{CompactAt, Settings};
 fn paused_session(seconds: i64) -> Simulation {
     let mut run = Simulation::default();
     run.settings.model = "anthropic/simulated".parse().ok();
-    run.rewrite("model", crate::session::Change::Setup(run.setup().into()));
+    run.rewrite(crate::session::Cause::Model, crate::session::Change::Setup(run.setup().into()));
     run.step(20_000);
     run.step(10);
     run.pause(seconds);

@@ -9,17 +9,14 @@ use super::prices::Prices;
 use super::warnings;
 use crate::message::{ModelRef, Part, plain_name};
 use crate::session::{
-    Body, Change, Delta, EntryId, Log, Notice, Outcome, Purpose, Reply, Request, Rewrite, Stop, SubagentNews,
-    ToolResult,
+    Body, Cause, Change, Delta, EntryId, Log, Notice, Outcome, Purpose, Reply, Request, Rewrite, Stop,
+    SubagentNews, ToolResult,
 };
 
 const NO_RESULT: &str = "The imported log holds no result for this call.";
 
 /// The longest that every provider takes.
 const MAX_ID_BYTES: usize = 40;
-
-/// The cause of a rewrite in which another agent cleared old results.
-const MICROCOMPACTION: &str = "microcompaction";
 
 pub(super) fn assemble(id: String, conversation: Conversation, prices: &Prices) -> Log {
     let Conversation { items, subagent_requests, cwd, .. } = conversation;
@@ -49,13 +46,13 @@ pub(super) fn assemble(id: String, conversation: Conversation, prices: &Prices) 
             Item::Step(step) => builder.step(time, *step),
             Item::ClearedResults(calls) => {
                 let results = calls.iter().filter_map(|id| Some(builder.calls.get(id)?.result)).collect();
-                builder.rewrite(time, MICROCOMPACTION, Change::Stub(results));
+                builder.rewrite(time, Cause::Microcompaction, Change::Stub(results));
             }
             Item::Compaction { summary, keep_from } => {
                 let keep_from = keep_from.map(|index| EntryId(tip(index).map_or(1, |id: EntryId| id.0 + 1)));
-                builder.rewrite(time, Rewrite::COMPACTION, Change::Compact { summary, keep_from });
+                builder.rewrite(time, Cause::Compaction, Change::Compact { summary, keep_from });
             }
-            Item::Rewind(place) => builder.rewrite(time, Rewrite::REWIND, Change::Rewind(tip(place))),
+            Item::Rewind(place) => builder.rewrite(time, Cause::Rewind, Change::Rewind(tip(place))),
         }
         tips.push(builder.log.entries.last().map(|entry| entry.id));
     }
@@ -111,7 +108,7 @@ impl LogBuilder<'_> {
         }
     }
 
-    fn rewrite(&mut self, time: Timestamp, cause: &str, change: Change) {
+    fn rewrite(&mut self, time: Timestamp, cause: Cause, change: Change) {
         self.log.push(time, Body::Rewrite(Rewrite::new(cause, change)));
     }
 
@@ -153,9 +150,9 @@ impl LogBuilder<'_> {
     /// No setup is logged, since a resumed session would take it for its own.
     fn log_model_switch(&mut self, time: Timestamp, step: &Step) {
         match self.setup.replace((step.model.clone(), step.effort.clone())) {
-            Some((model, _)) if model != step.model => self.rewrite(time, Rewrite::MODEL, Change::Reasoning),
+            Some((model, _)) if model != step.model => self.rewrite(time, Cause::Model, Change::Reasoning),
             Some((_, effort)) if effort != step.effort => {
-                self.rewrite(time, "reasoning_effort", Change::Reasoning)
+                self.rewrite(time, Cause::of("reasoning_effort"), Change::Reasoning)
             }
             _ => {}
         }

@@ -10,7 +10,7 @@ use ratatui::layout::Rect;
 use super::Inspector;
 use crate::accounting::simulation::{LIFETIME_S, Simulation};
 use crate::agent::{Delta, Event, State};
-use crate::session::{Body, Change, Notice, UserMessage};
+use crate::session::{Body, Cause, Change, Notice, UserMessage};
 use crate::settings::{Layers, Places};
 use crate::tui::meter::Meter;
 use crate::tui::pane::{Ctx, Pane};
@@ -30,7 +30,7 @@ fn session() -> (SessionView, Ui) {
         run.push(Body::Notice(Notice { measure, call_id, text: "[BUDGET: Iteration 5/7.]".into() }));
     run.step(10);
     run.push(Body::User(UserMessage::new("and now the tests")));
-    run.rewrite("strip_budget_warnings", Change::Strip(vec![warning]));
+    run.rewrite(Cause::of("strip_budget_warnings"), Change::Strip(vec![warning]));
     run.step(500);
     run.pause(LIFETIME_S * 2);
     run.step(20);

@@ -145,7 +145,9 @@ mod tests {
     fn every_abandoned_branch_stays_in_reach() {
         let mut log = Log::new("id".into(), "/".into());
         let say = |text| Body::User(UserMessage::new(text));
-        let rewind = |tip| Body::Rewrite(Rewrite::new(Rewrite::REWIND, Change::Rewind(Some(EntryId(tip)))));
+        let rewind = |tip| {
+            Body::Rewrite(Rewrite::new(crate::session::Cause::Rewind, Change::Rewind(Some(EntryId(tip)))))
+        };
         for body in [say("a"), say("b"), rewind(1), say("c"), rewind(2), say("d"), rewind(1)] {
             log.push(Timestamp::UNIX_EPOCH, body);
         }
