@@ -4,6 +4,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 use super::json::whole_value;
+use super::json_file::write_out_content;
 use super::names::{find_parameter, find_tool};
 use super::text_calls::plainly_meant;
 use super::values::{refuses_null, repair_value};
@@ -151,6 +152,9 @@ fn fit(given: Map<String, Value>, tool: &ToolSpec, slips: &mut Vec<String>) -> M
         }
         repair_value(name, &mut value, property, schema, slips);
         fitted.insert(name.to_owned(), value);
+    }
+    if tool.kind == ToolKind::Edit && tool.has_parameter("content") && write_out_content(&mut fitted) {
+        slips.push("`content` given as a JSON value".to_owned());
     }
     fitted
 }

@@ -3,6 +3,7 @@
 mod call;
 mod call_syntax;
 mod json;
+mod json_file;
 mod names;
 mod text_calls;
 mod values;

@@ -2,6 +2,7 @@
 
 mod files;
 pub mod git;
+mod hard_links;
 mod ignore_rules;
 mod network;
 mod output;
@@ -13,6 +14,7 @@ mod system;
 mod undo;
 
 pub use files::{FILE_LIMIT, content_hash, is_binary, open_regular, read_existing, walker};
+pub use hard_links::unshare;
 pub use network::{Destination, Gate, Network, Refused, Route, Server, Servers, tunnel_if_asked};
 pub use output::{Capture, Output};
 pub use paths::{Located, absolute, resolve};

@@ -147,3 +147,15 @@ fn the_first_request_in_an_empty_repository_is_small() {
     let request = project.server.last();
     assert!(request.raw.len() <= 4400, "{} bytes: {}", request.raw.len(), request.raw);
 }
+
+#[test]
+fn a_table_is_not_padded_to_its_longest_cell() {
+    let long = "word ".repeat(100);
+    let html = format!(
+        "<table><caption>Nuts</caption><tr><th>a<th>b<tr><td>x|y<td>{long}<tr><th>c<td><p>d<p>e</table>\
+         <table><tr><td>Layout</table>"
+    );
+    let site = Site::start(vec![page("/", "text/html", html)]);
+    let told = site.allowed_in_a_project().told(&[], [site.fetch("/")]);
+    assert_eq!(told, [format!("Nuts\n\n| a | b |\n|---|---|\n| x\\|y | {long}|\n| c | d e |\n\nLayout")]);
+}

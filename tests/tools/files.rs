@@ -198,3 +198,21 @@ fn a_bad_call_says_what_to_correct() {
     told.iter().zip(expected).for_each(|(told, expected)| assert_has(told, expected));
     assert!(!project.has("m"));
 }
+
+#[test]
+fn an_edit_does_not_reach_other_projects_through_a_hard_link() {
+    let project = Project::new();
+    project.write(".gitignore", "node_modules\n");
+    let stored = project.write("../home/store/ab12", "n = 1\n");
+    fs::set_permissions(&stored, Permissions::from_mode(0o755)).unwrap();
+    fs::create_dir(project.dir.join("node_modules")).unwrap();
+    for name in ["node_modules/x.js", "vendored.js"] {
+        fs::hard_link(&stored, project.dir.join(name)).unwrap();
+    }
+    let told =
+        project.told(&["--yolo"], [edit("node_modules/x.js", "1", "2"), edit("vendored.js", "1", "3")]);
+    let now = ["../home/store/ab12", "node_modules/x.js", "vendored.js"].map(|name| project.read(name));
+    assert_eq!(now, ["n = 1\n", "n = 2\n", "n = 3\n"]);
+    assert_eq!(project.dir.join("vendored.js").metadata().unwrap().mode() & 0o777, 0o755);
+    assert_has(&told[0], "hard links elsewhere");
+}

@@ -4,6 +4,7 @@ mod commands;
 mod fetch;
 mod files;
 mod guards;
+mod markers;
 mod network;
 mod patch;
 mod permissions;

@@ -119,3 +119,46 @@ fn a_patch_can_do_no_more_than_the_tools_that_are_switched_on() {
     assert_has(&told[0], "no tool");
     assert_eq!((project.read("f").as_str(), project.has("made")), ("b\n", false));
 }
+
+#[test]
+fn a_hunk_lands_in_the_right_place_or_nowhere() {
+    let loads = "def load_all():\n    pass\ndef load(x):\n    pass\n";
+    let twice = "class A:\n  def f(a):\n    pass\nclass B:\n  def f(b):\n    pass\n";
+    let cases = [
+        (loads, "@@ def load\n-    pass\n+    x", Some("def load_all():\n    pass\ndef load(x):\n    x\n")),
+        (loads, "@@ def lo\n-    pass\n+    x", None),
+        (twice, "@@ def f\n-    pass\n+    x", None),
+        (twice, "@@ def f\n+    x", None),
+        (
+            twice,
+            "@@ class A\n@@ def f\n-    pass",
+            Some("class A:\n  def f(a):\nclass B:\n  def f(b):\n    pass\n"),
+        ),
+        ("a\nb\nc\n", "@@ -1,0 +2,1 @@\n+new", Some("a\nnew\nb\nc\n")),
+        ("a\n", "@@ -0,0 +1 @@\n+new", Some("new\na\n")),
+        ("a\nb\n", "@@ -7,0 +8,1 @@\n+new", None),
+        ("a\nb\n", "@@ -1,1 +1,2 @@\n+new", None),
+        ("x\na\nx\n", "@@ -3 +3 @@\n-x\n+y", Some("x\na\ny\n")),
+        ("x\na\nx\n", "@@ -2 +2 @@\n-x\n+y", None),
+        ("x\na\n", "@@ -9 +9 @@\n-a\n+b", Some("x\nb\n")),
+    ];
+    let project = Project::new();
+    let calls = cases.iter().enumerate().flat_map(|(name, (before, hunk, _))| {
+        project.write(name.to_string(), before);
+        [read(&name.to_string()), patch(&format!("*** Update File: {name}\n{hunk}"))]
+    });
+    let told = project.told(PATCH, [together(calls)]);
+    for (name, (before, hunk, after)) in cases.iter().enumerate() {
+        assert_eq!(project.read(name.to_string()), after.unwrap_or(before), "{hunk}");
+        assert_eq!(told[2 * name + 1].contains("was not changed"), after.is_none(), "{hunk}");
+    }
+}
+
+#[test]
+fn a_long_hunk_is_found_among_lines_that_are_all_alike() {
+    let project = Project::new();
+    let like = "x\n".repeat(100_000);
+    project.write("f", format!("{like}end\n"));
+    project.told(PATCH, [patch(&format!("*** Update File: f\n@@\n{}-end\n+new", " x\n".repeat(5000)))]);
+    assert!(project.read("f") == format!("{like}new\n"));
+}

@@ -89,3 +89,19 @@ fn an_unknown_or_contradicting_parameter_stops_the_call() {
     assert_has(&told[1], "no parameter `file_path`");
     assert_eq!(project.dir.read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn a_value_given_as_a_json_files_content_is_written_as_json() {
+    let project = Project::new();
+    let write = |path: &str, content| call("write", json!({ "path": path, "content": content }));
+    let told = project.told(
+        &[],
+        [together([
+            write("package.json", json!({ "name": "nuts", "files": ["a"] })),
+            write("notes.txt", json!({ "a": 1 })),
+            write("long.json", json!([1.234_567_890_123_456_7e30])),
+        ])],
+    );
+    assert_eq!(project.read("package.json"), "{\n  \"name\": \"nuts\",\n  \"files\": [\n    \"a\"\n  ]\n}\n");
+    told[1..].iter().for_each(|told| assert_has(told, "must be a string"));
+}

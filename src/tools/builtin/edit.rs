@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::indentation::{Indentation, style_of};
+use super::line_index::LineIndex;
 use super::missing::missing;
 use super::nearest_text::nearest_text;
 use crate::message::{ToolKind, ToolSpec};
@@ -111,9 +112,10 @@ fn line_number(text: &str, at: usize) -> usize {
 fn find_reindented(text: &str, input: &Input) -> Option<(Range<usize>, String)> {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let old: Vec<&str> = input.old_string.lines().collect();
-    let fits = |window: &[&str]| window.iter().zip(&old).all(|(line, old)| line.trim() == old.trim());
-    let mut matches = lines.windows(old.len()).enumerate().filter(|(_, window)| fits(window));
-    let (first, matched) = matches.next().filter(|_| matches.next().is_none())?;
+    let index = LineIndex::new(&lines, |line| line.trim().into());
+    let mut matches = index.matches(0, &old);
+    let first = matches.next().filter(|_| matches.next().is_none())?;
+    let matched = &lines[first..first + old.len()];
     let indentation = Indentation::learn(old.iter().copied().zip(matched.iter().copied()))?;
     let new: String = (input.new_string.split_inclusive('\n'))
         .map(|line| indentation.apply(line))

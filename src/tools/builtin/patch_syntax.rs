@@ -1,6 +1,7 @@
 //! Reading the patch format that GPT and Codex models were trained on.
 
 use std::iter::Peekable;
+use std::ops::Range;
 use std::str::Lines;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -19,6 +20,8 @@ pub enum Section {
 pub struct Hunk {
     /// Lines to find first, each after the one before.
     pub anchors: Vec<String>,
+    /// The old lines, counted from 0, if it has the numbers of a unified diff.
+    pub numbered: Option<Range<usize>>,
     pub lines: Vec<(Sign, String)>,
     pub ends_file: bool,
 }
@@ -97,7 +100,11 @@ fn hunks(body: &[&str]) -> Result<Vec<Hunk>> {
             if !hunk.lines.is_empty() {
                 hunks.push(std::mem::take(&mut hunk));
             }
-            hunk.anchors.extend(anchor_text(anchor));
+            match anchor.trim() {
+                "" => {}
+                header if let Some(lines) = numbered_lines(header) => hunk.numbered = Some(lines),
+                header => hunk.anchors.push(header.to_owned()),
+            }
         } else if line.trim_end() == END_OF_FILE {
             hunk.ends_file = true;
         } else if !line.is_empty() || !body.get(index + 1).is_some_and(|next| next.starts_with("@@")) {
@@ -114,9 +121,11 @@ fn hunks(body: &[&str]) -> Result<Vec<Hunk>> {
     Ok(hunks)
 }
 
-/// What follows `@@`, unless it is the line numbers of a unified diff.
-fn anchor_text(header: &str) -> Option<String> {
-    let header = header.trim();
-    let has_numbers = header.starts_with('-') && header.contains(" +") && header.contains("@@");
-    (!header.is_empty() && !has_numbers).then(|| header.to_owned())
+/// From `-START,COUNT +START,COUNT @@`. With a count of 0, new lines go after line `START`.
+fn numbered_lines(header: &str) -> Option<Range<usize>> {
+    let (old, _) = header.strip_prefix('-')?.split_once(" +")?;
+    let (start, count) = old.split_once(',').unwrap_or((old, "1"));
+    let (start, count): (usize, usize) = (start.parse().ok()?, count.parse().ok()?);
+    let start = if count == 0 { start } else { start.saturating_sub(1) };
+    Some(start..start.saturating_add(count))
 }

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::invocation::Invocation;
+use super::markers::ensure_unmarked;
 use crate::permission::Verdict;
 use crate::text::{TextFile, unified_diff};
 use crate::tools::action::{EditScope, FileEdit, Revision};
@@ -71,6 +72,9 @@ impl Changes {
             rules: &call.rights().read_rules(&call.tool, &change.file),
             secrets: &call.secrets,
         })?;
+        if let Some(bytes) = &bytes {
+            ensure_unmarked(before.as_ref().map_or("", TextFile::view), TextFile::new(bytes).view())?;
+        }
         let target = edit.move_to.filter(|path| call.locate(path).real != change.file.real);
         let is_removed = bytes.is_none() || target.is_some();
         ensure!(

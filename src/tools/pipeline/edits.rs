@@ -11,7 +11,7 @@ use crate::session::ToolResult;
 use crate::tools::action::FileEdit;
 use crate::tools::report::Subject;
 use crate::tools::seen::seen_as;
-use crate::workspace::{FileWrite, read_existing};
+use crate::workspace::{FileWrite, read_existing, unshare};
 
 /// The most of a diff that is kept in the log.
 const LOGGED_DIFF: usize = 200_000;
@@ -44,15 +44,19 @@ impl PreparedEdit {
         };
         let known = files.iter().filter(|change| change.is_known);
         let mut seen = known.filter_map(|change| Some(seen_as(&change.file, change.new.as_ref()?)));
-        let result = ToolResult {
+        let mut result = ToolResult {
             diff: Some(capped(files.iter().map(|change| change.diff.as_str()).collect())),
             seen: seen.next(),
             also_seen: seen.collect(),
             ..ToolResult::text(summaries.join("\n"))
         };
-        let writes =
-            call.blocking(|call| files.into_iter().map(|change| still_valid(call, change)).collect());
-        let writes = writes.await?;
+        let ready = call.blocking(|call| {
+            let writes: Vec<_> =
+                files.into_iter().map(|change| still_valid(call, change)).collect::<Result<_>>()?;
+            Ok((unshared(call, &writes)?, writes))
+        });
+        let (notes, writes) = ready.await?;
+        result.text += &notes;
         call.shared().undo.save(writes, super::checkpoint::privacy(call)).await.context(unchanged)?;
         Ok(result)
     }
@@ -65,6 +69,21 @@ fn still_valid(call: &Invocation, change: FileChange) -> Result<FileWrite> {
         call.locate(&path).real == file.real && read_existing(&file.real).is_ok_and(|now| now == old);
     ensure!(is_same, "Nothing was saved because of {}: {STALE}", file.shown);
     Ok(FileWrite { path: file.real, old, new, mode })
+}
+
+/// Keeps the writes from reaching other projects through hard links. Returns what the model is told.
+fn unshared(call: &Invocation, writes: &[FileWrite]) -> Result<String> {
+    let mut notes = String::new();
+    for FileWrite { path, .. } in writes.iter().filter(|write| write.new.is_some() && write.new != write.old)
+    {
+        let name = path.file_name().unwrap_or_default().display();
+        let failed =
+            || format!("Nothing was saved: {name} has hard links elsewhere, and cannot be parted from them");
+        if unshare(path, &call.shared().places.project).with_context(failed)? {
+            notes += &format!("\n{name} had hard links elsewhere. They keep the old content.");
+        }
+    }
+    Ok(notes)
 }
 
 fn capped(mut diff: String) -> String {

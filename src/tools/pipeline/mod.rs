@@ -7,6 +7,7 @@ mod edits;
 mod hook_run;
 mod hooking;
 mod invocation;
+mod markers;
 mod prepared;
 mod reads;
 mod sandboxing;

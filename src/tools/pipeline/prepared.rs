@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::commands::PreparedCommand;
 use super::edits::PreparedEdit;
 use super::invocation::{Caller, Invocation};
+use super::markers::ensure_unmarked;
 use super::reads::PreparedRead;
 use super::web::PreparedFetch;
 use crate::permission::Access;
@@ -29,8 +30,20 @@ impl Prepared {
         Ok(match action {
             Action::Read(read) => Self::Read(PreparedRead::new(call, read)),
             Action::Edit(edit) => Self::Edit(PreparedEdit::new(call, edit).await?),
-            Action::Execute(command) => Self::Command(PreparedCommand::new(call, command).await?.into()),
-            Action::Remote(remote) => Self::Remote(remote),
+            Action::Execute(command) => {
+                let unmarked = ensure_unmarked("", &command.command);
+                let command = PreparedCommand::new(call, command).await?;
+                if matches!(call.caller, Caller::Model) && command.needs_checkpoint() {
+                    unmarked.context("Not run")?;
+                }
+                Self::Command(command.into())
+            }
+            Action::Remote(remote) => {
+                if matches!(call.caller, Caller::Model) {
+                    ensure_unmarked("", &remote.shown).context("Not run")?;
+                }
+                Self::Remote(remote)
+            }
             Action::Fetch(fetch) => Self::Fetch(PreparedFetch::new(call, fetch)),
             Action::Delegate(task) => Self::Delegate(task),
         })

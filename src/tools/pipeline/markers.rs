@@ -1,0 +1,41 @@
+//! What tiller shows the model in place of content. A model that copies it would destroy that content.
+
+use std::sync::LazyLock;
+
+use anyhow::{Result, bail};
+use regex::Regex;
+
+/// How each one starts, after its bracket. `#` stands for a number.
+const MARKERS: [&str; 9] = [
+    "You sent this in full. tiller later moved it out of the history (# tokens)",
+    "Result removed to save context (# tokens)",
+    "# bytes cut to fit the context window",
+    "# bytes of output cut;",
+    "line cut; for the rest: sed -n #p",
+    "Lines #-#. Go on with offset=#",
+    "Lines #-# of #. Go on with offset=#",
+    "The file is empty.]",
+    "Earlier work in this session was condensed to these notes.",
+];
+
+static MARKER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let starts = MARKERS.map(|start| regex::escape(start).replace(r"\#", "[0-9][0-9,]*"));
+    Regex::new(&format!(r"\[(?:{})", starts.join("|"))).ok()
+});
+
+/// Fails if `after` has a marker more than `before`.
+pub fn ensure_unmarked(before: &str, after: &str) -> Result<()> {
+    // Most text has no bracket at all, and the pattern takes a moment to build.
+    let Some(marker) = after.contains('[').then(|| MARKER.as_ref()).flatten() else { return Ok(()) };
+    let mut found = marker.find_iter(after).peekable();
+    if found.peek().is_some()
+        && let Some(extra) = found.nth(marker.find_iter(before).count())
+    {
+        bail!(
+            "\"{}\" is tiller's note of text that was left out, and not the text itself. Read what it stands \
+             for and send that, or edit around it.",
+            extra.as_str()
+        );
+    }
+    Ok(())
+}
