@@ -22,6 +22,7 @@ mod live;
 mod mcp;
 mod own_steering;
 mod pipeline;
+mod privacy;
 mod prompt;
 mod providers;
 mod reading;

@@ -60,6 +60,7 @@ fn a_settings_file_without_an_end_is_refused() {
     let project = Project::new();
     fs::create_dir(project.dir.join(".tiller")).unwrap();
     std::os::unix::fs::symlink("/dev/zero", project.dir.join(".tiller/config.toml")).unwrap();
+    project.run(&["trust"]);
     assert_has(&project.run(&["-p", "go"]).err, "config.toml: it is over the limit of 1 MiB");
 }
 

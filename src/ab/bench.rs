@@ -66,7 +66,12 @@ impl Bench {
         }
         // With a prompt that starts like no other, every run finds the provider's cache cold.
         settings.cache_salt = Some(fastrand::u32(100_000_000..1_000_000_000).to_string());
-        settings.permissions.deny.extend(self.unreadable.iter().cloned());
+        // The user may have added rules since the plan was made.
+        for rule in layers.settings().permissions.deny.iter().chain(&self.unreadable) {
+            if !settings.permissions.deny.contains(rule) {
+                settings.permissions.deny.push(rule.clone());
+            }
+        }
         Ok(settings)
     }
 }

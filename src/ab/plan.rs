@@ -9,7 +9,7 @@ use super::own_files::OwnFiles;
 use super::run::Arm;
 use crate::message::ModelRef;
 use crate::settings::Layer;
-use crate::settings::{Assignment, Borrow, Layers, Row, Settings};
+use crate::settings::{Assignment, Borrow, Layers, Row, Rule, RuleScope, Settings};
 use crate::steering::Measure;
 use crate::text::{counted, one_line};
 
@@ -78,6 +78,14 @@ impl Task {
 impl Plan {
     /// The user's settings with the scenario's over them, and the command line's over both.
     pub fn layers(user: &Layers, scenario: &Scenario) -> Result<Layers> {
+        // Left out, they would make it another experiment than its file describes.
+        let waiting = Vec::from_iter(scenario.claims(user).iter().map(|claim| claim.assignment.key()));
+        ensure!(
+            waiting.is_empty(),
+            "the scenario sets {}, which needs your trust; read it, and accept that with `tiller trust {}`",
+            one_line(&waiting.join(", "), 200),
+            shlex::try_quote(&scenario.source)?
+        );
         let mut layers = user.clone();
         // Nobody is there to ask.
         layers.restore(&Assignment::new("permission_mode", "auto")?)?;
@@ -90,6 +98,13 @@ impl Plan {
         }
         for (key, value) in &scenario.definition.settings {
             layers.restore(&Assignment { path: vec![key.clone()], value: value.clone() })?;
+        }
+        // Those from other agents' files went with `borrow`.
+        let own = &user.settings().permissions;
+        let deny = own.deny.iter().flat_map(|rule| [Some(rule.clone()), from_anywhere(rule, user)]).flatten();
+        for (list, rules) in [("deny", Vec::from_iter(deny)), ("ask", own.ask.clone())] {
+            let rules = Vec::from_iter(rules.into_iter().map(String::from));
+            layers = layers.with(&Assignment::of(&["permissions", list], rules))?;
         }
         Ok(layers)
     }
@@ -230,6 +245,15 @@ impl Plan {
         );
         one_line(&title, 300)
     }
+}
+
+/// A run has another project, so a rule about the files of the user's needs their whole path.
+fn from_anywhere(rule: &Rule, user: &Layers) -> Option<Rule> {
+    let pattern = rule.pattern.as_ref().filter(|pattern| !pattern.starts_with(['/', '~']))?;
+    let project = Rule::for_path(Rule::READ, &user.places().project).pattern?;
+    let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
+    (rule.scope() == RuleScope::Reading)
+        .then(|| Rule::new(rule.scope(), format!("{project}/{depth}{pattern}")))
 }
 
 /// The flag's key, the control's value and the treatment's.

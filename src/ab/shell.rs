@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::message::ToolCall;
-use crate::settings::{Places, Settings};
+use crate::settings::{Permissions, Places, Rule, RuleScope, Settings};
 use crate::tools::SessionFiles;
 use crate::tools::{Answer, Batch, Report, Reporter, SeenFiles, Shared, Toolbox, builtin_tools};
 
@@ -31,11 +31,18 @@ impl Shell<'_> {
         let arguments =
             serde_json::json!({ "command": script + command, "timeout": self.timeout_s }).to_string();
         let call = ToolCall { id: "scenario".to_owned(), name: "bash".to_owned(), arguments, echo: None };
-        // The providers tell which variables hold keys. No rule of the model's binds the scenario.
-        let Settings { providers, pass_env, mut sandbox, .. } = self.settings.clone();
+        // The providers tell which variables hold keys. Of the rules, only those that keep the user's own files
+        // private bind the scenario.
+        let Settings { providers, pass_env, mut sandbox, permissions, .. } = self.settings.clone();
         sandbox.network |= self.network;
-        let settings =
-            watch::Sender::new(Arc::new(Settings { providers, pass_env, sandbox, ..Settings::default() }));
+        let guards_users_file = |rule: &Rule| {
+            rule.scope() == RuleScope::Reading
+                && rule.pattern.as_ref().is_some_and(|path| path.starts_with(['/', '~']))
+        };
+        let deny = permissions.deny.into_iter().filter(guards_users_file).collect();
+        let permissions = Permissions { deny, ..Permissions::default() };
+        let settings = Settings { providers, pass_env, sandbox, permissions, ..Settings::default() };
+        let settings = watch::Sender::new(Arc::new(settings));
         let batch = Batch {
             calls: vec![call],
             seen_files: SeenFiles::default(),

@@ -121,7 +121,7 @@ pub(super) fn write_page(page: &Path, html: &str, logs: &[PathBuf]) -> Result<()
     write_report(page, html, logs)
 }
 
-/// A report quotes sessions, so it starts out as private as a log.
+/// A report quotes sessions, so it is as private as a log. An old log, or another agent's, may hold secrets.
 fn write_report(page: &Path, text: &str, logs: &[PathBuf]) -> Result<()> {
     let write = || {
         let is_among_logs =
@@ -130,7 +130,12 @@ fn write_report(page: &Path, text: &str, logs: &[PathBuf]) -> Result<()> {
             || page.canonicalize().is_ok_and(is_among_logs);
         ensure!(!is_log, IS_A_LOG);
         let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(page)?;
-        Ok(file.write_all(text.as_bytes())?)
+        if file.metadata()?.is_file() {
+            // Not every file system has modes.
+            _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
+        }
+        let secrets = super::Overrides::default().layers().map(|layers| layers.secrets()).unwrap_or_default();
+        Ok(file.write_all(secrets.redact(text).as_bytes())?)
     };
     write().with_context(|| format!("cannot write {}", page.display()))?;
     print_stderr(&format!("wrote {}", page.display()));

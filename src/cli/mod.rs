@@ -67,7 +67,10 @@ enum Command {
         list: bool,
     },
     /// Accept what this project's settings, and your other agents', ask for
-    Trust,
+    Trust {
+        /// Accept what these scenarios ask for instead: files, or folders of them
+        scenarios: Vec<String>,
+    },
     /// Serve an editor over the Agent Client Protocol
     Acp {
         #[command(flatten)]
@@ -151,7 +154,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Ab(ab) => ab.run(),
         Command::Doctor(overrides) => doctor::run(&overrides),
         Command::ScenarioServices { seed, list } => ab::scenario_services(seed, list),
-        Command::Trust => trust::run(),
+        Command::Trust { scenarios } => trust::run(&scenarios),
         Command::Acp { overrides, yolo } => block_on(crate::acp::run(overrides.assignments(), yolo)),
         Command::Demo => demo::run(),
         Command::Mcp(mcp) => mcp.run(),

@@ -5,15 +5,21 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::{Overrides, print};
+use crate::ab::Scenario;
 use crate::instructions;
 use crate::text::visible;
 
-pub fn run() -> Result<ExitCode> {
+pub fn run(scenarios: &[String]) -> Result<ExitCode> {
     let mut layers = Overrides::default().layers()?;
-    let claims = instructions::survey(&layers).claims;
+    let claims = if scenarios.is_empty() {
+        instructions::survey(&layers).claims
+    } else {
+        Scenario::load_all(scenarios)?.iter().flat_map(|scenario| scenario.claims(&layers)).collect()
+    };
     layers.trust(&claims)?;
     if claims.is_empty() {
-        print("This project asks for nothing that needs more trust.")?;
+        let asker = if scenarios.is_empty() { "This project" } else { "That" };
+        print(format_args!("{asker} asks for nothing that needs more trust."))?;
     } else {
         print("Accepted, for as long as each value stays the same:")?;
     }

@@ -1,6 +1,7 @@
 //! Deciding what a call may do, from the mode and the rules. Deny beats ask beats allow.
 
 mod access;
+mod case;
 mod commands;
 mod denied;
 mod hosts;

@@ -6,15 +6,18 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::case::{disk_ignores_case, strip_in_any_case};
 use super::verdict::{Rights, Verdict, plan_refusal};
 use crate::settings::{PermissionMode, Places, Rule, RuleScope};
-use crate::workspace::{Host, Located, SNAPSHOTS, System, resolve};
+use crate::workspace::{Located, SNAPSHOTS, resolve};
 
 /// A rule's pattern, ready to match many paths.
 pub(super) struct PathPattern {
     /// The glob is matched against the part of a path below one of these.
     bases: Vec<PathBuf>,
     glob: Option<GlobMatcher>,
+    /// The same in any case, for a rule that restricts.
+    in_any_case: Option<Box<Self>>,
 }
 
 /// The deny and ask rules that hold for each file that a search visits.
@@ -146,16 +149,20 @@ impl Rights<'_> {
     }
 
     pub(super) fn pattern(&self, rule: &Rule, matching: Matching) -> PathPattern {
+        let in_any_case = (matching == Matching::Wide).then(|| self.compile(rule, matching, true).into());
+        PathPattern { in_any_case, ..self.compile(rule, matching, false) }
+    }
+
+    fn compile(&self, rule: &Rule, matching: Matching, folds_case: bool) -> PathPattern {
         let written = rule.pattern.as_deref().unwrap_or("**");
         let name = written.trim_end_matches('/');
         let compile = |glob: &str| {
-            let folds_case = Host::FOLDS_CASE && matching == Matching::Wide;
             let glob = GlobBuilder::new(glob).literal_separator(true).case_insensitive(folds_case).build();
             glob.ok().map(|glob| glob.compile_matcher())
         };
         if !name.contains('/') && !["", "~", ".", ".."].contains(&name) || name.starts_with("**/") {
             let bases = vec![self.places.project.clone(), "/".into()];
-            return PathPattern { bases, glob: compile(&format!("**/{name}")) };
+            return PathPattern { bases, glob: compile(&format!("**/{name}")), in_any_case: None };
         }
         let literal = written
             .find(['*', '?', '[', '{', '\\'])
@@ -165,7 +172,11 @@ impl Rights<'_> {
         // A link planted in the project must not carry an allow rule elsewhere.
         let follows = matching == Matching::Wide || !base.named.starts_with(&self.places.project);
         let bases = [base.named].into_iter().chain(follows.then_some(base.real)).collect();
-        PathPattern { bases, glob: (!glob.is_empty()).then(|| compile(glob.trim_end_matches('/'))).flatten() }
+        PathPattern {
+            bases,
+            glob: (!glob.is_empty()).then(|| compile(glob.trim_end_matches('/'))).flatten(),
+            in_any_case: None,
+        }
     }
 }
 
@@ -192,7 +203,13 @@ impl PathPattern {
     }
 
     pub fn matches(&self, path: &Path) -> bool {
-        self.bases.iter().find_map(|base| path.strip_prefix(base).ok()).is_some_and(|below| {
+        let in_any_case = |pattern: &Self| pattern.matches_below(|base| strip_in_any_case(path, base));
+        self.matches_below(|base| path.strip_prefix(base).ok())
+            || (self.in_any_case.as_deref().is_some_and(in_any_case) && disk_ignores_case(path))
+    }
+
+    fn matches_below<'a>(&self, strip: impl Fn(&PathBuf) -> Option<&'a Path>) -> bool {
+        self.bases.iter().find_map(strip).is_some_and(|below| {
             let mut parts = below.ancestors().filter(|part| !part.as_os_str().is_empty());
             self.glob.as_ref().is_none_or(|glob| parts.any(|part| glob.is_match(part)))
         })

@@ -111,6 +111,7 @@ impl Layers {
         }
         let mut settings: Settings =
             all.try_into().map_err(|error: toml::de::Error| anyhow!("{}", error.to_string().trim()))?;
+        settings.permissions.add_plain_spellings();
         for hook in settings.hooks.values().flatten() {
             let pins = self
                 .pins
@@ -189,8 +190,8 @@ impl Layers {
                 *self = next.merge()?;
                 return Ok(None);
             }
-            Layer::User => self.file(SaveTo::User),
-            Layer::Project => self.file(SaveTo::Project),
+            Layer::User => self.file(SaveTo::User)?,
+            Layer::Project => self.file(SaveTo::Project)?,
         };
         edit_file(&file, |document| slot(document, path).map(|item| *item = toml_edit::Item::None))?;
         self.reload()?;
@@ -242,7 +243,7 @@ impl Layers {
 
     /// Writes one value to a file, and returns that file.
     pub fn save(&mut self, assignment: &Assignment, to: SaveTo) -> Result<PathBuf> {
-        let file = self.file(to);
+        let file = self.file(to)?;
         edit_file(&file, |document| assign(document, assignment))?;
         if to == SaveTo::Project {
             // What the user saves, the user trusts.
@@ -277,7 +278,7 @@ impl Layers {
 
     /// Removes one entry of a table from a file, and returns that file if it had the entry.
     pub fn remove(&self, table: &str, name: &str, from: SaveTo) -> Result<Option<PathBuf>> {
-        let file = self.file(from);
+        let file = self.file(from)?;
         if read_file(&file)?.get(table).and_then(|entries| entries.get(name)).is_none() {
             return Ok(None);
         }
@@ -288,11 +289,15 @@ impl Layers {
         Ok(Some(file))
     }
 
-    fn file(&self, which: SaveTo) -> PathBuf {
-        match which {
-            SaveTo::User => self.places.user_file(),
-            SaveTo::Project => self.places.project_file(),
+    fn file(&self, which: SaveTo) -> Result<PathBuf> {
+        if which == SaveTo::User {
+            return Ok(self.places.user_file());
         }
+        let file = self.places.project_file();
+        if !self.trust.admits(&file, &self.places, &mut Vec::new()) {
+            bail!("{} leads out of the project; accept that with `tiller trust` or /trust", file.display());
+        }
+        Ok(file)
     }
 
     /// What became of the settings files, tiller's and borrowed ones.

@@ -20,6 +20,24 @@ pub struct Permissions {
     pub deny: Vec<Rule>,
 }
 
+impl Permissions {
+    /// A rule that was pasted with an odd space in it also holds as it looks. As written, it may name a real file.
+    pub(super) fn add_plain_spellings(&mut self) {
+        for rules in [&mut self.allow, &mut self.ask, &mut self.deny] {
+            let plain: Vec<Rule> = rules.iter().filter_map(Rule::plainly_spaced).collect();
+            for rule in plain {
+                if !rules.contains(&rule) {
+                    rules.push(rule);
+                }
+            }
+        }
+    }
+}
+
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+}
+
 /// `TOOL` or `TOOL(PATTERN)`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -74,6 +92,12 @@ impl Rule {
         }
     }
 
+    fn plainly_spaced(&self) -> Option<Self> {
+        let written = self.pattern.as_ref()?;
+        let plain = Vec::from_iter(written.replace(is_invisible, "").split_whitespace()).join(" ");
+        (plain != *written).then(|| format!("{}({plain})", self.tool).parse().ok())?
+    }
+
     /// The rule for just this path, whatever characters it has.
     pub fn for_path(tool: &str, path: &Path) -> Self {
         let mut pattern = globset::escape(&path.to_string_lossy()).replace('\\', "\\\\");
@@ -105,6 +129,9 @@ impl FromStr for Rule {
             return Err(wrong(&format!(
                 "names no tool; write TOOL or TOOL(PATTERN). Did you mean `{meant}`?"
             )));
+        }
+        if tool.contains(|c: char| c.is_whitespace() || is_invisible(c)) {
+            return Err(wrong("has a space in its tool's name"));
         }
         let of_command = tool == Self::BASH || tool == Self::UNSANDBOXED;
         match pattern {

@@ -25,7 +25,12 @@ impl Sources {
         let mut own = Self { user: read_file(&places.user_file())?, ..Self::default() };
         overlay(&mut own.user, read_file(&places.saved_rules_file())?);
         let file = places.project_file();
-        for (item, needs_trust) in itemise(read_file(&file)?, &own.user.clone().try_into()?) {
+        let written = if trust.admits(&file, places, &mut own.survey.claims) {
+            read_file(&file)?
+        } else {
+            Table::new()
+        };
+        for (item, needs_trust) in itemise(written, &own.user.clone().try_into()?) {
             let claim = Claim::new(item, &file).pinned(places);
             if needs_trust && !trust.covers(&claim) {
                 own.survey.claims.push(claim);
@@ -35,7 +40,7 @@ impl Sources {
         }
         let borrow = chosen.or(own.project.get("borrow")).or(own.user.get("borrow"));
         let borrow = borrow.cloned().map(Value::try_into).transpose()?.unwrap_or(Borrow::All);
-        own.add(Borrowed::read(places, borrow), places, trust);
+        own.add(Borrowed::read(places, borrow, trust), places, trust);
         Ok(own)
     }
 

@@ -28,7 +28,8 @@ pub struct Row {
     pub(super) in_project: InProject,
 }
 
-/// What a value in a project's file takes to count.
+/// What a value in a project's file takes to count. A row that does not say needs trust, so mark one `Free`
+/// only if no value of it can widen rights, spend money or lift a limit.
 pub(super) enum InProject {
     Free,
     Trusted,
@@ -36,9 +37,18 @@ pub(super) enum InProject {
     Tightening(fn(&Settings, &Settings) -> bool),
 }
 
+macro_rules! in_project {
+    () => {
+        Trusted
+    };
+    ($mark:expr) => {
+        $mark
+    };
+}
+
 macro_rules! settings {
     ($($group:ident {
-        $($(#[doc = $doc:literal])+ $key:ident: $type:ty = $default:expr, $choices:expr, $in_project:expr;)+
+        $($(#[doc = $doc:literal])+ $key:ident: $type:ty = $default:expr, $choices:expr $(, $in_project:expr)?;)+
     })+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Group {
@@ -68,7 +78,7 @@ macro_rules! settings {
             group: Group::$group,
             doc: concat!($($doc),+),
             choices: $choices,
-            in_project: $in_project,
+            in_project: in_project!($($in_project)?),
         },)+)+];
     };
 }
@@ -94,34 +104,33 @@ settings! {
         /// After ten similar calls in one turn, point the model to a script.
         fanout_nudge: bool = false, FLAG, Free;
         /// Give notice when the same call has the same result three times in a row, and stop at the sixth.
-        repeat_guard: bool = true, FLAG, Free;
+        repeat_guard: bool = true, FLAG, Tightening(|new, old| new.repeat_guard >= old.repeat_guard);
         /// Your own measures, by the name of their file in `steering/`.
         measures: BTreeMap<String, bool> = BTreeMap::new(), TYPED, Free;
         /// Send instruction files such as `AGENTS.md`. A table switches single files, by name.
-        instructions: Switches = Switches::All(true), FLAG, Trusted;
+        instructions: Switches = Switches::All(true), FLAG;
         /// List skills for the model. A table switches single ones, by name.
         skills: Switches = Switches::All(true), FLAG, Free;
         /// A command that has to pass before a turn that changed files may end.
-        check: Option<String> = None, TYPED, Trusted;
+        check: Option<String> = None, TYPED;
         /// The `model` or `reasoning_effort` for the rest of a turn whose check has failed.
-        escalate: Escalation = Escalation::default(), TYPED, Trusted;
+        escalate: Escalation = Escalation::default(), TYPED;
         /// Steps in one turn. Retries, compactions and the closing summary do not count.
-        max_iterations: NonZeroU32 = const { NonZeroU32::new(90).unwrap() }, TYPED, Free;
+        max_iterations: NonZeroU32 = const { NonZeroU32::new(90).unwrap() }, TYPED,
+            Tightening(|new, old| new.max_iterations <= old.max_iterations);
     }
 
     Cost {
         /// Replace old, large tool results and arguments with stubs.
         mask_old_results: Masking = Masking::WhenCold,
-            &["\"off\"", "\"when-cold\"", "\"when-cheaper\"", "\"always\""], Free;
+            &["\"off\"", "\"when-cold\"", "\"when-cheaper\"", "\"always\""];
         /// When to summarise older history: `"auto"` when that pays, at a number of tokens, or at a full `"window"`.
-        compact_at: CompactAt = CompactAt::Auto, &["\"auto\"", "\"window\""],
-            // A small size would pay for a summary at every step.
-            Tightening(|new, _| !matches!(new.compact_at, CompactAt::Tokens(tokens) if tokens.get() < 20_000));
+        compact_at: CompactAt = CompactAt::Auto, &["\"auto\"", "\"window\""];
         /// Refresh the cache before it expires: while a command or a question is pending, or after a turn too.
         keep_cache_warm: KeepWarm = KeepWarm::InTurn, &["\"off\"", "\"always\"", "\"in-turn\""],
             Tightening(|new, old| new.keep_cache_warm <= old.keep_cache_warm);
         /// Append a change to the system prompt, where making it in place would lose a large cache.
-        keep_cache_on_flip: bool = true, FLAG, Free;
+        keep_cache_on_flip: bool = true, FLAG;
         /// Ask for Claude's one-hour cache, whose writes cost twice the input price.
         long_cache: bool = false, FLAG, Tightening(|new, old| new.long_cache <= old.long_cache);
         /// The most that a session may cost, in USD. No limit when absent.
@@ -129,31 +138,29 @@ settings! {
             Tightening(|new, old| old.max_cost_usd.is_none() || new.max_cost_usd <= old.max_cost_usd);
         /// Send the schema of every MCP tool (`"direct"`), or let scripts find and call them (`"code"`).
         /// `"auto"` decides by their size, once for a session.
-        mcp_exposure: Exposure = Exposure::Auto, &["\"auto\"", "\"direct\"", "\"code\""], Free;
+        mcp_exposure: Exposure = Exposure::Auto, &["\"auto\"", "\"direct\"", "\"code\""];
         /// Text put at the start of each request, so that it shares no cache with other sessions.
-        cache_salt: Option<String> = None, TYPED, Free;
+        cache_salt: Option<String> = None, TYPED;
     }
 
     Model {
         /// The model, as `PROVIDER/MODEL`. When absent, tiller looks for a key or a local server.
-        model: Option<ModelRef> = None, TYPED,
-            Tightening(|new, old| new.model.as_ref().map(|m| &m.provider) == old.model.as_ref().map(|m| &m.provider));
+        model: Option<ModelRef> = None, TYPED, Tightening(|new, old| new.model == old.model);
         /// How hard a reasoning model thinks. `"default"` leaves it to the provider.
         reasoning_effort: Effort = Effort::Default,
-            &["\"default\"", "\"off\"", "\"low\"", "\"medium\"", "\"high\"", "\"max\""], Free;
+            &["\"default\"", "\"off\"", "\"low\"", "\"medium\"", "\"high\"", "\"max\""];
         /// The model for sub-agents. When absent, that of their parent.
-        subagent_model: Option<ModelRef> = None, TYPED, Trusted;
+        subagent_model: Option<ModelRef> = None, TYPED;
         /// Offer `edit` (`"replace"`) or `apply_patch` (`"patch"`). `"auto"` goes by the model's name.
         edit_format: EditFormat = EditFormat::Auto, &["\"auto\"", "\"replace\"", "\"patch\""], Free;
         /// With no model and no key set, try the usual loopback ports of local servers.
         find_local_servers: bool = true, FLAG, Tightening(|new, old| new.find_local_servers <= old.find_local_servers);
         /// Providers by name, with `api`, `base_url`, `api_key_env`, `api_key_command`, `headers`, `body`, `omit` and
         /// `silence_timeout_s`.
-        providers: BTreeMap<String, ProviderSettings> = BTreeMap::new(), TYPED, Trusted;
+        providers: BTreeMap<String, ProviderSettings> = BTreeMap::new(), TYPED;
         /// What the catalog lacks or has wrong, by `PROVIDER/MODEL`: `context_window`, `max_output_tokens`,
         /// `images`, `cache_lifetime_s`, `price`, `like`, `body` and `omit`.
-        models: BTreeMap<ModelRef, ModelSettings> = BTreeMap::new(), TYPED,
-            Tightening(|new, _| !new.models.values().any(ModelSettings::needs_trust));
+        models: BTreeMap<ModelRef, ModelSettings> = BTreeMap::new(), TYPED;
     }
 
     Rights {
@@ -166,32 +173,34 @@ settings! {
             Tightening(|new, old| new.tools.iter().all(|tool| old.tools.contains(tool)));
         /// Rules as `TOOL` or `TOOL(PATTERN)`, in the lists `allow`, `ask` and `deny`. The rules of all layers
         /// apply; deny beats ask beats allow.
-        permissions: Permissions = Permissions::default(), TYPED, Trusted;
+        permissions: Permissions = Permissions::default(), TYPED;
         /// The sandbox for commands: its `kind` (`"auto"`, `"bubblewrap"`, `"landlock"` or `"none"`), whether it
         /// has the `network`, and more folders that are `writable`.
-        sandbox: SandboxSettings = SandboxSettings::default(), TYPED, Trusted;
+        sandbox: SandboxSettings = SandboxSettings::default(), TYPED;
         /// Variables with provider keys that commands may see all the same.
-        pass_env: Vec<String> = Vec::new(), TYPED, Trusted;
+        pass_env: Vec<String> = Vec::new(), TYPED;
         /// MCP servers by name, with `command`, `args` and `env`, or `url` and `headers`; `startup_timeout` and
         /// `timeout` are in seconds.
-        mcp: BTreeMap<String, McpServer> = BTreeMap::new(), TYPED, Trusted;
+        mcp: BTreeMap<String, McpServer> = BTreeMap::new(), TYPED;
         /// Commands that run outside the sandbox at an event, as `[[hooks.EVENT]]` with `matcher`, `command` and
         /// `timeout`. The hooks of all layers run.
-        hooks: BTreeMap<HookEvent, Vec<Hook>> = BTreeMap::new(), TYPED, Trusted;
+        hooks: BTreeMap<HookEvent, Vec<Hook>> = BTreeMap::new(), TYPED;
         /// Whose files for Claude Code and Codex to read: yours and the project's, only the project's, or none.
-        borrow: Borrow = Borrow::All, &["\"all\"", "\"project\"", "\"off\""], Trusted;
+        borrow: Borrow = Borrow::All, &["\"all\"", "\"project\"", "\"off\""];
     }
 
     Screen {
         /// The colours: a built-in theme, or the name of a file in the `themes` folder beside the user's settings.
-        theme: String = "default".to_owned(), &["\"default\"", "\"dusk\"", "\"paper\"", "\"mono\""], Free;
+        theme: String = "default".to_owned(), &["\"default\"", "\"dusk\"", "\"paper\"", "\"mono\""],
+            // A path would have any file read.
+            Tightening(|new, _| !new.theme.contains('/'));
         /// How tiller calls for attention: the bell, or one of two kinds of desktop notification.
         notifications: Notifications = Notifications::Bell,
             &["\"bell\"", "\"osc9\"", "\"osc777\"", "\"off\""], Free;
         /// Scroll, click and select with the mouse. When false, the terminal keeps the mouse for itself.
         mouse: bool = true, FLAG, Free;
         /// Other keys for actions, such as `help = ["f1", "ctrl+q"]`.
-        keys: BTreeMap<String, Vec<String>> = BTreeMap::new(), TYPED, Trusted;
+        keys: BTreeMap<String, Vec<String>> = BTreeMap::new(), TYPED;
     }
 }
 

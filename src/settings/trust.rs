@@ -14,19 +14,31 @@ use super::pins::Pin;
 use super::table::InProject;
 use super::{Assignment, Places, Row, Settings};
 
-/// A value of a project's, or of another agent's, that would widen rights, start a program or name an endpoint.
+/// A value of a project's, or of another agent's, that the table does not mark as harmless.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claim {
     pub assignment: Assignment,
     pub file: PathBuf,
     /// From the user's own files for another agent. It is trusted once, for all projects.
     pub is_users: bool,
+    /// Trusted for its file, and not for the project.
+    pub(super) is_for_file: bool,
     pub(super) pins: Vec<Pin>,
 }
 
 impl Claim {
     pub fn new(assignment: Assignment, file: &Path) -> Self {
-        Self { assignment, file: file.to_owned(), is_users: false, pins: Vec::new() }
+        Self { assignment, file: file.to_owned(), is_users: false, is_for_file: false, pins: Vec::new() }
+    }
+
+    /// What a scenario's settings need trust for, beside the user's. It holds from whichever project the scenario is run.
+    pub fn of_scenario(file: &Path, settings: Table, user: &Settings) -> Vec<Self> {
+        let claims = itemise(settings, user).into_iter().filter(|(_, needs_trust)| *needs_trust);
+        claims.map(|(item, _)| Self::in_scenario(item, file)).collect()
+    }
+
+    pub fn in_scenario(assignment: Assignment, file: &Path) -> Self {
+        Self { is_for_file: true, ..Self::new(assignment, file) }
     }
 
     /// A hook's claim takes in the project's files that it names.
@@ -99,6 +111,21 @@ impl Trust {
         self.accepted.contains(&self.fingerprint(claim))
     }
 
+    /// Whether a settings file of the project may be opened. One that a link leads out of the project is a claim,
+    /// since even the message about a file that is no settings file would quote it.
+    pub fn admits(&self, file: &Path, places: &Places, waiting: &mut Vec<Claim>) -> bool {
+        let Ok(real) = file.canonicalize() else { return true };
+        if places.project.canonicalize().is_ok_and(|project| real.starts_with(project)) {
+            return true;
+        }
+        let claim = Claim::new(Assignment::of(&["link"], real.to_string_lossy().as_ref()), file);
+        let is_trusted = self.covers(&claim);
+        if !is_trusted {
+            waiting.push(claim);
+        }
+        is_trusted
+    }
+
     pub fn accept(&self, claims: &[Claim]) -> Result<()> {
         let lines: String = claims.iter().map(|claim| self.fingerprint(claim) + "\n").collect();
         let append = || {
@@ -111,7 +138,11 @@ impl Trust {
     }
 
     fn fingerprint(&self, claim: &Claim) -> String {
-        let scope = if claim.is_users { Path::new("") } else { &self.project };
+        let scope = match claim {
+            Claim { is_users: true, .. } => Path::new(""),
+            Claim { is_for_file: true, file, .. } => file,
+            _ => &self.project,
+        };
         let pinned = claim.pins.iter().filter_map(|pin| Some(format!("\0{:?}\0{}", pin.path, pin.hash?)));
         let text = format!("{scope:?}\0{}{}", claim.assignment, pinned.collect::<String>());
         blake3::hash(text.as_bytes()).to_hex().to_string()

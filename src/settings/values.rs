@@ -274,13 +274,6 @@ pub struct ModelSettings {
     pub omit: Vec<String>,
 }
 
-impl ModelSettings {
-    /// In a project's file. A price of zero, set or borrowed, would defeat the spending cap.
-    pub(super) fn needs_trust(&self) -> bool {
-        self.price.is_some() || self.like.is_some() || !self.body.is_empty() || !self.omit.is_empty()
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Price {

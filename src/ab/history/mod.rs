@@ -231,6 +231,9 @@ impl<'a> History<'a> {
         }
         replace_file(&path, text.as_bytes(), 0o666)
             .with_context(|| format!("cannot write {}", path.display()))?;
+        // What it asks for came from the user's command line.
+        let claims = Scenario::of_file(&path, text.to_owned())?.claims(self.layers);
+        self.layers.clone().trust(&claims)?;
         Ok("kept".to_owned())
     }
 }

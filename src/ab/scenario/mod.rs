@@ -17,7 +17,7 @@ pub use files::Files;
 pub use git::Revision;
 pub use services::Services;
 
-use crate::settings::read_text;
+use crate::settings::{Assignment, Claim, Layers, read_text};
 use crate::text::nearest;
 use format::Definition;
 
@@ -131,6 +131,20 @@ impl Scenario {
         let pattern = pattern.transpose()?;
         let hidden = hidden.as_deref().map(Files::of_folder).transpose()?.unwrap_or_default();
         Ok(Self { source, definition, folder, pattern, hidden, secret_paths, start, tests, text })
+    }
+
+    /// What its file asks for beyond a harmless setting, and the user has not accepted.
+    pub fn claims(&self, user: &Layers) -> Vec<Claim> {
+        if built_in(&self.source).is_some() {
+            return Vec::new();
+        }
+        let file = Path::new(&self.source);
+        let mut claims = Claim::of_scenario(file, self.definition.settings.clone(), user.settings());
+        if self.definition.fixture.network {
+            claims.push(Claim::in_scenario(Assignment::of(&["fixture", "network"], true), file));
+        }
+        claims.retain(|claim| !user.trusts(claim));
+        claims
     }
 
     fn with_files<T>(&self, act: impl FnOnce(&Files) -> T) -> Result<T> {

@@ -14,7 +14,7 @@ use super::parse::Assignment;
 use super::places::Places;
 use super::survey::Survey;
 use super::text_files::read_text;
-use super::trust::Claim;
+use super::trust::{Claim, Trust};
 use super::values::Borrow;
 
 /// The weakest first. None of it has been checked for trust.
@@ -33,10 +33,12 @@ struct Source {
 }
 
 impl Borrowed {
-    pub fn read(places: &Places, borrow: Borrow) -> Self {
+    pub fn read(places: &Places, borrow: Borrow, trust: &Trust) -> Self {
         let mut all = Self::default();
         let user = |file| Source { file, is_users: true };
-        let project = |file| Source { file, is_users: false };
+        let project = |file: PathBuf, survey: &mut Survey| {
+            trust.admits(&file, places, &mut survey.claims).then_some(Source { file, is_users: false })
+        };
         let homes = places.other_agents(borrow);
         if let Some(homes) = homes {
             all.read_codex(&user(homes.codex.join("config.toml")));
@@ -49,15 +51,21 @@ impl Borrowed {
             );
         }
         for folder in places.borrowed_folders(".codex", borrow) {
-            all.read_codex(&project(folder.join("config.toml")));
+            if let Some(source) = project(folder.join("config.toml"), &mut all.survey) {
+                all.read_codex(&source);
+            }
         }
-        if borrow != Borrow::Off {
-            all.read_mcp_json(&project(places.project.join(".mcp.json")));
+        if borrow != Borrow::Off
+            && let Some(source) = project(places.project.join(".mcp.json"), &mut all.survey)
+        {
+            all.read_mcp_json(&source);
         }
         for folder in places.borrowed_folders(".claude", borrow) {
             let root = folder.parent().unwrap_or(Path::new("/"));
             for name in ["settings.json", "settings.local.json"] {
-                all.read_claude_settings(&project(folder.join(name)), root, root, places);
+                if let Some(source) = project(folder.join(name), &mut all.survey) {
+                    all.read_claude_settings(&source, root, root, places);
+                }
             }
         }
         all.items.retain(|item| match item.assignment.path.as_slice() {

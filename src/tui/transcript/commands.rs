@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
 
 use crate::session::Level;
 use crate::text::counted;
@@ -42,7 +43,10 @@ pub fn export(name: &str, ctx: &Ctx) -> Effect {
     };
     let path = absolute(&ctx.session.places().cwd, &name);
     let markdown = ctx.session.transcript.markdown(id);
-    match File::create_new(path).and_then(|mut file| file.write_all(markdown.as_bytes())) {
+    let markdown = ctx.session.state.layers.secrets().redact(&markdown).into_owned();
+    // As private as the log.
+    let file = File::options().write(true).create_new(true).mode(0o600).open(path);
+    match file.and_then(|mut file| file.write_all(markdown.as_bytes())) {
         Ok(()) => Effect::Message(Level::Info, format!("wrote {name}")),
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             Effect::Message(Level::Warning, format!("{name} exists already; give /export another name"))

@@ -16,8 +16,6 @@ use crate::workspace::sandbox::{Kind, Sandbox};
 pub trait System {
     /// The strongest first.
     const SANDBOXES: &[Kind];
-    /// Whether its usual file system takes `A` and `a` for one name.
-    const FOLDS_CASE: bool;
     /// The program that shows an address in the user's browser.
     const OPENER: &str;
 

@@ -24,7 +24,6 @@ pub struct MacOs;
 
 impl System for MacOs {
     const SANDBOXES: &[Kind] = &[Kind::Seatbelt];
-    const FOLDS_CASE: bool = true;
     const OPENER: &str = "open";
 
     fn launcher(sandbox: &Sandbox, program: &Path, _: &mut Scratch) -> Result<Option<Command>> {

@@ -21,7 +21,6 @@ pub struct Linux;
 
 impl System for Linux {
     const SANDBOXES: &[Kind] = &[Kind::Bubblewrap, Kind::Landlock];
-    const FOLDS_CASE: bool = false;
     const OPENER: &str = "xdg-open";
 
     fn launcher(sandbox: &Sandbox, program: &Path, scratch: &mut Scratch) -> Result<Option<Command>> {
