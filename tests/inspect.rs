@@ -22,7 +22,20 @@ pub fn inspect(project: &Project, args: &[&str]) -> Value {
         let origins = request["origins"].as_object().unwrap().values().map(|tokens| tokens.as_u64().unwrap());
         assert_eq!(origins.sum::<u64>(), input(&request["usage"]));
     }
+    assert_split_adds_up(&report, "known_cost_usd");
     report
+}
+
+#[track_caller]
+pub fn assert_split_adds_up(report: &Value, total: &str) {
+    let assert_sum = |items: &Value, total: &Value| {
+        let sum: f64 = items.as_array().unwrap().iter().map(|one| one["cost_usd"].as_f64().unwrap()).sum();
+        assert!((sum - total.as_f64().unwrap()).abs() < 1e-9, "{items} is not {total}");
+    };
+    assert_sum(&report["split"], &report[total]);
+    for part in report["split"].as_array().unwrap() {
+        assert_sum(&part["groups"], &part["cost_usd"]);
+    }
 }
 
 pub fn causes(report: &Value) -> Vec<Option<&str>> {
@@ -80,6 +93,19 @@ fn the_report_names_the_costly_result_and_the_cause_of_a_break() {
         "estimate",
     ] {
         assert_has(&printed, part);
+    }
+}
+
+#[test]
+fn reads_in_one_folder_are_one_group_in_a_session_and_over_all_sessions() {
+    let project = long_session(&[]);
+    let split = inspect(&project, &[])["split"].clone();
+    let parts = Vec::from_iter(split.as_array().unwrap().iter().map(|part| part["part"].as_str().unwrap()));
+    assert_eq!(parts, ["tool_results", "model_output", "cache_misses", "subagents", "other"]);
+    for split in [&split, &project.run(&["usage", "--json"]).json()["split"]] {
+        let reads = &split[0]["groups"][0];
+        assert_eq!((&reads["name"], &reads["count"]), (&json!("read ./"), &json!(8)));
+        assert!(reads["cost_usd"].as_f64() > split[4]["cost_usd"].as_f64());
     }
 }
 

@@ -9,7 +9,7 @@ use crate::text::{compact_count, counted};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
-    pub subject: Subject,
+    pub subject: FindingSubject,
     /// One printable line.
     pub title: String,
     /// How the cost came about.
@@ -21,7 +21,7 @@ pub struct Finding {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Subject {
+pub enum FindingSubject {
     Block(BlockId),
     /// All breaks with one cause, by the place of the costliest among the requests.
     Breaks(usize),
@@ -32,7 +32,7 @@ pub enum Subject {
 impl Ledger {
     pub fn findings(&self, spending: &Spending, limit: usize) -> Vec<Finding> {
         let blocks = spending.costliest().into_iter().take(limit).map(|(id, carried)| Finding {
-            subject: Subject::Block(id),
+            subject: FindingSubject::Block(id),
             title: self.label(self.tag(id)),
             detail: format!(
                 "{} tokens × {}",
@@ -44,7 +44,7 @@ impl Ledger {
             tokens: carried.tokens as u64,
         });
         let output = Finding {
-            subject: Subject::Output,
+            subject: FindingSubject::Output,
             title: "the model's output".to_owned(),
             detail: format!("{} tokens", compact_count(self.usage().output_tokens)),
             advice: "Lower reasoning_effort, or use a cheaper model for routine work.".to_owned(),
@@ -53,7 +53,7 @@ impl Ledger {
         };
         let carried = spending.origin(&Origin::Unrecorded);
         let unrecorded = Finding {
-            subject: Subject::Unrecorded,
+            subject: FindingSubject::Unrecorded,
             title: "input that the log does not show".to_owned(),
             detail: format!("in {}", counted(carried.requests, "request")),
             advice: Origin::Unrecorded.advice(),
@@ -84,7 +84,7 @@ impl Ledger {
                 _ => String::new(),
             };
             Some(Finding {
-                subject: Subject::Breaks(*worst_at),
+                subject: FindingSubject::Breaks(*worst_at),
                 title: format!("{}: {}", counted(breaks.len(), "cache break"), worst.printable_cause()),
                 detail: format!("{} tokens sent afresh{when}", compact_count(tokens)),
                 advice: worst.advice().to_owned(),
@@ -98,6 +98,23 @@ impl Ledger {
 impl CacheBreak {
     pub fn printable_cause(&self) -> String {
         crate::text::one_line(&self.cause, 40)
+    }
+
+    /// The cause as the split names it.
+    pub fn title(&self) -> String {
+        let title = match Cause::of(&self.cause) {
+            cause if cause.is(Self::EXPIRED) => "Expired in a pause",
+            cause if cause.is(Self::UNKNOWN) => "Cause unknown",
+            cause if cause.is(MASKING.key) => "After masking",
+            Cause::Model => "After a model switch",
+            Cause::Compaction => "After a summary",
+            Cause::Drop => "After a drop",
+            Cause::Reload => "After a reload",
+            Cause::Rewind => "After a rewind",
+            Cause::Microcompaction => "After clearing results",
+            _ => &format!("After {}", self.printable_cause()),
+        };
+        title.to_owned()
     }
 
     pub fn advice(&self) -> &'static str {

@@ -2,6 +2,7 @@
 
 use std::ops::AddAssign;
 
+use super::shares::Amount;
 use crate::message::Usage;
 use crate::session::{Bill, Body, Entry, Reply, SubagentNews};
 
@@ -36,6 +37,11 @@ impl Totals {
         }
         self.has_estimates |= bill.has_estimates();
         self.reports_cache |= bill.cache_reported;
+    }
+
+    pub fn amount(&self) -> Amount {
+        let tokens = self.usage.prompt_tokens() as f64 + self.usage.output_tokens as f64;
+        Amount { usd: self.known_cost_usd, tokens }
     }
 
     /// `None` if any request has no price.

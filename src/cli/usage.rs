@@ -67,7 +67,7 @@ impl Usage {
                     .map_err(misuse)?,
             );
         }
-        report.savings = report.find_savings(layers.settings(), &progress);
+        report.analysis = report.analyse(layers.settings(), &progress);
         bar.finish_and_clear();
 
         for reason in &report.skipped_files {

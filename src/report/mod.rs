@@ -12,5 +12,5 @@ mod verdicts;
 pub use inspection::Inspection;
 pub use listing::Listing;
 pub use trajectory::Trajectory;
-pub use usage::{Grouping, Logs, Progress, Savings, Since, UsageReport};
+pub use usage::{Analysis, Grouping, Logs, Progress, Since, UsageReport};
 pub use verdicts::{Evidence, Verdict, Verdicts};

@@ -60,6 +60,23 @@ pub enum Origin {
 }
 
 impl Origin {
+    /// What a person reads. [`Self::name`] is for JSON.
+    pub fn title(&self) -> &'static str {
+        match self {
+            Self::Tools => "Tool definitions",
+            Self::System => "System prompt",
+            Self::Instructions => "Instructions",
+            Self::Skills => "Skills",
+            Self::Measure(_) => "Steering",
+            Self::User => "Prompts",
+            Self::Assistant => "Replies",
+            Self::Reasoning => "Reasoning",
+            Self::ToolResults => "Tool results",
+            Self::Summary => "Summaries",
+            Self::Unrecorded => "Not in the log",
+        }
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Tools => "tools",

@@ -44,6 +44,18 @@ pub fn dollars(amount: impl Into<Option<f64>>) -> String {
     }
 }
 
+/// An amount at a glance: `$4.29`, `$0.53`, `6.9¢` or `0.04¢`. [`dollars`] gives the exact figure.
+pub fn money(usd: f64) -> String {
+    match usd {
+        ..0.0 => format!("-{}", money(-usd)),
+        0.0 => "$0.00".to_owned(),
+        ..0.000_05 => "<0.01¢".to_owned(),
+        ..0.000_95 => format!("{:.2}¢", usd * 100.0),
+        ..0.0995 => format!("{:.1}¢", usd * 100.0),
+        _ => format!("${usd:.2}"),
+    }
+}
+
 /// `21%`. A share is never rounded down to 0% or up to 100%.
 pub fn percent(part: f64, whole: f64) -> String {
     match 100.0 * part / whole {

@@ -11,7 +11,7 @@ use super::keys::{Action, Scope};
 use super::pager::Pager;
 use super::pane::{Ctx, Effect, Pane};
 use super::widgets::{Column, List, figure, fitting, frame, heading, put, table_row};
-use crate::report::{Grouping, Logs, Progress, Savings, Since, UsageReport};
+use crate::report::{Analysis, Grouping, Logs, Progress, Since, UsageReport};
 use crate::text::{count, counted};
 
 const HINTS: [(Action, &str); 5] = [
@@ -32,7 +32,7 @@ const FIGURE_COLUMNS_WIDTH: usize = 43;
 enum Update {
     Progress(Progress),
     Totals(Box<UsageReport>),
-    Savings(Savings),
+    Analysis(Box<Analysis>),
 }
 
 pub struct UsageScreen {
@@ -53,7 +53,7 @@ impl UsageScreen {
             let progress = |progress| sender.send(Update::Progress(progress));
             let report = UsageReport::read(Logs::in_usual_places(&data), since, &settings, &progress);
             if sender.send(Update::Totals(Box::new(report.clone()))) {
-                sender.send(Update::Savings(report.find_savings(&settings, &progress)));
+                sender.send(Update::Analysis(Box::new(report.analyse(&settings, &progress))));
             }
         });
         let mut groups = List::default();
@@ -66,9 +66,9 @@ impl UsageScreen {
             match update {
                 Update::Progress(progress) => self.progress = Some(progress),
                 Update::Totals(report) => (self.report, self.progress) = (Some(*report), None),
-                Update::Savings(savings) => {
+                Update::Analysis(analysis) => {
                     if let Some(report) = &mut self.report {
-                        report.savings = savings;
+                        report.analysis = *analysis;
                     }
                 }
             }

@@ -32,7 +32,9 @@ fn long_session() -> String {
 }
 
 fn usage(project: &Project, args: &[&str]) -> Value {
-    project.run(&[&["usage", "--json"], args].concat()).json()
+    let report = project.run(&[&["usage", "--json"], args].concat()).json();
+    crate::inspect::assert_split_adds_up(&report, "cost_usd");
+    report
 }
 
 /// Each group's key and requests.
@@ -186,6 +188,15 @@ fn the_page_quotes_logs_as_text_and_never_replaces_one() {
     assert_lacks(&page, "<script");
     assert_eq!(project.run(&["usage", "--html", "s.jsonl"]).code, Some(1));
     assert_eq!(project.read("s.jsonl"), log);
+}
+
+#[test]
+fn the_chart_of_several_years_has_the_oldest_day_too() {
+    let project = three_sessions();
+    project.write(project.home.join(".claude/projects/old/s.jsonl"), session("old", "2023-05-01", 1));
+    assert_eq!(project.run(&["usage", "--html", "page.html"]).code, Some(0));
+    assert_has(&project.read("page.html"), "Each week");
+    assert_has(&project.read("page.html"), "<title>2023-05-01: ");
 }
 
 #[test]

@@ -38,6 +38,7 @@ fn every_total_has_the_children_once_and_they_go_with_their_parent() {
         (&child["name"], &child["cost_usd"], &child["kept_out_tokens"]),
         (&json!("explore 1"), &json!(7.0), &json!(5000))
     );
+    assert_eq!(report["split"][3]["groups"], json!([{ "name": "explore", "count": 1, "cost_usd": 7.0 }]));
     let printed = project.run(&["inspect"]).out;
     let row = printed.lines().find(|line| line.contains("explore 1")).unwrap();
     ["$7.00", "5,000", "done"].iter().for_each(|part| assert_has(row, part));

@@ -4,8 +4,13 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::block::BlockId;
 use super::stack::ListId;
+use super::tariff::Tariff;
+use crate::accounting::shares::{Amount, BillPart, Shares};
 use crate::message::ModelRef;
 use crate::session::{Bill, EntryId, Origin, Purpose};
+
+/// From this share of the bill so far, a miss is worth a line.
+const DEAR_SHARE: f64 = 0.02;
 
 /// A request that the provider charged for.
 #[derive(Clone, Debug)]
@@ -23,12 +28,28 @@ pub struct Billed {
     /// These add up exactly to the billed input.
     pub origins: Vec<(Origin, u64)>,
     pub cache_break: Option<CacheBreak>,
+    /// Its bill, and those of the sub-agents that its reply started.
+    pub shares: Shares,
+    /// The session's bill, up to and with this request.
+    pub(super) spent: Amount,
+    pub(super) tariff: Tariff,
     /// Billed tokens for each unit of its blocks' sizes.
     pub(in crate::accounting) drift: f64,
     pub(super) blocks: ListId,
 }
 
 impl Billed {
+    /// Its cache break, unless that lost nothing.
+    pub fn miss(&self) -> Option<&CacheBreak> {
+        self.cache_break.as_ref().filter(|miss| miss.lost_tokens > 0)
+    }
+
+    /// Its miss, if that was over 2% of the bill at the time. Later requests do not change the answer.
+    pub fn dear_miss(&self) -> Option<&CacheBreak> {
+        let missed = self.shares[BillPart::CacheMisses];
+        self.miss().filter(|_| missed.compare(&self.spent.times(DEAR_SHARE)).is_gt())
+    }
+
     /// When the provider forgets this prompt, unless another request uses it first.
     pub fn cold_at(&self) -> Timestamp {
         let lifetime = SignedDuration::from_secs(self.bill.cache_lifetime_s.try_into().unwrap_or(i64::MAX));

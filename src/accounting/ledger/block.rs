@@ -2,6 +2,7 @@
 
 use std::ops::AddAssign;
 
+use crate::accounting::shares::Amount;
 use crate::session::Tag;
 
 /// Keeps sums of sizes from overflowing, whatever a log claims.
@@ -35,16 +36,24 @@ pub struct Carried {
     pub tokens: f64,
     /// In the requests that have a price.
     pub usd: f64,
+    /// The part of those two that counts as cache misses.
+    pub missed: Amount,
 }
 
 impl Carried {
     pub(super) fn times(self, size: u64) -> Self {
-        Self { tokens: self.tokens * size as f64, usd: self.usd * size as f64, ..self }
+        let size = size as f64;
+        Self { tokens: self.tokens * size, usd: self.usd * size, missed: self.missed.times(size), ..self }
+    }
+
+    /// Without the cache misses, as the split counts it.
+    pub fn own(&self) -> Amount {
+        Amount { usd: self.usd, tokens: self.tokens }.less(self.missed)
     }
 
     /// Orders by money, and by tokens where there is no price.
     pub fn compare(&self, other: &Self) -> std::cmp::Ordering {
-        self.usd.total_cmp(&other.usd).then(self.tokens.total_cmp(&other.tokens))
+        self.own().compare(&other.own())
     }
 }
 
@@ -53,6 +62,7 @@ impl AddAssign for Carried {
         self.requests += other.requests;
         self.tokens += other.tokens;
         self.usd += other.usd;
+        self.missed += other.missed;
     }
 }
 

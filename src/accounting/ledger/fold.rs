@@ -10,11 +10,16 @@ use super::block::{BlockId, MAX_TOKENS, SizedBlock, apportion};
 use super::breaks::BreakDetector;
 use super::calibration::Calibration;
 use super::index::Index;
+use super::receipts::Receipts;
 use super::stack::Stack;
+use super::tariff::Tariff;
+use crate::accounting::shares::{Amount, BillPart, Shares};
 use crate::accounting::subagents::Subagents;
 use crate::accounting::totals::Totals;
 use crate::message::{Effort, ModelRef, Usage};
-use crate::session::{Bill, Body, Change, Delta, Entry, EntryId, Purpose, Reply, Request, Run, Tag};
+use crate::session::{
+    Bill, Body, Change, Delta, Entry, EntryId, Purpose, Reply, Request, Run, SubagentNews, Tag,
+};
 use crate::steering::{KEEP_WARM, LONG_CACHE};
 
 #[derive(Default)]
@@ -23,16 +28,17 @@ pub struct Ledger {
     pub(super) blocks: Vec<SizedBlock>,
     ids: HashMap<Tag, BlockId>,
     /// By its entry, the block of each tool result that was sent whole.
-    results: HashMap<EntryId, BlockId>,
+    pub(super) results: HashMap<EntryId, BlockId>,
     pub(super) attempt: Attempt,
     pub(super) stack: Stack,
     pub(super) calibration: Calibration,
     pub(super) requests: Vec<Billed>,
     /// Of its own conversation.
     total: Totals,
-    /// These two include sub-agents.
+    /// These three include sub-agents.
     session: Totals,
-    turn: Totals,
+    pub(super) shares: Shares,
+    pub(super) receipts: Receipts,
     subagents: Subagents,
     /// Of the requests for the summary that the next compaction will use.
     summaries_usd: f64,
@@ -65,12 +71,14 @@ impl Ledger {
     pub fn apply(&mut self, entry: &Arc<Entry>) {
         self.index.apply(entry);
         self.session.apply(entry);
-        self.turn.apply(entry);
+        self.receipts.apply(entry, self.index.turn);
         self.subagents.apply(entry);
         match &entry.body {
-            Body::User(message) if !message.mid_turn => {
-                self.turn = Totals::default();
-                self.attempt.in_flight = None;
+            Body::User(message) if !message.mid_turn => self.attempt.in_flight = None,
+            Body::Subagent { news: SubagentNews::Billed { bill, .. }, .. } => {
+                let mut shares = Shares::default();
+                shares[BillPart::Subagents] = Amount::of_bill(bill);
+                self.book(shares);
             }
             Body::Rewrite(rewrite) => {
                 self.breaks.note(rewrite);
@@ -130,16 +138,22 @@ impl Ledger {
         let removed = self.stack.truncate(shared, &self.blocks);
         let added = &self.attempt.blocks[shared..];
         let new_model = self.requests.last().is_some_and(|last| last.model != reply.model);
+        let first_sent = Vec::from_iter(added.iter().filter(|id| self.blocks[id.0].size.is_none()));
         let new_tokens = self.calibration.measure(&mut self.blocks, added, &self.stack, bill, new_model);
         for id in added {
             self.stack.push(*id, &self.blocks);
+        }
+        for SizedBlock { tag, size } in first_sent.into_iter().map(|id| &self.blocks[id.0]) {
+            let result = tag.result().filter(|_| tag.left_out.is_none());
+            if let Some(turn) = result.and_then(|result| self.receipts.place_of(result)) {
+                self.receipts.0[turn].result_tokens += self.calibration.tokens(*size, 0);
+            }
         }
 
         let unrecorded = self.calibration.unrecorded;
         if reply.purpose != Purpose::Ping {
             self.calibration.last_output = bill.usage.output_tokens.min(MAX_TOKENS);
         }
-        self.stack.charge(bill, unrecorded);
         let mut request = Billed {
             id: reply.request,
             time: self.attempt.time,
@@ -150,15 +164,51 @@ impl Ledger {
             duration_ms: reply.duration_ms,
             origins: self.stack.origins(bill.usage.prompt_tokens(), unrecorded),
             cache_break: None,
+            shares: Shares::default(),
+            spent: self.session.amount(),
+            tariff: Tariff::default(),
             drift: self.calibration.drift,
             blocks: self.stack.top(),
         };
         // If the first removed block is still there, the change is the block inserted before it.
         let first_changed = removed.map(|old| if added.contains(&old) { added[0] } else { old });
         request.cache_break = self.breaks.check(self.requests.last(), &request, new_tokens, first_changed);
+        let lost_tokens = request.miss().map_or(0, |miss| miss.lost_tokens);
+        request.tariff = Tariff::new(bill, lost_tokens, self.stack.size(), unrecorded);
+        self.stack.charge(&request.tariff);
+        let shares = self.shares_of(&request);
         self.requests.push(request);
+        self.book(shares);
         self.count_for_measures(reply.purpose, bill);
         self.effort_billed = self.index.effort;
+    }
+
+    /// Of the request whose blocks are on the stack.
+    fn shares_of(&self, request: &Billed) -> Shares {
+        let mut shares = Shares::default();
+        for part in [BillPart::ToolResults, BillPart::ModelOutput] {
+            shares[part] = request.tariff.cost(|place| self.stack.size_before(place, part));
+        }
+        if request.purpose != Purpose::Compaction {
+            shares[BillPart::ModelOutput] += Amount::of_output(&request.bill);
+        }
+        if let Some(miss) = request.miss() {
+            let usd = request.bill.cost_usd.and(miss.cost_usd).unwrap_or_default();
+            shares[BillPart::CacheMisses] = Amount { usd, tokens: miss.lost_tokens as f64 };
+        }
+        let whole = Amount::of_bill(&request.bill);
+        shares[BillPart::Other] = whole.less(shares.total());
+        shares.scaled_to(whole)
+    }
+
+    fn book(&mut self, shares: Shares) {
+        self.shares += shares;
+        if let Some(receipt) = self.receipts.0.last_mut() {
+            receipt.shares += shares;
+        }
+        if let Some(request) = self.requests.last_mut() {
+            request.shares += shares;
+        }
     }
 
     fn count_for_measures(&mut self, purpose: Purpose, bill: &Bill) {
@@ -203,7 +253,8 @@ impl Ledger {
 
     pub fn turn_cost_usd(&self) -> Option<f64> {
         // Before its first bill too, a turn with an unpriced model is not free.
-        self.turn.cost_usd().filter(|_| self.requests.last().is_none_or(|last| last.bill.cost_usd.is_some()))
+        let turn = self.receipts.0.last().map(|receipt| receipt.totals).unwrap_or_default();
+        turn.cost_usd().filter(|_| self.requests.last().is_none_or(|last| last.bill.cost_usd.is_some()))
     }
 
     /// Some of the usage is tiller's estimate, since the provider gave none.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::fold::Ledger;
 use super::index::{LABEL_WIDTH, Stripped, call_label};
-use crate::message::Part;
+use crate::message::{Part, ToolCall};
 use crate::session::{Body, EntryId, Origin, Tag};
 use crate::text::one_line;
 
@@ -31,6 +31,11 @@ impl Ledger {
             None if tag.name.is_empty() => one_line(&self.text(tag).unwrap_or_default(), LABEL_WIDTH),
             None => one_line(&tag.name, LABEL_WIDTH),
         }
+    }
+
+    /// The call that a result answers.
+    pub fn call_of(&self, result: EntryId) -> Option<&ToolCall> {
+        self.index.call(result)
     }
 
     /// Of a measure that raises notices, rewrites the history or adds requests.

@@ -10,9 +10,12 @@ mod calibration;
 mod fold;
 mod index;
 mod lookup;
+mod parts;
+mod receipts;
 mod sent;
 mod spending;
 mod stack;
+mod tariff;
 #[cfg(test)]
 mod tests;
 
@@ -21,4 +24,5 @@ pub use block::{BlockId, Carried};
 pub use breaks::SMALLEST_MISS;
 pub use fold::Ledger;
 pub use index::Stripped;
+pub use receipts::Receipt;
 pub use spending::{MeasureUse, Spending};

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::block::{BlockId, Carried};
 use super::fold::Ledger;
-use crate::session::Origin;
+use crate::accounting::shares::Amount;
+use crate::session::{EntryId, Origin};
 use crate::steering::{MEASURES, Measure};
 
 /// The costs of the origins and of the output add up to [`Ledger::known_cost_usd`].
@@ -66,12 +67,15 @@ impl Ledger {
             output_usd += price * request.bill.usage.output_tokens as f64;
             for (origin, tokens) in &request.origins {
                 *origins.entry(origin).or_default() +=
-                    Carried { requests: 1, tokens: *tokens as f64, usd: 0.0 };
+                    Carried { requests: 1, tokens: *tokens as f64, ..Carried::default() };
             }
         }
         let mut rest = self.known_cost_usd() - output_usd;
         for (block, carried) in self.blocks.iter().zip(&blocks) {
-            origins.entry(&block.tag.origin).and_modify(|sum| sum.usd += carried.usd);
+            origins.entry(&block.tag.origin).and_modify(|sum| {
+                sum.usd += carried.usd;
+                sum.missed += carried.missed;
+            });
             rest -= carried.usd;
         }
         origins.entry(&Origin::Unrecorded).and_modify(|sum| sum.usd += rest.max(0.0));
@@ -109,6 +113,11 @@ impl Ledger {
             }
         }
         sum
+    }
+
+    /// What sending a tool result whole has cost so far, apart from misses.
+    pub fn result_cost(&self, result: EntryId, spending: &Spending) -> Amount {
+        self.results.get(&result).map(|block| spending.block(*block).own()).unwrap_or_default()
     }
 
     /// The size of a block when it was measured.

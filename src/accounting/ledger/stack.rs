@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 use std::iter::successors;
 
 use super::block::{BlockId, Carried, SizedBlock, apportion};
-use crate::session::{Bill, Origin};
+use super::tariff::Tariff;
+use crate::accounting::shares::{Amount, BillPart};
+use crate::session::Origin;
 
 /// Identifies a request's list of blocks by its last node.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,6 +31,8 @@ struct Slot {
     /// Of this block and all under it.
     size: u64,
     estimate: u64,
+    /// Of those among them that each part of the bill pays for.
+    size_by_part: [u64; BillPart::ALL.len()],
     /// Charged to this block and all under it, for each unit of size, and not yet in `settled`.
     unsettled: Carried,
 }
@@ -61,11 +65,14 @@ impl Stack {
     pub fn push(&mut self, id: BlockId, blocks: &[SizedBlock]) {
         let block = &blocks[id.0];
         self.nodes.push((id, self.top()));
+        let mut size_by_part = self.slots.last().map(|slot| slot.size_by_part).unwrap_or_default();
+        size_by_part[BillPart::of(&block.tag.origin) as usize] += block.tokens();
         self.slots.push(Slot {
             block: id,
             top: ListId(Some(self.nodes.len() - 1)),
             size: self.size() + block.tokens(),
             estimate: self.estimate() + block.estimate(),
+            size_by_part,
             unsettled: Carried::default(),
         });
         *self.by_origin.entry(block.tag.origin.clone()).or_default() += block.tokens();
@@ -89,24 +96,61 @@ impl Stack {
         lowest
     }
 
-    /// Charges the blocks for one request. The cache holds a prefix, and what is unrecorded comes first.
-    pub fn charge(&mut self, bill: &Bill, unrecorded: u64) {
-        let drift = bill.usage.prompt_tokens() as f64 / (self.size() + unrecorded).max(1) as f64;
-        let (read, fresh) = bill.token_prices().unwrap_or_default();
-        let discount = (fresh - read) * drift;
-        let Some(top) = self.slots.last_mut() else { return };
-        top.unsettled += Carried { requests: 1, tokens: drift, usd: fresh * drift };
+    /// Charges the blocks for one request.
+    pub fn charge(&mut self, tariff: &Tariff) {
+        let Amount { usd, tokens } = tariff.fresh;
+        let missed = |times| Carried { missed: tariff.miss.times(times), ..Carried::default() };
+        self.charge_until(u64::MAX, Carried { requests: 1, tokens, usd, ..Carried::default() });
+        self.charge_until(tariff.cached_until, Carried { usd: -tariff.discount_usd, ..Carried::default() });
+        if tariff.missed_until > tariff.cached_until {
+            self.charge_until(tariff.missed_until, missed(1.0));
+            self.charge_until(tariff.cached_until, missed(-1.0));
+        }
+    }
 
-        let cached =
-            ((bill.usage.cache_read_input_tokens as f64 / drift).round() as u64).saturating_sub(unrecorded);
-        let whole = self.slots.partition_point(|slot| slot.size <= cached);
-        let mut rest = cached;
+    /// Charges each unit of size before a place, which may lie inside a block.
+    fn charge_until(&mut self, place: u64, each: Carried) {
+        let whole = self.slots.partition_point(|slot| slot.size <= place);
+        let mut rest = place;
         if let Some(slot) = self.slots[..whole].last_mut() {
-            slot.unsettled.usd -= discount;
+            slot.unsettled += each;
             rest -= slot.size;
         }
         if let Some(slot) = self.slots.get(whole) {
-            self.settled[slot.block.0].usd -= discount * rest as f64;
+            self.settled[slot.block.0] += each.times(rest);
+        }
+    }
+
+    /// The size of a part's blocks before a place.
+    pub fn size_before(&self, place: u64, part: BillPart) -> u64 {
+        let whole = self.slots.partition_point(|slot| slot.size <= place);
+        let sizes = |slot: &Slot| (slot.size, slot.size_by_part[part as usize]);
+        let (start, before) = self.slots[..whole].last().map(sizes).unwrap_or_default();
+        self.slots.get(whole).map_or(before, |cut| sizes(cut).1.min(before + (place - start)))
+    }
+
+    /// Gives the size of the chosen blocks before a place, in any list.
+    pub fn chosen_sizes(
+        &self,
+        is_chosen: impl Fn(BlockId) -> bool,
+        blocks: &[SizedBlock],
+    ) -> impl Fn(ListId, u64) -> u64 {
+        // For each node: the size of its list, and of the chosen blocks in it.
+        let mut sizes: Vec<(u64, u64)> = Vec::with_capacity(self.nodes.len());
+        for (block, under) in &self.nodes {
+            let ((all, chosen), own) = (under.0.map_or((0, 0), |at| sizes[at]), blocks[block.0].tokens());
+            sizes.push((all + own, chosen + if is_chosen(*block) { own } else { 0 }));
+        }
+        move |list, place| {
+            let lists = successors(list.0.filter(|_| place > 0), |at| self.nodes[*at].1.0);
+            let mut at_most = u64::MAX;
+            for (all, chosen) in lists.map(|at| sizes[at]).chain([(0, 0)]) {
+                if all <= place {
+                    return if at_most == u64::MAX { chosen } else { at_most.min(chosen + (place - all)) };
+                }
+                at_most = chosen;
+            }
+            0
         }
     }
 

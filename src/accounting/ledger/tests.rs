@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
-use crate::accounting::Subject;
+use crate::accounting::FindingSubject;
 use crate::accounting::simulation::{LIFETIME_S, RATES, Simulation, true_size};
 use crate::session::{Bill, Cause, Change, Origin};
 
@@ -49,7 +49,13 @@ fn origins_and_blocks_add_up_to_the_bill_whatever_it_claims() {
             let in_blocks: u64 = ledger.blocks_of(request).iter().map(|(_, tokens)| tokens).sum();
             assert_eq!(in_blocks, recorded.map(|(_, tokens)| tokens).sum::<u64>());
         }
-        assert!(!ledger.findings(&ledger.spending(), 5).is_empty());
+        let split = ledger.split(&ledger.spending(), std::path::Path::new(""));
+        let is_near = |a: f64, b: f64| (a - b).abs() <= b * 1e-9;
+        assert!(is_near(split.shares.total().usd, ledger.known_cost_usd()), "seed {seed}");
+        assert!(is_near(ledger.receipts()[0].shares.total().usd, ledger.known_cost_usd()));
+        for (part, amount) in split.shares.parts().filter(|_| seed % 2 == 1) {
+            assert!(is_near(split.groups(part).iter().map(|group| group.amount.usd).sum(), amount.usd));
+        }
     }
 }
 
@@ -99,7 +105,7 @@ fn a_block_is_measured_by_the_growth_and_keeps_its_size() {
     run.step(10);
     assert_eq!(size(&run).1, measured);
     let top = &run.ledger.findings(&run.ledger.spending(), 3)[0];
-    assert!(matches!(top.subject, Subject::Block(_)));
+    assert!(matches!(top.subject, FindingSubject::Block(_)));
     assert_eq!((&*top.title, &*top.detail), ("read file1.txt", "6.0k tokens × 3 requests"));
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::what_if::WhatIf;
 use crate::accounting::{
-    ALLOWANCE, Billed, BlockId, CacheBreak, Carried, Ledger, Replayer, Saving, Spending, Totals,
+    ALLOWANCE, Billed, BlockId, CacheBreak, Carried, Ledger, Replayer, Saving, Spending, Split, Totals,
 };
 use crate::session::import::{Caveats, Format};
 use crate::session::{Log, Origin};
@@ -27,6 +27,7 @@ pub struct Inspection<'a> {
     pub(super) caveats: Caveats,
     pub(super) ledger: Ledger,
     pub(super) spending: Spending,
+    pub(super) split: Split,
     pub(super) savings: Vec<Saving>,
     pub(super) what_if: Option<WhatIf>,
 }
@@ -35,7 +36,9 @@ impl<'a> Inspection<'a> {
     pub fn new(log: &'a Log, format: Format, caveats: Caveats, settings: &Settings) -> Self {
         let ledger = Ledger::of(&log.entries);
         let savings = Replayer::new(log, &ledger).savings(settings);
-        Self { log, format, caveats, spending: ledger.spending(), ledger, savings, what_if: None }
+        let spending = ledger.spending();
+        let split = ledger.split(&spending, &log.header.cwd);
+        Self { log, format, caveats, spending, split, ledger, savings, what_if: None }
     }
 
     /// `settings` already hold the changes.

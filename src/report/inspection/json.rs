@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::contents::Inspection;
 use super::subagents::Subagent;
 use super::what_if::WhatIf;
-use crate::accounting::{Billed, Carried, Saving};
+use crate::accounting::{Billed, Carried, Saving, Split};
 use crate::message::{ModelRef, Usage};
 
 #[derive(Serialize)]
@@ -20,6 +20,7 @@ struct Report<'a> {
     usage_estimated: bool,
     cost_usd: Option<f64>,
     known_cost_usd: f64,
+    split: &'a Split,
     notes: Vec<String>,
     origins: BTreeMap<&'a str, Spent>,
     findings: &'a [Saving],
@@ -78,7 +79,7 @@ struct Break<'a> {
 impl Inspection<'_> {
     pub fn json(&self) -> impl Serialize {
         let price = self.if_priced();
-        let spent = |Carried { requests, tokens, usd }| Spent {
+        let spent = |Carried { requests, tokens, usd, .. }| Spent {
             requests,
             tokens: tokens.round() as u64,
             cost_usd: price(usd),
@@ -102,6 +103,7 @@ impl Inspection<'_> {
             usage_estimated: totals.has_estimates,
             cost_usd: totals.cost_usd(),
             known_cost_usd: totals.known_cost_usd,
+            split: &self.split,
             notes: self.notes(),
             origins: self.spending.origins.iter().map(|(origin, sum)| (origin.name(), spent(*sum))).collect(),
             findings: &self.savings,

@@ -84,6 +84,12 @@ impl UsageReport {
                 "Costs are as logged, or else at API list prices. A subscription bills otherwise.".to_owned(),
             );
         }
+        if let Some(sessions) = self.analysis.split_sample {
+            let sessions = counted(sessions, "session");
+            notes.push(format!(
+                "The split is scaled up from {sessions}, drawn by cost. Its counts are of those alone."
+            ));
+        }
         if self.totals.unpriced_requests > 0 {
             let models: Vec<_> = self.unpriced_models.iter().map(ToString::to_string).collect();
             notes.push(format!(

@@ -20,7 +20,7 @@ impl UsageReport {
         if !self.sessions.is_empty() {
             let period = if chosen.is_by_time() { chosen } else { Grouping::Day };
             body += &figures(&self.figures());
-            body += &section(&format!("Each {}", period.name()), &self.chart(period));
+            body += &self.chart(period);
             for (title, rows, method) in self.replay_tables() {
                 body += &section(&title, &format!("{}<p>{}</p>", table(&rows), escape(&method)));
             }
@@ -40,16 +40,31 @@ impl UsageReport {
         page("What the sessions cost", "tiller usage", &self.outline(), &body, &notes)
     }
 
-    /// The latest periods, those without a request too.
-    fn chart(&self, grouping: Grouping) -> String {
+    /// Every period, those without a request too. Where they are too many to draw, it takes longer ones.
+    fn chart(&self, finest: Grouping) -> String {
         let Some((first, last)) = self.first_and_last_day else { return String::new() };
-        let days = last.series((-1).day()).take_while(|day| *day >= first).take(MOST_PERIODS * 31);
-        let mut periods: Vec<String> = days.filter_map(|day| grouping.period(day)).collect();
-        periods.dedup();
-        periods.truncate(MOST_PERIODS);
+        let periods_of = |grouping: Grouping| {
+            let days = first.series(1.day()).take_while(|day| *day <= last).take(MOST_PERIODS * 32);
+            let mut periods: Vec<String> = days.filter_map(|day| grouping.period(day)).collect();
+            periods.dedup();
+            (grouping, periods)
+        };
+        let longer = Grouping::ALL.into_iter().skip_while(|other| *other != finest);
+        let fitting = longer
+            .filter(|other| other.is_by_time())
+            .map(periods_of)
+            .find(|(_, all)| all.len() <= MOST_PERIODS);
+        let mut remarks = Vec::new();
+        let (grouping, periods) = fitting.unwrap_or_else(|| {
+            remarks.push("months without a request are left out".to_owned());
+            (
+                Grouping::Month,
+                self.groups(Grouping::Month).into_iter().map(|(name, _)| name.to_owned()).collect(),
+            )
+        });
         // A label is wider than the widest bar.
         let every = periods.len().div_ceil(TICKS).max(2);
-        let bars = periods.into_iter().rev().enumerate().map(|(at, period)| {
+        let bars = periods.into_iter().enumerate().map(|(at, period)| {
             let totals = self.groups.get(&grouping).and_then(|groups| groups.get(&period));
             Bar {
                 values: vec![totals.map_or(0.0, |totals| self.amount(totals))],
@@ -61,7 +76,7 @@ impl UsageReport {
         let (layer, figure): (_, fn(f64) -> String) =
             if self.is_priced() { ("cost", |usd| dollars(usd)) } else { ("input tokens", tokens) };
         let label = format!("A bar for each {}", grouping.name());
-        BarChart { label: &label, layers: vec![layer], bars: bars.collect(), figure, remarks: Vec::new() }
-            .svg()
+        let chart = BarChart { label: &label, layers: vec![layer], bars: bars.collect(), figure, remarks };
+        section(&format!("Each {}", grouping.name()), &chart.svg())
     }
 }

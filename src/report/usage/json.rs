@@ -7,7 +7,7 @@ use super::contents::SESSIONS_SHOWN;
 use super::grouping::Grouping;
 use super::sum::UsageReport;
 use super::sum::{Savings, WhatIfTotal};
-use crate::accounting::Totals;
+use crate::accounting::{Split, Totals};
 use crate::message::Usage;
 
 #[derive(Serialize)]
@@ -15,6 +15,7 @@ struct Report<'a> {
     sessions: usize,
     #[serde(flatten)]
     sum: Sum,
+    split: &'a Split,
     estimated_requests: usize,
     repeated_requests: usize,
     by: &'static str,
@@ -79,12 +80,13 @@ impl UsageReport {
         Report {
             sessions: self.sessions.len(),
             sum: (&self.totals).into(),
+            split: &self.analysis.split,
             estimated_requests: self.estimated_requests,
             repeated_requests: self.repeated_requests,
             by: grouping.name(),
             groups: groups.collect(),
             costliest_sessions: sessions.collect(),
-            savings: &self.savings,
+            savings: &self.analysis.savings,
             what_if: self.what_if.as_ref(),
             skipped_files: &self.skipped_files,
             notes: self.notes(),

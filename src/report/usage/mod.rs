@@ -13,5 +13,4 @@ mod sum;
 
 pub use grouping::{Grouping, Since};
 pub use logs::Logs;
-pub use sum::Savings;
-pub use sum::{Progress, UsageReport};
+pub use sum::{Analysis, Progress, UsageReport};

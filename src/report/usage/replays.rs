@@ -1,10 +1,15 @@
-//! What other settings would have cost, over many sessions.
+//! What takes whole logs: the split of many sessions, and what other settings would have cost.
+
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
+use jiff::tz::TimeZone;
 
+use super::grouping::Since;
 use super::parallel::map_in_order;
-use super::sum::{Progress, Savings, SessionUsage, UsageReport, WhatIfTotal};
-use crate::accounting::{ALLOWANCE, Ledger, Replayer, Saving, Totals};
+use super::sum::{Analysis, Progress, Savings, SessionUsage, UsageReport, WhatIfTotal};
+use crate::accounting::{ALLOWANCE, Ledger, Replayer, Saving, Shares, Split, Totals};
 use crate::context::retrace;
 use crate::session::import;
 use crate::settings::{Assignment, Settings};
@@ -12,23 +17,43 @@ use crate::text::{Table, counted, dollars, one_line, percent};
 
 /// A replay takes far longer than reading a log's bills, so the savings come from no more sessions than this.
 const SAMPLE: usize = 16;
+/// Up to this size in all, every log is split. Beyond it, the split comes from the sample too.
+const SPLIT_WHOLE_BYTES: u64 = 64 << 20;
 const CHANGES_SHOWN: usize = 3;
 
 impl UsageReport {
-    pub fn find_savings(&self, settings: &Settings, progress: &dyn Fn(Progress) -> bool) -> Savings {
+    /// Finds the split and the savings, reading each log once for both.
+    pub fn analyse(&self, settings: &Settings, progress: &dyn Fn(Progress) -> bool) -> Analysis {
         let priced = self.sessions.partition_point(|session| session.totals.known_cost_usd > 0.0);
-        let sample = sample(&self.sessions[..priced]);
-        let effects = |(session, stands_for_usd): &(&SessionUsage, f64)| {
-            let scaled = |replayer: &Replayer, actual: &Ledger| {
-                let scale = stands_for_usd / actual.with_subagents().known_cost_usd;
-                let effects = replayer.effects(settings).into_iter();
-                effects.map(|one| Saving { saved_usd: one.saved_usd * scale, ..one }).collect::<Vec<_>>()
-            };
-            with_replayer(session, settings, scaled).unwrap_or_default()
+        // Without any price, tokens stand in, and there is nothing to save.
+        let sessions = if priced > 0 { &self.sessions[..priced] } else { &self.sessions };
+        let sample = sample(sessions, |session| self.amount(&session.totals));
+        let bytes: u64 = sessions.iter().filter_map(|one| Some(one.path.metadata().ok()?.len())).sum();
+        let to_read = if bytes <= SPLIT_WHOLE_BYTES {
+            Vec::from_iter(0..sessions.len())
+        } else {
+            Vec::from_iter(sample.keys().copied())
         };
-        let (mut changes, mut done) = (Vec::<Saving>::new(), 0);
-        map_in_order(&sample, effects, |_, effects| {
-            for effect in effects.into_iter().filter(|effect| effect.saved_usd.is_finite()) {
+        let is_whole = to_read.len() == sessions.len();
+        let examine = |at: &usize| {
+            let (session, stands_for) = (&sessions[*at], sample.get(at));
+            with_replayer(session, settings, |replayer, actual| {
+                let scale = stands_for.map(|usd| usd / actual.with_subagents().known_cost_usd);
+                let effects = scale.filter(|scale| scale.is_finite()).map(|scale| {
+                    let scaled = |one: Saving| Saving { saved_usd: one.saved_usd * scale, ..one };
+                    Vec::from_iter(replayer.effects(settings).into_iter().map(scaled))
+                });
+                let weight =
+                    stands_for.filter(|_| !is_whole).map_or(1.0, |all| all / self.amount(&session.totals));
+                let shares = self.shares_in_period(actual).scaled_to(session.totals.amount().times(weight));
+                (actual.split(&actual.spending(), Path::new(&session.project)), shares, effects)
+            })
+        };
+        let (mut split, mut changes, mut done) = (Split::default(), Vec::<Saving>::new(), 0);
+        map_in_order(&to_read, examine, |_, examined| {
+            let (of_session, shares, effects) = examined.unwrap_or_default();
+            split.absorb(of_session, shares);
+            for effect in effects.into_iter().flatten() {
                 match changes
                     .iter_mut()
                     .find(|sum| (sum.setting, sum.value) == (effect.setting, effect.value))
@@ -38,11 +63,24 @@ impl UsageReport {
                 }
             }
             done += 1;
-            progress(Progress { task: "looking for savings", done, total: sample.len() })
+            progress(Progress { task: "splitting the bill", done, total: to_read.len() })
         });
+        split.shares = split.shares.scaled_to(self.totals.amount());
+        split.tidy();
         let mut changes = Saving::ranked(changes, self.totals.known_cost_usd);
         changes.truncate(CHANGES_SHOWN);
-        Savings { changes, sessions_replayed: sample.len(), is_sample: sample.len() < priced }
+        let sessions_replayed = sample.len().min(priced);
+        let savings = Savings { changes, sessions_replayed, is_sample: sessions_replayed < priced };
+        Analysis { split, split_sample: (!is_whole).then_some(to_read.len()), savings }
+    }
+
+    fn shares_in_period(&self, ledger: &Ledger) -> Shares {
+        let Some(Since(first_day)) = self.since else { return ledger.shares() };
+        let (zone, mut shares) = (TimeZone::system(), Shares::default());
+        for request in ledger.requests().iter().filter(|one| zone.to_datetime(one.time).date() >= first_day) {
+            shares += request.shares;
+        }
+        shares
     }
 
     /// Replays every session. `changed` is `settings` with the changes.
@@ -78,7 +116,7 @@ impl UsageReport {
     pub(super) fn replay_tables(&self) -> Vec<(String, Table, String)> {
         let mut tables = Vec::new();
         let billed = self.totals.known_cost_usd;
-        if !self.savings.changes.is_empty() {
+        if !self.analysis.savings.changes.is_empty() {
             let table = Table::new(&[">saved", ">share", "setting", ""]).with(self.saving_rows());
             tables.push(("What would have saved the most".to_owned(), table, self.savings_method()));
         }
@@ -100,12 +138,13 @@ impl UsageReport {
     }
 
     pub fn saving_rows(&self) -> impl Iterator<Item = Vec<String>> {
-        self.savings.changes.iter().map(|saving| saving.cells(self.totals.known_cost_usd))
+        self.analysis.savings.changes.iter().map(|saving| saving.cells(self.totals.known_cost_usd))
     }
 
     pub fn savings_method(&self) -> String {
-        let sessions = counted(self.savings.sessions_replayed, "session");
-        let scaled = if self.savings.is_sample { " drawn by cost, scaled to the whole bill" } else { "" };
+        let sessions = counted(self.analysis.savings.sessions_replayed, "session");
+        let scaled =
+            if self.analysis.savings.is_sample { " drawn by cost, scaled to the whole bill" } else { "" };
         format!(
             "Each saving is an estimate: a replay of {sessions}{scaled}, with that one setting of tiller's changed. \
              It cannot show a loss of quality. {ALLOWANCE}"
@@ -142,26 +181,25 @@ fn with_replayer<T>(
     Ok(replay(&Replayer::new(&log, &actual), &actual))
 }
 
-/// Each with the part of the bill that it stands for. The sessions come costliest first. Those that cost more than an
-/// equal part stand for themselves, and the others are drawn at equal steps along their bill.
-fn sample(sessions: &[SessionUsage]) -> Vec<(&SessionUsage, f64)> {
-    let cost = |session: &SessionUsage| session.totals.known_cost_usd;
-    let mut left_usd: f64 = sessions.iter().map(cost).sum();
-    let mut sample = Vec::new();
-    for session in sessions {
+/// By its place, each with the part of the bill that it stands for. The sessions come costliest first. Those that cost
+/// more than an equal part stand for themselves, and the others are drawn at equal steps along their bill.
+fn sample(sessions: &[SessionUsage], cost: impl Fn(&SessionUsage) -> f64) -> BTreeMap<usize, f64> {
+    let mut left: f64 = sessions.iter().map(&cost).sum();
+    let mut sample = BTreeMap::new();
+    for (at, session) in sessions.iter().enumerate() {
         let places = (SAMPLE - sample.len()) as f64;
-        if sessions.len() > SAMPLE && (places <= 1.0 || cost(session) < left_usd / places) {
+        if sessions.len() > SAMPLE && (places <= 1.0 || cost(session) < left / places) {
             break;
         }
-        left_usd -= cost(session);
-        sample.push((session, cost(session)));
+        left -= cost(session);
+        sample.insert(at, cost(session));
     }
-    let step = left_usd / (SAMPLE - sample.len()) as f64;
+    let step = left / (SAMPLE - sample.len()) as f64;
     let mut to_next = step / 2.0;
-    for session in &sessions[sample.len()..] {
+    for (at, session) in sessions.iter().enumerate().skip(sample.len()) {
         to_next -= cost(session);
         if to_next < 0.0 {
-            sample.push((session, step));
+            sample.insert(at, step);
             to_next += step;
         }
     }

@@ -11,7 +11,7 @@ use super::grouping::{Grouping, Since};
 use super::logs::Logs;
 use super::parallel::map_in_order;
 use super::seen::Seen;
-use crate::accounting::{Saving, Totals};
+use crate::accounting::{Saving, Split, Totals};
 use crate::message::ModelRef;
 use crate::session::import::{self, Bills, Caveats, Format};
 use crate::settings::Settings;
@@ -23,7 +23,7 @@ pub struct UsageReport {
     pub sessions: Vec<SessionUsage>,
     /// For each file that was left out, its name and the reason.
     pub skipped_files: Vec<String>,
-    pub savings: Savings,
+    pub analysis: Analysis,
     pub what_if: Option<WhatIfTotal>,
     pub(super) since: Option<Since>,
     pub(super) first_and_last_day: Option<(Date, Date)>,
@@ -44,6 +44,15 @@ pub struct SessionUsage {
     pub last_day: Date,
     /// Of the requests that count: those in the period that no other file gave first.
     pub totals: Totals,
+}
+
+/// What takes whole logs to work out, and so comes after the totals.
+#[derive(Clone, Default)]
+pub struct Analysis {
+    pub split: Split,
+    /// How many sessions the split was scaled up from. `None` if it is of them all.
+    pub(super) split_sample: Option<usize>,
+    pub savings: Savings,
 }
 
 #[derive(Clone, Default, Serialize)]

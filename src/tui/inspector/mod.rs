@@ -25,7 +25,7 @@ use super::keys::{Action, Scope};
 use super::pager::Pager;
 use super::pane::{Ctx, Effect, Pane};
 use super::widgets::List;
-use crate::accounting::{BlockId, Finding, Ledger, Spending, Subject};
+use crate::accounting::{BlockId, Finding, FindingSubject, Ledger, Spending};
 use crate::agent::Event;
 use crate::session::{Body, Log, Origin, sent_body};
 use crate::tui::pager::Loading;
@@ -147,7 +147,7 @@ impl Inspector {
 
     fn chosen_block(&self) -> Option<BlockId> {
         match self.chosen_finding().map(|finding| finding.subject) {
-            Some(Subject::Block(block)) => Some(block),
+            Some(FindingSubject::Block(block)) => Some(block),
             Some(_) => None,
             None => self.chosen_row_block(),
         }
@@ -203,7 +203,7 @@ impl Inspector {
             self.chosen_finding().map(|finding| finding.subject),
             self.derived.rows.get(self.list.selected),
         ) {
-            (Some(Subject::Breaks(at)), _) => {
+            (Some(FindingSubject::Breaks(at)), _) => {
                 self.focus = Focus::Blocks;
                 self.go_to(at);
             }

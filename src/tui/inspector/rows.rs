@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 use super::Inspected;
 use super::blocks::{BlockFigures, Group, Order};
 use super::dropping::Presence;
-use crate::accounting::{Billed, Carried, Finding, Subject};
+use crate::accounting::{Billed, Carried, Finding, FindingSubject};
 use crate::session::{Origin, Tag};
 use crate::text::{count, counted, dollars, one_line, percent, shorten};
 use crate::tui::widgets::{Column, table_row};
@@ -91,13 +91,13 @@ pub(super) fn history(item: &BlockFigures, inspected: &Inspected) -> String {
 pub(super) fn finding_name(finding: &Finding, width: usize, inspected: &Inspected) -> Line<'static> {
     let theme = &inspected.ctx.theme;
     let (mark, style) = match finding.subject {
-        Subject::Block(block) => {
+        FindingSubject::Block(block) => {
             let origin = &inspected.ledger.tag(block).origin;
             (kind(origin), theme.origin(origin))
         }
-        Subject::Breaks(_) => ("cache", theme.error),
-        Subject::Output => ("output", theme.output),
-        Subject::Unrecorded => (kind(&Origin::Unrecorded), theme.muted),
+        FindingSubject::Breaks(_) => ("cache", theme.error),
+        FindingSubject::Output => ("output", theme.output),
+        FindingSubject::Unrecorded => (kind(&Origin::Unrecorded), theme.muted),
     };
     Line::from(vec![
         Span::styled(format!("{mark:8}"), style),

@@ -1,0 +1,44 @@
+//! The bill by its five parts, kept up as each request is billed, and looked up by turn and by entry.
+
+use super::billed::{Billed, CacheBreak};
+use super::block::BlockId;
+use super::fold::Ledger;
+use super::receipts::Receipt;
+use crate::accounting::shares::{Amount, Shares};
+use crate::session::{Body, Entry, EntryId};
+
+impl Ledger {
+    /// The whole session's, sub-agents included. It costs nothing to ask.
+    pub fn shares(&self) -> Shares {
+        self.shares
+    }
+
+    /// One for each turn, oldest first.
+    pub fn receipts(&self) -> &[Receipt] {
+        &self.receipts.0
+    }
+
+    /// Of the turn that holds an entry.
+    pub fn receipt_at(&self, entry: EntryId) -> Option<&Receipt> {
+        self.receipts.0.get(self.receipts.place_of(entry)?)
+    }
+
+    /// By the request's own entry, which its reply names.
+    pub fn request(&self, id: EntryId) -> Option<&Billed> {
+        self.requests.binary_search_by_key(&id, |request| request.id).ok().map(|at| &self.requests[at])
+    }
+
+    /// The miss that a strip, a mask or another rewrite caused, once the request after it is billed.
+    pub fn miss_after(&self, rewrite: &Entry) -> Option<&CacheBreak> {
+        let Body::Rewrite(made) = &rewrite.body else { return None };
+        let next = self.requests.get(self.requests.partition_point(|request| request.id < rewrite.id))?;
+        next.cache_break.as_ref().filter(|miss| made.cause.is(&miss.cause) && miss.lost_tokens > 0)
+    }
+
+    /// What these blocks cost in each request, apart from misses. Takes time in proportion to the session.
+    pub fn cost_by_request(&self, is_chosen: impl Fn(BlockId) -> bool) -> Vec<Amount> {
+        let sizes = self.stack.chosen_sizes(is_chosen, &self.blocks);
+        let cost = |request: &Billed| request.tariff.cost(|place| sizes(request.blocks, place));
+        self.requests.iter().map(cost).collect()
+    }
+}
