@@ -8,7 +8,6 @@ mod agent;
 mod cli;
 mod context;
 mod headless;
-mod instructions;
 mod message;
 mod permission;
 mod prompt;
@@ -19,6 +18,7 @@ mod session;
 mod settings;
 mod signals;
 mod steering;
+mod supplied;
 mod text;
 mod tools;
 mod transcript;
@@ -36,7 +36,6 @@ pub fn main() -> std::process::ExitCode {
 pub mod internals {
     pub use crate::accounting::Ledger;
     pub use crate::context::{Context, SetupInputs, retrace};
-    pub use crate::instructions::survey;
     pub use crate::message::{Image, ModelRef, Part, ToolCall};
     pub use crate::permission::{Access, Rights, Script, Verdict};
     pub use crate::prompt::expand;
@@ -47,6 +46,7 @@ pub mod internals {
         UserMessage, import,
     };
     pub use crate::settings::{AgentType, Api, Layers, Places, Secrets, Settings, TABLE};
+    pub use crate::supplied::survey;
     pub use crate::text::TextFile;
     pub use crate::tools::{Section, apply_hunks, builtin_tools, parse_patch};
     pub use crate::transcript::Transcript;

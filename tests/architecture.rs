@@ -18,7 +18,7 @@ const ROWS: &[&[&str]] = &[
     &["provider"],
     &["workspace"],
     &["permission"],
-    &["instructions", "tools"],
+    &["supplied", "tools"],
     &["agent", "prompt"],
     &["tui", "headless", "acp", "ab"],
     &["cli"],

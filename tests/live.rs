@@ -131,6 +131,55 @@ fn a_command_waits_for_the_turn_until_esc_cancels_it() {
 }
 
 #[test]
+fn a_reload_replaces_or_withdraws_a_subfolders_instructions() {
+    let project = Project::new();
+    for folder in ["web", "api"] {
+        project.write(format!("{folder}/AGENTS.md"), format!("Use tabs in {folder}."));
+        project.write(format!("{folder}/a"), "one");
+    }
+    project.told(&[], [read("web/a"), read("api/a")]);
+    let screen = project.screen(&["-c"]);
+    project.write("web/AGENTS.md", "Use spaces in web.");
+    std::fs::remove_file(project.dir.join("api/AGENTS.md")).unwrap();
+    screen.enter("/reload");
+    exchange(&project, &screen, "again");
+    let history = project.server.last().history();
+    assert_has(&history, "Use spaces in web.");
+    assert_has(&history, "The instructions from api/AGENTS.md no longer apply");
+}
+
+#[test]
+fn a_resumed_session_is_told_once_of_a_new_date_and_a_new_branch() {
+    let mut project = Project::new();
+    let git = |args: &[&str]| {
+        assert!(
+            std::process::Command::new("git")
+                .args(args)
+                .current_dir(&project.dir)
+                .status()
+                .unwrap()
+                .success()
+        );
+    };
+    git(&["init", "-qb", "trunk"]);
+    // These two zones are never on the same day.
+    project.env.push(("TZ".into(), "AAA+12".into()));
+    project.told(&[], []);
+    project.told(&["-c"], []);
+    assert_lacks(&project.server.last().history(), "is now");
+    git(&["checkout", "-qb", "walnut"]);
+    project.env.push(("TZ".into(), "AAA-13".into()));
+    project.told(&["-c"], []);
+    project.told(&["-c"], []);
+    let (requests, history) = (project.server.requests(), project.server.last().history());
+    assert_eq!(
+        ["The git branch is now walnut.", "The date is now 2"].map(|text| history.matches(text).count()),
+        [1, 1]
+    );
+    assert_eq!(requests[3].system, requests[0].system);
+}
+
+#[test]
 fn a_replaced_key_is_used_after_a_reload() {
     let project = Project::new();
     project.configure(&format!("[providers.deepseek]\nbase_url = '{}'", project.server.url));

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::instructions::{at_start, skills};
 use crate::session::Origin;
-use crate::settings::{Assignment, Layers, OwnMeasure, Places, Survey, read_text};
+use crate::settings::{Assignment, Layers, OwnMeasure, Places};
+use crate::supplied::Supplied;
+use crate::workspace::resolve;
 
 /// Texts are kept with the plan, so that editing a file does not change an experiment under way.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -27,9 +28,9 @@ impl OwnFiles {
         let is_tested = |table: &str, name: &str| {
             path.first().is_some_and(|first| first == table) && path.get(1).is_none_or(|one| one == name)
         };
-        let mut files = Self::default();
-        for measure in user.settings().own_measures.iter() {
-            files.measures.insert(measure.name.clone(), read_text(&measure.path)?);
+        let (mut files, supplied) = (Self::default(), Supplied::load(user));
+        for OwnMeasure { name, models, text, .. } in supplied.measures.iter() {
+            files.measures.insert(name.clone(), format!("---\nmodels: {models:?}\n---\n{text}"));
         }
         if let Some(name) = path.get(1).filter(|_| flag.starts_with(OwnMeasure::KEY_PREFIX)) {
             ensure!(
@@ -37,17 +38,14 @@ impl OwnFiles {
                 "there is no steering/{name}.md, so the arms would not differ"
             );
         }
-        for section in at_start(user).0 {
+        for section in supplied.sections {
             if section.origin == Origin::Instructions && is_tested("instructions", &section.name) {
                 let body = section.text.split_once('\n').map_or("", |(_, body)| body).to_owned();
                 files.instructions.push((section.name, body));
             }
         }
-        for skill in
-            skills(user, &mut Survey::default()).into_iter().filter(|skill| is_tested("skills", &skill.name))
-        {
-            let folder = skill.path.parent().context("a skill has no folder")?.to_owned();
-            files.skills.insert(skill.name, (folder, read_text(&skill.path)?));
+        for skill in supplied.skills.iter().filter(|skill| is_tested("skills", &skill.name)) {
+            files.skills.insert(skill.name.clone(), (skill.folder().to_owned(), skill.text.clone()));
         }
         Ok(files)
     }
@@ -66,7 +64,11 @@ impl OwnFiles {
             let folder = places.project_config().join("skills").join(source.file_name().unwrap_or_default());
             let files =
                 ignore::WalkBuilder::new(source).standard_filters(false).follow_links(true).build().flatten();
-            for file in files.filter(|file| file.path().is_file()) {
+            // A link in a project's skill must not bring in the user's other files.
+            let inside = resolve(source);
+            for file in
+                files.filter(|file| file.path().is_file() && resolve(file.path()).starts_with(&inside))
+            {
                 let copy = folder.join(file.path().strip_prefix(source)?);
                 fs::create_dir_all(copy.parent().unwrap_or(&folder))?;
                 fs::copy(file.path(), copy)?;

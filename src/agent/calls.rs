@@ -111,7 +111,7 @@ impl Agent {
                 self.remark(if failed { Level::Error } else { Level::Info }, text)?;
             }
             Report::Warning(text) => self.log(Body::Remark { level: Level::Warning, text })?,
-            Report::Touched(file) => self.note_touched(&file),
+            Report::Touched(file) => self.touched.files.push(file),
             Report::HookContext { event, text } => self.pass_on_hook(event, &text),
             Report::StopTurn(reason) => return Err(Outcome::Failed(reason)),
             Report::Servers => self.follow_servers(),

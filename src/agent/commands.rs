@@ -2,10 +2,10 @@
 
 use super::model::Model;
 use super::{Activity, Agent, Command, Event, Flow};
-use crate::instructions;
 use crate::session::{Aside, AsideKind, Body, Cause, Change, Level, Outcome, Rewrite};
 use crate::settings::Claim;
 use crate::settings::{Assignment, Layer, Layers, SaveTo};
+use crate::supplied::{self, Supplied};
 use crate::text::counted;
 use crate::tools::EndedBy;
 
@@ -68,9 +68,9 @@ impl Agent {
                 Ok(()) if !self.waiting.is_empty() => return self.run_turn().await,
                 flow => flow,
             },
-            Command::Reload => self.reload(),
+            Command::Reload => self.reload().await,
             Command::ListClaims => self.list_claims().await,
-            Command::Trust(claims) => self.trust(&claims),
+            Command::Trust(claims) => self.trust(&claims).await,
             Command::Compact(focus) => self.compact_on_request(&focus).await,
             Command::Shell(command) => self.run_shell(command).await,
             Command::Rewind { tip, files } => match self.rewrite(Cause::Rewind, Change::Rewind(tip)) {
@@ -141,6 +141,9 @@ impl Agent {
         self.adopt_settings(
             self.layers.escalated(self.layers.is_escalated() && !is_choice)?.with(assignment)?,
         )?;
+        if assignment.key() == "borrow" {
+            self.deferred.push_back(Command::Reload);
+        }
         let value = assignment.value.to_string();
         if self.redact(&value) != value {
             self.say(
@@ -189,6 +192,7 @@ impl Agent {
             self.screen_is_stale = true;
         }
         self.screen_is_stale |= layers.settings().sandbox != self.settings().sandbox;
+        self.touched.is_stale |= layers.settings().instructions != self.settings().instructions;
         let servers_changed = layers.settings().mcp != self.settings().mcp;
         self.layers = layers;
         self.publish_state();
@@ -200,33 +204,36 @@ impl Agent {
 
     async fn list_claims(&mut self) -> Flow<()> {
         let mut layers = self.layers.clone();
-        layers.reload()?;
-        let surveyed = layers.clone();
-        let survey = tokio::task::spawn_blocking(move || instructions::survey(&surveyed));
-        let claims = self.serve_until_cancelled(survey).await?.map_err(anyhow::Error::from)?.claims;
+        let survey = move || layers.reload().map(|()| (supplied::survey(&layers).claims, layers));
+        let surveyed = self.serve_until_cancelled(tokio::task::spawn_blocking(survey)).await?;
+        let (claims, layers) = surveyed.map_err(anyhow::Error::from)??;
         // A script that the user's own hook names needs no trust, but this takes in its new content.
         if claims.is_empty() && layers.settings().pins != self.settings().pins {
-            self.reload()?;
+            self.reload().await?;
         }
         self.emit(Event::Claims(claims));
         Ok(())
     }
 
-    fn trust(&mut self, claims: &[Claim]) -> Flow<()> {
+    async fn trust(&mut self, claims: &[Claim]) -> Flow<()> {
         self.layers.clone().trust(claims)?;
-        self.reload()?;
+        self.reload().await?;
         self.say(Level::Info, format!("trusted {}", counted(claims.len(), "item")));
         Ok(())
     }
 
-    fn reload(&mut self) -> Flow<()> {
+    async fn reload(&mut self) -> Flow<()> {
         let mut layers = self.layers.clone();
-        layers.reload()?;
-        let (sections, survey) = instructions::at_start(&layers);
-        let warnings = survey.notices(layers.places());
-        self.setup_inputs.from_files = sections;
-        self.adopt_settings(layers)?;
+        let load = move || layers.reload().map(|()| (Supplied::load(&layers), layers));
+        // No command is served meanwhile, since one that changed a setting would be undone here.
+        let (supplied, layers) = tokio::task::spawn_blocking(load).await.map_err(anyhow::Error::from)??;
+        let warnings = supplied.survey.notices(layers.places());
+        self.adopt_settings(layers.with_measures(supplied.measures.clone())?)?;
+        self.setup_inputs.from_files = supplied.sections.clone();
+        self.supplied = supplied.into();
+        self.touched.is_stale = true;
         self.offer_agent_types();
+        self.publish_state();
         self.start_servers();
         for warning in warnings {
             self.say(Level::Warning, warning);

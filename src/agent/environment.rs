@@ -1,4 +1,4 @@
-//! What the system prompt says of the machine and the repository, as of the session's start.
+//! What the model is told of the machine, the repository and the date.
 
 use std::time::Duration;
 
@@ -6,6 +6,7 @@ use tokio::task::JoinHandle;
 
 use super::{Agent, Flow};
 use crate::context::environment_section;
+use crate::session::{Guidance, Origin};
 use crate::settings::Layers;
 use crate::text::one_line;
 use crate::workspace::git;
@@ -44,7 +45,29 @@ fn shortened(status: &str) -> String {
     shown.join("\n")
 }
 
+pub(super) fn today() -> String {
+    chrono::Local::now().date_naive().to_string()
+}
+
 impl Agent {
+    /// The system prompt has those of the session's start, and stays as it is for the cache's sake.
+    pub(super) fn tell_of_date_and_branch(&mut self) {
+        let inputs = &self.setup_inputs;
+        let branch = inputs.branch().map(|first| (first, git::branch(&self.layers.places().project)));
+        let facts = [("date", inputs.date().map(|first| (first, Some(today())))), ("git branch", branch)];
+        let news = facts.into_iter().filter_map(|(topic, values)| {
+            let (first, now) = values?;
+            let now = now?;
+            let text = format!("[The {topic} is now {now}.]");
+            let is_known = match self.folds.context.standing_guidance(&Origin::System, topic) {
+                Some(told) => told.text == text,
+                None => first == now,
+            };
+            (!is_known).then(|| Guidance::standing(Origin::System, topic, text))
+        });
+        self.pending_guidance.extend(Vec::from_iter(news));
+    }
+
     pub(super) async fn await_environment(&mut self) -> Flow<()> {
         let Some(mut status) = self.git_status.take() else { return Ok(()) };
         let waited = self.serve_until_cancelled(tokio::time::timeout(STATUS_WAIT, &mut status)).await;

@@ -1,31 +1,63 @@
-//! Giving the model the instructions for a part of the project, when it first touches a file there.
+//! Giving the model the instructions for a part of the project once it has touched a file there, and keeping
+//! them as the files and switches have them.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::PathBuf;
 
-use super::Agent;
-use crate::instructions;
+use super::{Agent, Flow};
 use crate::session::{Guidance, Level, Origin};
 
-impl Agent {
-    pub(super) fn note_touched(&mut self, file: &Path) {
-        let is_instructions = |origin: &Origin| *origin == Origin::Instructions;
-        let sent = self.setup_inputs.from_files.iter().filter(|section| is_instructions(&section.origin));
-        let appended = self.folds.context.all_standing_guidance().chain(&self.pending_guidance);
-        let appended = appended
-            .filter(|guidance| is_instructions(&guidance.origin))
-            .map(|guidance| guidance.text.clone());
-        let given = sent.map(|section| section.text.to_string()).chain(appended).collect();
+#[derive(Default)]
+pub(super) struct Touched {
+    /// Since the last request.
+    pub files: Vec<PathBuf>,
+    /// The files were read again or a switch was flipped, so what the model has been given may not hold.
+    pub is_stale: bool,
+    /// What the user has been told of files that load on the way.
+    told: HashSet<String>,
+}
 
-        let (sections, survey) = instructions::for_file(&self.layers, file, given);
+impl Agent {
+    pub(super) async fn follow_touched_files(&mut self) -> Flow<()> {
+        let (mut files, is_stale) =
+            (std::mem::take(&mut self.touched.files), std::mem::take(&mut self.touched.is_stale));
+        if files.is_empty() && !is_stale {
+            return Ok(());
+        }
+        let given = self.folds.context.all_standing_guidance();
+        let given = given.filter(|given| given.origin == Origin::Instructions && given.amends.is_none());
+        let given = Vec::from_iter(given.cloned());
+        if is_stale {
+            files.extend(self.folds.branch.seen_files.paths().cloned());
+            files.extend(given.iter().map(|given| self.layers.places().cwd.join(&given.topic)));
+        }
+        let (supplied, layers) = (self.supplied.clone(), self.layers.clone());
+        let general = self.setup_inputs.from_files.clone();
+        let load = move || supplied.for_files(&layers, &files, &general);
+        let (mut sections, survey) = tokio::task::spawn_blocking(load).await.map_err(anyhow::Error::from)?;
+        sections.retain(|section| self.settings().instructions.is_on(&section.name));
+
+        for old in given.iter().filter(|old| is_stale && sections.iter().all(|new| new.name != old.topic)) {
+            let text = format!("[The instructions from {} no longer apply.]", old.topic);
+            self.guide(Guidance::once(Origin::Instructions, &old.topic, text));
+        }
         for section in sections {
-            if self.settings().instructions.is_on(&section.name) {
-                self.guide(Guidance::standing(section.origin, &section.name, &*section.text));
+            let new = Guidance::standing(section.origin, &section.name, &*section.text);
+            match given.iter().find(|old| old.topic == new.topic) {
+                None => self.guide(new),
+                Some(old) if is_stale && old.reminder != new.reminder => {
+                    let text =
+                        format!("[These replace the earlier instructions from that file.]\n{}", new.text);
+                    self.guide(Guidance { text, ..new });
+                }
+                Some(_) => {}
             }
         }
         for notice in survey.notices(self.layers.places()) {
-            if self.told_of_instructions.insert(notice.clone()) {
+            if self.touched.told.insert(notice.clone()) {
                 self.say(Level::Warning, notice);
             }
         }
+        Ok(())
     }
 }

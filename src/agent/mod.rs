@@ -21,7 +21,6 @@ mod subagents;
 mod turn;
 mod undo;
 
-use std::collections::HashSet;
 use std::collections::{HashMap, VecDeque};
 use std::pin::pin;
 use std::sync::Arc;
@@ -40,6 +39,7 @@ use crate::session::{
     Body, Cause, Change, EntryId, Guidance, Level, Outcome, Rewrite, Tag, UserMessage, Writer,
 };
 use crate::settings::{Layers, Settings};
+use crate::supplied::Supplied;
 use crate::tools::SessionSource;
 use crate::tools::{QuestionId, Report, ServerStatus, Shared, Toolbox};
 use folds::Folds;
@@ -59,6 +59,7 @@ struct Agent {
     layers: Layers,
     /// The settings in force, for calls that are already running.
     live_settings: watch::Sender<Arc<Settings>>,
+    supplied: Arc<Supplied>,
     setup_inputs: SetupInputs,
     /// Until a new session's first request.
     git_status: Option<JoinHandle<Option<String>>>,
@@ -88,8 +89,7 @@ struct Agent {
     /// Rewrites that wait for the request in flight, whose reasoning is bound to the history as sent.
     pending_rewrites: Vec<Rewrite>,
     pending_guidance: Vec<Guidance>,
-    /// What the user has been told of files that load on the way.
-    told_of_instructions: HashSet<String>,
+    touched: instructions::Touched,
     /// Why the hooks for a session's start have yet to run.
     session_start: Option<SessionSource>,
     /// The last request of the conversation, for a ping to send again.
@@ -108,6 +108,7 @@ struct Parts {
     folds: Folds,
     layers: Layers,
     live_settings: watch::Sender<Arc<Settings>>,
+    supplied: Arc<Supplied>,
     setup_inputs: SetupInputs,
     git_status: Option<JoinHandle<Option<String>>>,
     model: model::Model,
@@ -126,6 +127,7 @@ impl Agent {
             folds: parts.folds,
             layers: parts.layers,
             live_settings: parts.live_settings,
+            supplied: parts.supplied,
             setup_inputs: parts.setup_inputs,
             git_status: parts.git_status,
             model: parts.model,
@@ -146,7 +148,7 @@ impl Agent {
             deferred: Default::default(),
             pending_rewrites: Vec::new(),
             pending_guidance: Vec::new(),
-            told_of_instructions: HashSet::new(),
+            touched: Default::default(),
             session_start: None,
             last_sent: None,
             questions: Default::default(),

@@ -11,11 +11,11 @@ use super::Parts;
 use super::model::Model;
 use super::{Agent, Command, Event, Folds, environment};
 use crate::context::SetupInputs;
-use crate::instructions;
 use crate::provider;
 use crate::session::{Body, Cause, Change, Level, Log, Rewrite, Store, Writer};
 use crate::settings::{Assignment, Layer, Layers, PermissionMode};
 use crate::steering::ESCALATE;
+use crate::supplied::Supplied;
 use crate::tools::SessionFiles;
 use crate::tools::SessionSource;
 use crate::tools::{Reporter, Shared, Toolbox, builtin_tools};
@@ -81,6 +81,9 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
         layers = layers.with(&Assignment::model(&chosen.model))?;
         news.push((Level::Info, format!("using {}: {}", chosen.model, chosen.reason)));
     }
+    let load = move || (Supplied::load(&layers), layers);
+    let (supplied, layers) = tokio::task::spawn_blocking(load).await.map_err(Error::from)?;
+    let layers = layers.with_measures(supplied.measures.clone())?;
     let model = Model::connect(&layers, &log.header.id)?;
 
     let (commands, command_inbox) = mpsc::unbounded_channel();
@@ -112,17 +115,17 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
     // A stored session may have lost its base prompt to a reload.
     let logged = logged.filter(|inputs| !moved && inputs.base.is_some());
     let git_status = logged.is_none().then(|| environment::start_git_status(&layers));
-    let (sections, survey) = instructions::at_start(&layers);
-    news.splice(..0, survey.notices(&places).into_iter().map(|notice| (Level::Warning, notice)));
+    news.splice(..0, supplied.survey.notices(&places).into_iter().map(|notice| (Level::Warning, notice)));
     let setup_inputs = logged.unwrap_or_else(|| {
-        let today = chrono::Local::now().date_naive().to_string();
-        SetupInputs::new(&places.cwd.to_string_lossy(), &today, sections, toolbox.specs())
+        let (folder, today) = (places.cwd.to_string_lossy(), environment::today());
+        SetupInputs::new(&folder, &today, supplied.sections.clone(), toolbox.specs())
     });
     let mut agent = Agent::new(Parts {
         writer,
         folds,
         layers,
         live_settings,
+        supplied: supplied.into(),
         setup_inputs,
         git_status,
         model,
@@ -134,6 +137,8 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
         reports,
     });
     agent.session_start = Some(source);
+    // The session may have ended between a touch and the next request.
+    agent.touched.files.extend(agent.folds.branch.seen_files.paths().cloned());
     agent.offer_agent_types();
     agent.emit(opened);
     agent.publish_state();

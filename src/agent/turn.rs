@@ -39,11 +39,13 @@ impl Agent {
 
     pub(super) async fn steps(&mut self) -> Flow<()> {
         self.await_environment().await?;
+        self.tell_of_date_and_branch();
         let mut extensions = 0;
         loop {
             self.follow_parent();
             self.run_start_hooks().await?;
             self.admit_waiting(true).await?;
+            self.follow_touched_files().await?;
             self.log_guidance()?;
             if self.folds.branch.turn.steps.len() >= self.settings().max_iterations.get() as usize {
                 return self.close_spent_turn().await;

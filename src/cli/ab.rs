@@ -110,7 +110,7 @@ fn usd(text: &str) -> Result<Usd, String> {
 impl Ab {
     pub fn run(self) -> Result<ExitCode> {
         let user = self.overrides.layers()?;
-        for notice in user.notices().iter() {
+        for notice in &crate::supplied::Supplied::load(&user).survey.notices(user.places()) {
             print_stderr(notice);
         }
         if let Some(recipe) = self.from_git.recipe() {

@@ -10,9 +10,7 @@ use anyhow::{Context, Result};
 use crossterm::terminal;
 
 use super::{Overrides, block_on, print};
-use crate::instructions;
 use crate::message::ModelRef;
-use crate::prompt::survey_commands;
 use crate::provider::{Client, choose_model, list_models};
 use crate::settings::Finding;
 use crate::settings::{Layers, Places, Provider, catalog_date, rates};
@@ -94,8 +92,7 @@ impl Checkup {
     /// Each file that was found, with what became of each part of it.
     fn survey(&mut self, layers: &Layers) -> Result<()> {
         let (places, secrets) = (layers.places(), layers.secrets());
-        let mut survey = instructions::survey(layers);
-        survey_commands(layers, &mut survey);
+        let survey = crate::supplied::survey(layers);
         let found = survey.findings.into_iter().map(|Finding { file, item, is_used }| {
             if is_used { (file, Fine, "used", item) } else { (file, Note, "not supported", item) }
         });

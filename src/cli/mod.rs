@@ -119,7 +119,8 @@ impl Overrides {
     }
 
     fn layers(&self) -> Result<Layers> {
-        Places::find().and_then(|places| Layers::load(places, &self.assignments())).map_err(misuse)
+        let layers = Places::find().and_then(|places| Layers::load(places, &self.assignments()));
+        crate::supplied::with_measures(&layers.map_err(misuse)?)
     }
 }
 

@@ -6,13 +6,13 @@ use anyhow::Result;
 
 use super::{Overrides, print};
 use crate::ab::Scenario;
-use crate::instructions;
+use crate::supplied;
 use crate::text::visible;
 
 pub fn run(scenarios: &[String]) -> Result<ExitCode> {
     let mut layers = Overrides::default().layers()?;
     let claims = if scenarios.is_empty() {
-        instructions::survey(&layers).claims
+        supplied::survey(&layers).claims
     } else {
         Scenario::load_all(scenarios)?.iter().flat_map(|scenario| scenario.claims(&layers)).collect()
     };

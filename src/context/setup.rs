@@ -60,6 +60,17 @@ impl SetupInputs {
         }
     }
 
+    /// The date that the system prompt names.
+    pub fn date(&self) -> Option<&str> {
+        Some(self.place.as_ref()?.text.rsplit_once("\nDate: ")?.1)
+    }
+
+    /// The branch that its git status names, which is `HEAD` where there is none.
+    pub fn branch(&self) -> Option<&str> {
+        let line = self.environment.as_ref()?.text.lines().find_map(|line| line.strip_prefix("## "))?;
+        line.trim_start_matches("No commits yet on ").split(' ').next()?.split("...").next()
+    }
+
     /// `prompt` takes the place of the base prompt, unless it is empty.
     pub fn for_subagent(&self, prompt: &str) -> Self {
         let mut inputs = self.clone();

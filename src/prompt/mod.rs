@@ -1,13 +1,12 @@
 //! From what the user typed to the message for the model: the user's own commands are filled in, and
 //! files named with `@` are attached. Every front end goes through here.
 
-mod commands;
 mod mentions;
 mod template;
 
 use anyhow::Result;
 
-pub use commands::{custom_commands, split_command, survey_commands};
+pub use crate::supplied::custom_commands;
 pub use mentions::{mention_of, mentions, read_mentions};
 
 use crate::session::UserMessage;
@@ -26,10 +25,18 @@ pub fn expand(typed: &str, layers: &Layers) -> Result<Expanded> {
     Ok(attach_files(message, &mentions, layers))
 }
 
-/// The prompt that `typed` stands for, if it calls one of the user's own commands.
+/// The prompt that `typed` stands for, if it calls one of the user's own commands. This blocks.
 pub fn expand_command(typed: &str, layers: &Layers) -> Result<Option<UserMessage>> {
     let Some((name, arguments)) = split_command(typed) else { return Ok(None) };
-    custom_commands(layers).get(name).map(|command| command.message(arguments)).transpose()
+    let Some(command) = custom_commands(layers).remove(name) else { return Ok(None) };
+    Ok(Some(template::fill(&command.template.map_err(anyhow::Error::msg)?, arguments)))
+}
+
+/// The name and the arguments of `/name arguments`. `None` for other text, such as a path or a comment.
+pub fn split_command(text: &str) -> Option<(&str, &str)> {
+    let (word, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let name = word.strip_prefix('/').filter(|name| !name.contains(['/', '*']))?;
+    Some((name, arguments.trim()))
 }
 
 /// This blocks while it reads the files.

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use toml::{Table, Value};
 
-use super::agent_types::AgentTypes;
 use super::file::{assign, edit_file, read_file, slot};
 use super::own_measures::OwnMeasure;
 use super::pins::Pin;
@@ -60,7 +59,6 @@ pub struct Layers {
     survey: Arc<Survey>,
     pins: BTreeMap<String, Vec<Pin>>,
     own_measures: Arc<[OwnMeasure]>,
-    agent_types: Arc<AgentTypes>,
     /// `escalate` lies over all the layers.
     is_escalated: bool,
     merged: Arc<Settings>,
@@ -78,7 +76,6 @@ impl Layers {
             survey: Arc::default(),
             pins: BTreeMap::new(),
             own_measures: Arc::default(),
-            agent_types: Arc::default(),
             is_escalated: false,
             merged: Arc::default(),
         };
@@ -93,11 +90,9 @@ impl Layers {
     pub fn reload(&mut self) -> Result<()> {
         let trust = Trust::load(&self.places);
         let borrow = self.session.get("borrow").or(self.command_line.get("borrow"));
-        let Sources { user, project, mut survey } = Sources::read(&self.places, &trust, borrow)?;
-        let own_measures = OwnMeasure::read_all(&self.places, &mut survey.faults).into();
-        let next = Self { user, project, own_measures, pins: BTreeMap::new(), ..self.clone() }.merge()?;
-        let agent_types = AgentTypes::load(&next.places, next.merged.borrow, &trust, &mut survey).into();
-        *self = Self { agent_types, trust: trust.into(), survey: survey.into(), ..next };
+        let Sources { user, project, survey } = Sources::read(&self.places, &trust, borrow)?;
+        let (trust, survey) = (trust.into(), survey.into());
+        *self = Self { user, project, trust, survey, pins: BTreeMap::new(), ..self.clone() }.merge()?;
         Ok(())
     }
 
@@ -145,8 +140,8 @@ impl Layers {
         &self.merged
     }
 
-    pub fn agent_types(&self) -> &AgentTypes {
-        &self.agent_types
+    pub fn with_measures(&self, own_measures: Arc<[OwnMeasure]>) -> Result<Self> {
+        Self { own_measures, ..self.clone() }.merge()
     }
 
     pub fn places(&self) -> &Places {
@@ -302,13 +297,7 @@ impl Layers {
 
     /// What became of the settings files, tiller's and borrowed ones.
     pub fn survey(&self) -> Survey {
-        let has_file = |name: &String| self.own_measures.iter().any(|measure| measure.name == *name);
-        let missing = self.merged.measures.iter().filter(|(name, on)| **on && !has_file(name));
-        let mut survey = Survey::clone(&self.survey);
-        survey.faults.extend(
-            missing.map(|(name, _)| format!("measures.{name} is on, but there is no steering/{name}.md")),
-        );
-        survey
+        Survey::clone(&self.survey)
     }
 
     /// What to tell the user of the settings that were left out.

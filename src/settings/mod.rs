@@ -46,7 +46,7 @@ pub use rights::{Permissions, Rule, RuleScope, SandboxChoice, SandboxSettings};
 pub use secrets::{Key, Secrets, SignIn, store_key, store_sign_in, stored_sign_in};
 pub use survey::{Finding, Survey};
 pub use table::{Group, Row, Settings, TABLE};
-pub use text_files::{markdown_files, read_text};
+pub use text_files::read_text;
 pub use tool_name::{AGENT_TOOL, BUILTIN_TOOLS, FETCH_TOOL, PATCH_TOOL};
 pub use trust::Claim;
 pub use values::*;

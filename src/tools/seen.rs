@@ -24,6 +24,10 @@ impl SeenFiles {
         }
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.keys()
+    }
+
     pub(super) fn compare(&self, file: &Located, bytes: &[u8]) -> Seen {
         let now = seen_as(file, bytes);
         match self.0.get(&now.path) {

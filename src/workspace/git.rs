@@ -8,6 +8,9 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::settings::read_text;
+use crate::text::one_line;
+
 /// These outrank the repository's own values.
 const OVERRIDES: [(&str, &str); 6] = [
     ("core.fsmonitor", "false"),
@@ -66,6 +69,19 @@ pub fn output(folder: &Path, args: &[&str]) -> Result<Vec<u8>> {
 /// The same as text, without the last line's end.
 pub fn text(folder: &Path, args: &[&str]) -> Result<String> {
     Ok(String::from_utf8_lossy(&output(folder, args)?).trim_end_matches('\n').to_owned())
+}
+
+/// The branch that is checked out in the repository at `root`, or `HEAD` if none is. Git is not run.
+pub fn branch(root: &Path) -> Option<String> {
+    let own = root.join(".git");
+    let folder = match own.is_file() {
+        true => root.join(read_text(&own).ok()?.strip_prefix("gitdir: ")?.trim_end()),
+        false => own,
+    };
+    let head = read_text(&Some(folder.join("HEAD")).filter(|head| head.is_file())?).ok()?;
+    let name = head.trim_end().strip_prefix("ref: refs/heads/").unwrap_or("HEAD");
+    // A repository with a reftable has this placeholder.
+    (name != ".invalid").then(|| one_line(name, 120))
 }
 
 /// The parts of what git prints under `-z`.

@@ -53,7 +53,7 @@ fn the_users_other_instructions_stand_in_for_tillers() {
 }
 
 #[test]
-fn a_project_imports_nothing_from_outside_or_denied_until_trusted() {
+fn a_project_imports_nothing_from_outside_until_trusted_and_nothing_denied() {
     let project = Project::new();
     project.configure("permissions.deny = ['read(.env)']");
     project.write(".env", "walnut-1");
@@ -64,7 +64,84 @@ fn a_project_imports_nothing_from_outside_or_denied_until_trusted() {
     assert_has(&project.turn(&["go"], [say("Done.")]).err, "imports");
     assert_lacks(&project.server.last().raw, "walnut");
     assert_has(&trust(&project), "private");
-    assert_eq!(system(&project).matches("walnut").count(), 3);
+    let system = system(&project);
+    assert_eq!(["walnut-1", "walnut-2", "walnut-3"].map(|word| system.contains(word)), [false, true, true]);
+}
+
+#[test]
+fn no_kind_of_file_leads_out_of_a_project_untrusted_or_past_a_deny_rule() {
+    let kinds = [
+        ("AGENTS.md", "go"),
+        (".claude/rules/a.md", "go"),
+        (".agents/skills/a/SKILL.md", "go"),
+        (".tiller/commands/a.md", "/a"),
+        (".tiller/steering/a.md", "go"),
+        (".claude/agents/a.md", "go"),
+    ];
+    for (name, prompt) in kinds {
+        for is_folder_link in [false, true].into_iter().take(name.split('/').count()) {
+            let project = Project::new();
+            let private =
+                project.write(project.home.join("out").join(name), "---\ndescription: walnut\n---\nwalnut");
+            let (mut target, mut link) = (private, project.dir.join(name));
+            if is_folder_link {
+                _ = (target.pop(), link.pop());
+            }
+            std::fs::create_dir_all(link.parent().unwrap()).unwrap();
+            symlink(target, link).unwrap();
+            project.server.otherwise(|_| say("Done."));
+            let is_sent = |settings: &str| {
+                project.configure(&format!("measures.a = true\n{settings}"));
+                let told = project.run(&["-p", prompt]).err;
+                let is_sent =
+                    project.server.take_requests().iter().any(|request| request.raw.contains("walnut"));
+                assert!(is_sent || told.contains("trust") || told.contains("denies"), "{name}: {told}");
+                is_sent
+            };
+            assert!(!is_sent(""), "{name}");
+            trust(&project);
+            assert!(is_sent(""), "{name}");
+            assert!(!is_sent("permissions.deny = ['read(~/out)']"), "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_link_into_gits_own_folder_needs_trust() {
+    let project = Project::new();
+    symlink(project.write(".git/config", "# walnut"), project.dir.join("AGENTS.md")).unwrap();
+    assert_lacks(&system(&project), "walnut");
+}
+
+#[test]
+fn the_same_words_in_two_folders_are_told_for_both_but_not_again_below() {
+    let project = Project::new();
+    for folder in ["first", "second", "second/below"] {
+        project.write(format!("{folder}/AGENTS.md"), "---\nwalnut\n---\nEdit nothing here.");
+        project.write(format!("{folder}/a"), "one");
+    }
+    project.told(&[], [read("first/a"), read("second/below/a")]);
+    let history = project.server.last().history();
+    assert_eq!(history.matches("walnut").count(), 2, "{history}");
+    assert_has(&history, "first/AGENTS.md");
+    assert_has(&history, "second/AGENTS.md");
+}
+
+#[test]
+fn only_a_rule_loses_its_leading_block() {
+    let mut project = Project::new();
+    project.dir = project.dir.join("rules/app");
+    project.write("AGENTS.md", "---\nwalnut: first\n---\npecan");
+    assert_has(&system(&project), "walnut: first");
+}
+
+#[test]
+fn a_rule_with_an_unusable_glob_is_named_and_keeps_its_other_globs() {
+    let project = Project::new();
+    project.write("a.txt", "one");
+    project.write(".claude/rules/x.md", format!("---\npaths: {}, *.txt\n---\nwalnut", "?".repeat(200_000)));
+    assert_has(&project.turn(&["go"], [read("a.txt"), say("Done.")]).err, "longer than");
+    assert_has(&project.server.last().history(), "walnut");
 }
 
 #[test]

@@ -65,6 +65,7 @@ impl Agent {
             folds: Default::default(),
             layers: layers.clone(),
             live_settings: watch::Sender::new(layers.settings().clone()),
+            supplied: self.supplied.clone(),
             setup_inputs: self.child_setup_inputs(&role.agent_type),
             git_status: None,
             model,

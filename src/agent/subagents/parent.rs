@@ -51,7 +51,7 @@ impl Default for Children {
 impl Agent {
     /// Has the tool's description name the types that files add.
     pub(in crate::agent) fn offer_agent_types(&mut self) {
-        let mut spec = agent_spec(self.layers.agent_types().iter());
+        let mut spec = agent_spec(self.supplied.agent_types.values());
         if let Some(list) = Arc::make_mut(&mut spec.parameters).pointer_mut("/properties/type/description") {
             *list = self.redact(list.as_str().unwrap_or_default()).into();
         }
@@ -98,9 +98,9 @@ impl Agent {
             !self.children.stopped.remove(call_id),
             "the user stopped it. Do not start it again unasked"
         );
-        let types = self.layers.agent_types();
+        let types = &self.supplied.agent_types;
         let found = types.get(agent_type).with_context(|| {
-            let names: Vec<_> = types.iter().map(|one| one.name.as_str()).collect();
+            let names: Vec<_> = types.keys().map(String::as_str).collect();
             format!("there is no type {agent_type:?}. The types are: {}", names.join(", "))
         })?;
         let (role, notes) = Role::new(found, &self.model.name, self.settings());

@@ -47,7 +47,7 @@ impl AgentType {
     pub const GENERAL: &str = "general";
     pub const EXPLORE: &str = "explore";
 
-    pub(super) fn built_in(name: &str) -> Self {
+    pub fn built_in(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }.confined()
     }
 

@@ -1,8 +1,6 @@
 //! The types of sub-agent: two that are built in, and those of Markdown files in Claude Code's format.
 
 mod agent_type;
-mod files;
 mod tool_choice;
 
 pub use agent_type::{AgentType, ModelChoice};
-pub use files::AgentTypes;
