@@ -1,4 +1,4 @@
-//! A full context window.
+//! A full context window, an early compaction, and what each keeps.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -19,6 +19,10 @@ fn asks_for_summary(request: &Request) -> bool {
 
 fn overflow() -> Reply {
     Reply::error(400, "prompt is too long")
+}
+
+fn cut_off() -> Reply {
+    Reply { hit_output_limit: true, ..say("The user asked for") }
 }
 
 /// A model that reads a page a step, `steps` times, and refuses what does not fit its window.
@@ -130,16 +134,18 @@ fn a_server_that_truncates_silently_is_reported_once() {
 
 #[test]
 fn a_model_that_writes_no_summary_does_not_end_the_session() {
-    for lead_in in ["", "Let me look at the files."] {
+    let looking = |lead_in| say(lead_in).and_call("glob", json!({ "pattern": "*" }));
+    for summary in [looking(""), looking("Let me look at the files."), cut_off()] {
         let project = Project::new();
         project.configure(WINDOW);
         project.turn(&["count the walnuts"], [say(&"word ".repeat(7000))]);
         project.server.otherwise(move |request| match asks_for_summary(request) {
-            true => say(lead_in).and_call("glob", json!({ "pattern": "*" })),
+            true => summary.clone(),
             false => say("Counted."),
         });
         assert_has(&project.turn(&["-c", "go on"], []).err, "excerpts");
         assert_has(&project.server.last().history(), "User: count the walnuts");
+        assert_lacks(&project.server.last().history(), "The user asked for");
     }
 }
 
@@ -171,4 +177,91 @@ fn the_closing_instruction_outlasts_a_compaction() {
     let write = call("write", json!({ "path": "big", "content": "word ".repeat(9000) }));
     project.try_turn(&["go"], [write, say("Notes."), say("It is written.")]);
     assert_has(&project.server.last().messages.last().unwrap().text, "used all of its steps");
+}
+
+const EARLY: [&str; 3] = ["-c", "--set", "compact_at=30000"];
+
+fn long_answer() -> Reply {
+    Reply { piece: 50_000, ..say(&"pecan ".repeat(60_000)) }
+}
+
+/// The history after an early compaction at the start of a turn.
+fn compacted(project: &Project, prompt: &str) -> String {
+    project.turn(&[&EARLY[..], &[prompt]].concat(), [say("Notes."), say("Done.")]);
+    let history = project.server.last().history();
+    assert_has(&history, "Notes.");
+    history
+}
+
+fn numbered(line: &str, times: usize) -> String {
+    (0..times).map(|n| line.replace('#', &n.to_string()) + "\n").collect()
+}
+
+#[test]
+fn an_early_compaction_that_fails_leaves_the_history_and_waits_for_the_next_turn() {
+    for failures in [vec![cut_off(), cut_off()], vec![say(""), say(" ")], vec![Reply::error(400, "no")]] {
+        let project = Project::new();
+        project.turn(&["one"], [long_answer()]);
+        let script = failures.into_iter().chain([call("glob", json!({ "pattern": "*" })), say("Done.")]);
+        let run = project.turn(&[&EARLY[..], &["two"]].concat(), script);
+        assert_eq!(run.err.matches("without its early compaction").count(), 1, "{}", run.err);
+        assert_has(&project.server.last().history(), &long_answer().text);
+        assert_lacks(&compacted(&project, "three"), "pecan");
+    }
+}
+
+#[test]
+fn earlier_prompts_keep_their_words_and_lose_their_output_to_the_archive() {
+    let project = Project::new();
+    let (rules, log) = (
+        numbered("Rule #: every walnut is cracked before it is sorted.", 800),
+        numbered("12:00:# WARN nut=#", 300),
+    );
+    project.write("story", numbered("The nut number # rolled away.", 300));
+    project.write(".tiller/commands/tell.md", "Retell this:\n!`cat story`\nBe brief.");
+    project.turn(&[&rules], [say("Noted.")]);
+    project.turn(&["-c", &format!("Why this?\n{log}Do not guess.")], [say("Noted.")]);
+    project.turn(&["-c", "--yolo", "/tell"], [long_answer()]);
+    let history = compacted(&project, "next");
+    for kept in [rules.trim(), "Why this?", "Do not guess.", "Retell this:", "Be brief.", "nut=299"] {
+        assert_has(&history, kept);
+    }
+    assert_eq!(
+        history.matches(" lines of output, shortened. The whole is in history.txt]").count(),
+        2,
+        "{history}"
+    );
+    let archive = project.read(project.log().with_extension("").join("old/history.txt"));
+    for gone in ["nut=150", "number 150 rolled"] {
+        assert_lacks(&history, gone);
+        assert_has(&archive, gone);
+    }
+}
+
+#[test]
+fn a_request_that_was_cut_short_stays_whole_when_the_user_goes_on() {
+    let request = format!("Fix each of these.\n{}", numbered("src/nut#.rs:12:5: unused", 300).trim());
+    for (follow_up, is_in_hand) in [("go on".to_owned(), true), ("Leave that. ".repeat(30), false)] {
+        let project = Project::new();
+        let step = long_answer().and_call("glob", json!({ "pattern": "*" }));
+        project.try_turn(&["--set", "max_iterations=1", &request], [step, say("Half of them.")]);
+        assert_eq!(compacted(&project, &follow_up).contains(&request), is_in_hand);
+    }
+}
+
+#[test]
+fn a_compaction_names_the_skills_in_use_however_they_came() {
+    let project = Project::new();
+    let path = |name| format!(".claude/skills/{name}/SKILL.md");
+    for name in ["called", "read", "printed", "unused"] {
+        project.write(path(name), "---\ndescription: Nuts\n---\nUse the hammer.\n");
+    }
+    let calls = [read(&path("read")), read(&path("missing")), bash(&format!("cat '{}'", path("printed")))];
+    project.turn(&["--yolo", "/called"], calls.into_iter().chain([long_answer()]));
+    for _ in 0..2 {
+        let history = compacted(&project, "next");
+        let listed: Vec<_> = history.lines().filter(|line| line.starts_with("- ")).collect();
+        assert_eq!(listed, ["called", "printed", "read"].map(|name| format!("- {name} ({})", path(name))));
+        project.turn(&["-c", "more"], [long_answer()]);
+    }
 }

@@ -67,24 +67,33 @@ fn compact(project: &Project, screen: &Terminal, summary: &str) {
 }
 
 #[test]
-fn one_key_starts_the_work_and_the_plan_outlasts_compactions() {
+fn one_key_starts_the_work_and_the_plan_outlasts_compactions_until_it_is_done() {
     let project = Project::new();
     let screen = plan(&project);
     assert_eq!(screen.text().matches(" now and $").count(), 2, "{}", screen.text());
     let write = call("write", json!({ "path": "made", "content": "x" }));
-    project.server.script([write, call("read", json!({ "path": "big" })), say("All sorted.")]);
+    project.server.script([
+        write,
+        read("big"),
+        call("glob", json!({ "pattern": "*" })),
+        Reply::error(400, "Stop one."),
+    ]);
     screen.press("alt+a");
-    screen.expect("All sorted.");
+    screen.expect("Stop one");
     assert!(project.has("made"));
     assert_eq!(project.server.last().history().matches("First crack them").count(), 1);
 
-    for round in ["one", "two"] {
+    for (round, end, plans) in [
+        ("two", Reply::error(400, "Stop two."), 1),
+        ("three", say("Stop three."), 1),
+        ("four", say("Stop four."), 0),
+    ] {
         compact(&project, &screen, &format!("Notes {round}."));
-        project.server.script([call("read", json!({ "path": "big" })), say(&format!("Answer {round}."))]);
+        project.server.script([read("big"), call("glob", json!({ "pattern": "*" })), end]);
         screen.enter("go on");
-        screen.expect(&format!("Answer {round}."));
+        screen.expect(&format!("Stop {round}"));
         let history = project.server.last().history();
-        assert_eq!(history.matches("approved this plan.]\n\nFirst crack them").count(), 1, "{history}");
+        assert_eq!(history.matches("approved this plan.]\n\nFirst crack them").count(), plans, "{history}");
         assert_lacks(&history, "Plan mode is on");
     }
 }

@@ -82,7 +82,7 @@ impl Subagents {
                 one.kept_out = one.kept_out.saturating_add(growth);
                 self.kept_out = self.kept_out.saturating_add(growth);
             }
-            (SubagentNews::Ended { outcome }, Some(one)) => one.outcome = Some(outcome.clone()),
+            (SubagentNews::Ended { outcome, .. }, Some(one)) => one.outcome = Some(outcome.clone()),
             // Its start was on a damaged line.
             (_, None) => {}
         }

@@ -17,18 +17,44 @@ const MAX_OVERFLOWS: u32 = 3;
 /// Text this short before a call may only lead into that call.
 const LEAD_IN_BYTES: usize = 300;
 
+#[derive(Clone, Copy)]
+enum Need<'a> {
+    /// The next request would not fit without it.
+    Urgent,
+    Optional {
+        focus: &'a str,
+    },
+}
+
 impl Agent {
     pub(super) async fn make_room(&mut self) -> Flow<()> {
         self.fit_window().await?;
         let early = EarlyCompaction::of(Some(&self.model.name), self.settings());
         if let (Some(early), Some(next)) = (early, self.pricing())
             && early.is_due(&next, self.model.window())
-            && self.run_compaction_hooks(None, false).await?
+            && !self.folds.context.compaction_failed_in_turn()
         {
-            let limit = self.summary_limit();
-            self.compact(Cause::of(COMPACT_AT.key), limit, limit, "").await?;
+            self.compact_early().await?;
         }
         Ok(())
+    }
+
+    /// The history still fits, so the turn goes on whatever comes of this.
+    async fn compact_early(&mut self) -> Flow<()> {
+        if !self.run_compaction_hooks(None, false).await? {
+            return Ok(());
+        }
+        match self.compact_if_summarised(Cause::of(COMPACT_AT.key), "").await {
+            Err(Outcome::Failed(reason)) if !self.cancel.is_cancelled() => self
+                .remark(Level::Warning, format!("the turn goes on without its early compaction: {reason}")),
+            flow => flow,
+        }
+    }
+
+    /// For a history that fits, and so is better left alone than replaced with less than a summary.
+    async fn compact_if_summarised(&mut self, cause: Cause, focus: &str) -> Flow<()> {
+        let limit = self.summary_limit();
+        self.compact(cause, Need::Optional { focus }, limit, limit).await.map(drop)
     }
 
     /// The size from which a step within a turn compacts.
@@ -50,7 +76,7 @@ impl Agent {
         }
         self.run_compaction_hooks(None, true).await?;
         let before = self.folds.context.tokens();
-        let compacted = self.compact(Cause::Compaction, room, self.summary_limit(), "").await?;
+        let compacted = self.compact(Cause::Compaction, Need::Urgent, room, self.summary_limit()).await?;
         let gained_nothing = compacted && self.folds.context.tokens() >= before && is_full(self);
         // Near the limit the provider is the judge, since the estimate may be too high.
         if gained_nothing
@@ -81,7 +107,7 @@ impl Agent {
             let fits = shrunk && self.folds.context.tokens() <= room;
             let compacted = !fits
                 && self.run_compaction_hooks(None, true).await?
-                && self.compact(Cause::Compaction, room, limit.saturating_sub(1), "").await?;
+                && self.compact(Cause::Compaction, Need::Urgent, room, limit.saturating_sub(1)).await?;
             if shrunk || compacted {
                 return Ok(());
             }
@@ -102,7 +128,7 @@ impl Agent {
             return Ok(());
         }
         self.prepare().await?;
-        self.compact(Cause::Compaction, limit, limit, focus).await.map(drop)
+        self.compact_if_summarised(Cause::Compaction, focus).await
     }
 
     fn shrink_results(&mut self, room: u64) -> Flow<bool> {
@@ -116,7 +142,11 @@ impl Agent {
 
     /// Summarises the older history, so that the rest fits `room`, with a request of at most `limit`.
     /// Returns false if there is nothing to summarise.
-    async fn compact(&mut self, cause: Cause, room: u64, mut limit: u64, focus: &str) -> Flow<bool> {
+    async fn compact(&mut self, cause: Cause, need: Need<'_>, room: u64, mut limit: u64) -> Flow<bool> {
+        let (is_optional, focus) = match need {
+            Need::Urgent => (false, ""),
+            Need::Optional { focus } => (true, focus),
+        };
         let mut retries = Retries::default();
         let mut misses = 0;
         let spent_before = self.folds.ledger.known_cost_usd();
@@ -132,9 +162,20 @@ impl Agent {
                     self.log_compaction(cause, plan.change(cut, reply.text()), spent_before).await?;
                     return Ok(true);
                 }
+                // Once more as it was, since a smaller request would lose the cache and some of the history.
+                Ok(_) if is_optional && misses == 0 => {
+                    misses += 1;
+                    continue;
+                }
+                Ok(_) if is_optional => {
+                    return Err(Outcome::Failed(
+                        "the model wrote no whole summary, and the history is as it was".to_owned(),
+                    ));
+                }
                 // To stop here would stop every later turn here too.
                 Ok(_) if is_last => {
-                    let news = "the model wrote no summary, so excerpts of the earlier work stand in for one";
+                    let news =
+                        "the model wrote no whole summary, so excerpts of the earlier work stand in for one";
                     self.remark(Level::Warning, news)?;
                     self.log_compaction(cause, plan.change(cut, plan.excerpts(cut)), spent_before).await?;
                     return Ok(true);
@@ -198,9 +239,10 @@ impl Agent {
     }
 }
 
-/// A model may ignore the request and go on working. "Let me read the next file" must not replace the history.
+/// A model may ignore the request and go on working. "Let me read the next file" must not replace the history,
+/// nor must a summary that was cut off.
 fn is_summary(reply: &Reply) -> bool {
     let text = reply.text();
     let goes_on = reply.calls().next().is_some() && text.len() < LEAD_IN_BYTES && announces(&text);
-    !text.trim().is_empty() && reply.stop != Stop::Refusal && !goes_on
+    !text.trim().is_empty() && reply.stop == Stop::Finished && !goes_on
 }

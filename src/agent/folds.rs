@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::real_calls::RealCallers;
 use crate::accounting::Ledger;
 use crate::context::Context;
 use crate::session::{Body, Change, Entry, EntryId, Outcome, Rewrite, branch};
@@ -15,6 +16,7 @@ pub(super) struct Folds {
     pub ledger: Ledger,
     pub branch: Branch,
     pub call_ids: HashSet<String>,
+    pub real_callers: RealCallers,
 }
 
 /// What holds for the present branch alone, and so is worked out again after a rewind.
@@ -41,6 +43,7 @@ impl Folds {
 
     fn apply_to_history(&mut self, entry: &Arc<Entry>) {
         self.context.apply(entry);
+        self.real_callers.apply(entry);
         match &entry.body {
             Body::Rewrite(Rewrite { change: Change::Rewind(tip), .. }) => self.rewind(*tip),
             Body::Reply(reply) => self.call_ids.extend(reply.calls().map(|call| call.id.clone())),

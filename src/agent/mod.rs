@@ -15,6 +15,7 @@ mod keep_warm;
 mod model;
 mod open;
 mod protocol;
+mod real_calls;
 mod request;
 mod servers;
 mod subagents;

@@ -151,7 +151,8 @@ impl Agent {
         let stop = attempt.end.clone().unwrap_or_else(|failure| Stop::Failed(failure.message));
         let mut parts = attempt.parts;
         let will_run = purpose == Purpose::Step && attempt.end.is_ok();
-        let repairs = if will_run { self.toolbox.repair(&mut parts, &stop) } else { Vec::new() };
+        let text_calls = self.folds.real_callers.text_calls_of(&model);
+        let repairs = if will_run { self.toolbox.repair(&mut parts, &stop, text_calls) } else { Vec::new() };
         let reply = Reply {
             request,
             purpose,

@@ -94,12 +94,12 @@ impl Agent {
         loop {
             self.fetch_server_prompt().await?;
             let Some(typed) = self.waiting.first().cloned() else { return Ok(mid_turn) };
-            let text = self.with_inline_output(&typed).await?;
-            self.run_prompt_hooks(&text).await?;
+            let message = self.with_inline_output(&typed).await?;
+            self.run_prompt_hooks(&message.text).await?;
             if self.waiting.first() != Some(&typed) {
                 continue;
             }
-            self.log(Body::User(UserMessage { text, mid_turn, inline: Vec::new(), ..typed }))?;
+            self.log(Body::User(UserMessage { mid_turn, attachments: typed.attachments, ..message }))?;
             // Only now, so that a message that cannot be logged goes back to the editor.
             self.waiting.remove(0);
             self.emit(Event::Waiting(self.waiting.clone()));
@@ -108,8 +108,8 @@ impl Agent {
     }
 
     /// The text as it is logged. A command that may not run leaves the reason in its place.
-    async fn with_inline_output(&mut self, message: &UserMessage) -> Flow<String> {
-        let (mut text, mut from) = (String::new(), 0);
+    async fn with_inline_output(&mut self, message: &UserMessage) -> Flow<UserMessage> {
+        let (mut text, mut outputs, mut from) = (String::new(), Vec::new(), 0);
         for InlineCommand { place, command } in &message.inline {
             let shown = one_line(&self.redact(command), 80);
             self.emit(Event::Activity(Activity::Busy(format!("running {shown}"))));
@@ -120,10 +120,14 @@ impl Agent {
             if result.is_error {
                 self.say(Level::Warning, format!("`{shown}` failed: {}", one_line(&result.text, 200)));
             }
-            text.extend([message.text.get(from..place.start).unwrap_or_default(), result.text.trim_end()]);
+            text += &self.redact(message.text.get(from..place.start).unwrap_or_default());
+            let start = text.len();
+            text += result.text.trim_end();
+            outputs.push(start..text.len());
             from = place.end;
         }
-        Ok(self.redact(&(text + message.text.get(from..).unwrap_or_default())))
+        text += &self.redact(message.text.get(from..).unwrap_or_default());
+        Ok(UserMessage { outputs, ..UserMessage::new(text) })
     }
 
     pub(super) fn end_turn(&mut self, flow: Flow<()>) {

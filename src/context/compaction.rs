@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use super::carried::{self, Room, ends_work, fit};
 use super::{Block, Context};
 use crate::message::{Content, Part};
-use crate::session::{Body, Change, Entry, EntryId, Origin, Purpose, Tag, branch};
-use crate::text::head_and_tail;
+use crate::session::{Body, Change, Entry, EntryId, Origin, Purpose, Setup, Tag, branch};
 
 /// The most of the recent history that a compaction keeps word for word.
 const MAX_KEPT_TOKENS: u64 = 20_000;
-/// The most that the user's requests of earlier turns may take beside a summary.
+/// The most that the user's older prompts may take beside a summary.
 const MAX_REQUESTS_TOKENS: u64 = 8000;
 const BYTES_A_TOKEN: u64 = 4;
 /// A result this small is never what fills a window.
@@ -25,7 +25,12 @@ pub struct Compaction {
     setup_tokens: u64,
     /// Where the exchange begins that the model has yet to answer.
     last_exchange: usize,
-    turn_start: Option<EntryId>,
+    /// The user's messages of the latest turn.
+    request: Vec<EntryId>,
+    /// That turn has ended well, so they are no longer in hand.
+    is_request_done: bool,
+    plan: Option<EntryId>,
+    setup: Option<Arc<Setup>>,
     /// The whole branch, with what earlier compactions left out.
     entries: Vec<Arc<Entry>>,
     /// The most tokens that a request may hold.
@@ -55,15 +60,35 @@ impl Context {
         !in_turn.any(|item| matches!(item.tag().origin, Origin::Assistant | Origin::Summary))
     }
 
+    /// A summary was asked for in this turn, and none came of it.
+    pub fn compaction_failed_in_turn(&self) -> bool {
+        let in_turn = self.entries.iter().rev().take_while(|entry| Some(entry.id) >= self.history.turn_start);
+        let mut asked = in_turn.filter_map(|entry| match &entry.body {
+            Body::Request(request) if request.purpose == Purpose::Compaction => Some(true),
+            Body::Rewrite(rewrite) if matches!(rewrite.change, Change::Compact { .. }) => Some(false),
+            _ => None,
+        });
+        asked.next().unwrap_or(false)
+    }
+
     pub fn compaction(&self, room: u64) -> Compaction {
         let blocks: Vec<Block> = self.blocks().collect();
         let turn_start = self.turn_start();
         let entries = branch(self.entries(), self.entries().last().map(|last| last.id));
+        let in_turn = &entries[entries.partition_point(|entry| Some(entry.id) < turn_start)..];
+        let messages = in_turn.iter().filter(|entry| matches!(entry.body, Body::User(_)));
+        let last_word = in_turn.iter().rfind(|entry| match &entry.body {
+            Body::Reply(reply) => reply.is_said(),
+            body => matches!(body, Body::User(_) | Body::TurnEnded { .. }),
+        });
         let mut plan = Compaction {
+            request: messages.map(|entry| entry.id).collect(),
+            is_request_done: last_word.is_some_and(|entry| ends_work(entry)),
+            plan: self.approved_plan(),
+            setup: self.setup.clone(),
             setup_tokens: self.setup_tokens(),
             last_exchange: blocks.len(),
             blocks,
-            turn_start,
             entries,
             room,
         };
@@ -87,9 +112,11 @@ impl Compaction {
         })
     }
 
-    /// The user's request stays word for word.
+    /// The request in hand stays word for word.
     fn is_request(&self, block: &Block) -> bool {
-        block.tag.origin == Origin::User && source(block) >= self.turn_start
+        !self.is_request_done
+            && block.tag.origin == Origin::User
+            && source(block).is_some_and(|id| self.request.contains(&id))
     }
 
     /// What is left for exchanges and the summary.
@@ -160,28 +187,40 @@ impl Compaction {
 
     pub fn change(&self, cut: usize, mut summary: String) -> Change {
         let keep_from = self.blocks.get(cut).and_then(source);
-        let requests = self.earlier_requests(keep_from);
-        if !requests.is_empty() {
-            let bytes = (self.free_tokens() / 8).min(MAX_REQUESTS_TOKENS) * BYTES_A_TOKEN;
-            summary +=
-                &format!("\n\nWhat the user said in earlier turns:\n\n{}", fit(&requests, bytes as usize));
+        let in_hand = self.request.first().copied().filter(|_| !self.is_request_done);
+        let before = |first: Option<EntryId>| {
+            self.entries
+                .split_at(self.entries.partition_point(|entry| first.is_none_or(|first| entry.id < first)))
+        };
+        let (left_out, later) = before(keep_from.into_iter().chain(in_hand).min());
+        let bytes = |tokens: u64| tokens.saturating_mul(BYTES_A_TOKEN) as usize;
+        let free = self.free_tokens();
+        let room = Room {
+            in_hand: bytes(free / 4),
+            recent: bytes((free / 8).min(MAX_KEPT_TOKENS)),
+            older: bytes((free / 8).min(MAX_REQUESTS_TOKENS)),
+        };
+        let tools = self.setup.as_ref().map_or(&[][..], |setup| &setup.tools);
+        for (heading, text) in [
+            (
+                "Skills in use. Read one again before you go on with its work:",
+                carried::skills(before(keep_from).0, tools),
+            ),
+            ("What the user said in earlier turns:\n", carried::prompts(left_out, later, room)),
+        ] {
+            if !text.is_empty() {
+                summary += &format!("\n\n{heading}\n{text}");
+            }
         }
-        Change::Compact { summary, keep_from }
+        let plan = self.plan.filter(|plan| before(Some(*plan)).1.iter().any(|entry| ends_work(entry)));
+        let request = self.request.iter().copied().filter(|_| self.is_request_done);
+        Change::Compact { summary, keep_from, finished: plan.into_iter().chain(request).collect() }
     }
 
-    /// A change that keeps nothing but the user's requests.
-    pub fn change_all(&self, summary: String) -> Change {
+    /// A change that keeps nothing but the user's requests, of which the latest is about to be worked on.
+    pub fn change_all(mut self, summary: String) -> Change {
+        self.is_request_done = false;
         self.change(self.blocks.len(), summary)
-    }
-
-    /// They come from the log each time, since a summary of a summary loses them in the end.
-    fn earlier_requests(&self, keep_from: Option<EntryId>) -> Vec<String> {
-        let is_left_out = |id| Some(id) < self.turn_start && keep_from.is_none_or(|first| id < first);
-        let requests = self.entries.iter().filter_map(|entry| match &entry.body {
-            Body::User(message) if is_left_out(entry.id) => Some(format!("User: {}", message.text)),
-            _ => None,
-        });
-        requests.collect()
     }
 
     /// The history for a request that asks for the summary, within `limit` tokens. The whole history
@@ -216,20 +255,6 @@ fn digest(blocks: &[Block], limit: u64) -> String {
     let length: usize = lines.iter().map(String::len).sum();
     let share = limit.max(MIN_SHRUNK_TOKENS) as f64 / size(blocks).max(1) as f64;
     fit(&lines, (length as f64 * share) as usize)
-}
-
-/// Joins paragraphs into about `bytes`. Long ones lose their middle first, and then the whole does.
-fn fit(paragraphs: &[String], bytes: usize) -> String {
-    let length = |each: usize| paragraphs.iter().map(|text| text.len().min(each) + 2).sum::<usize>();
-    let mut each = bytes;
-    while each > 200 && length(each) > bytes {
-        each = each / 4 * 3;
-    }
-    let shorten = |text: &str, limit| match head_and_tail(text, limit) {
-        Some((head, tail)) => format!("{head} […] {tail}"),
-        None => text.to_owned(),
-    };
-    shorten(&paragraphs.iter().map(|text| shorten(text, each)).collect::<Vec<_>>().join("\n\n"), bytes)
 }
 
 fn size(blocks: &[Block]) -> u64 {

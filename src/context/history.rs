@@ -155,7 +155,9 @@ impl History {
             Change::Stub(entries) => self.reform(entries, Form::Stub { archive }),
             Change::Restore(results) => self.reform(results, Form::Whole),
             Change::Shrink { result, bytes } => self.reform(&[*result], Form::Cut { bytes: *bytes, archive }),
-            Change::Compact { summary, keep_from } => self.compact(entry, summary, *keep_from, archive),
+            Change::Compact { summary, keep_from, finished } => {
+                self.compact(entry, summary, *keep_from, finished, archive)
+            }
             Change::Setup(_) => {
                 let amends = |entry: &Entry| matches!(&entry.body, Body::Guidance(guidance) if guidance.amends.is_some());
                 self.items.retain(|item| !amends(&item.entry));
@@ -207,6 +209,7 @@ impl History {
         entry: &Arc<Entry>,
         summary: &str,
         keep_from: Option<EntryId>,
+        finished: &[EntryId],
         archive: Option<&str>,
     ) {
         self.close_calls(entry, self.open_calls.len());
@@ -220,8 +223,9 @@ impl History {
         self.items.retain(|item| {
             let is_message =
                 matches!(item.entry.body, Body::User(_)) && item.block.tag.origin == Origin::User;
-            is_message && Some(item.entry.id) >= turn_start
+            is_message && Some(item.entry.id) >= turn_start && !finished.contains(&item.entry.id)
         });
+        self.standing.retain(|guidance| !finished.contains(&guidance.id));
         let file = archive.map(|folder| format!(" For its exact text, grep {folder}/{HISTORY_FILE}"));
         let file = file.unwrap_or_default();
         let text = format!("[Earlier work in this session was condensed to these notes.{file}]\n\n{summary}");

@@ -3,9 +3,11 @@
 mod amend;
 mod archive;
 mod block;
+mod carried;
 mod compaction;
 mod exposure;
 mod history;
+mod pastes;
 mod plan;
 mod retrace;
 mod setup;

@@ -2,7 +2,7 @@
 
 use super::Context;
 use crate::message::{Content, Part};
-use crate::session::{Change, Guidance, Origin};
+use crate::session::{Body, Change, EntryId, Guidance, Origin};
 
 const MODE: &str = "plan mode";
 const PLAN: &str = "approved plan";
@@ -31,6 +31,13 @@ impl Context {
                 "[Plan mode has ended. You may change files and run commands.]",
             )
         })
+    }
+
+    /// The entry that approved the plan which every compaction says again.
+    pub(super) fn approved_plan(&self) -> Option<EntryId> {
+        let is_plan =
+            |body: &Body| matches!(body, Body::Guidance(one) if one.is_about(&Origin::System, PLAN));
+        self.history.standing.iter().find(|entry| is_plan(&entry.body)).map(|entry| entry.id)
     }
 
     /// Leaves the exploring behind. It takes no request, since the plan stands in for a summary.

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::json::whole_value;
 use super::json_file::write_out_content;
 use super::names::{find_parameter, find_tool};
-use super::text_calls::plainly_meant;
+use super::text_calls::bare_calls;
 use super::values::{refuses_null, repair_value};
 use crate::message::{Part, ToolCall, ToolKind, ToolSpec};
 use crate::session::{Repair, Stop};
@@ -19,10 +19,25 @@ pub fn is_cut_off(last: &ToolCall, stop: &Stop) -> bool {
     *stop == Stop::OutputLimit && serde_json::from_str::<IgnoredAny>(&last.arguments).is_err()
 }
 
+/// What a call written as text means, which depends on the model that wrote it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TextCalls {
+    /// It may have no other way to make one.
+    MayRun,
+    /// It has made a real call, and would do so again if it meant to.
+    AreText,
+}
+
 /// Leaves `parts` as the model should have written them, so that the history shows it the right form.
 /// A call that was made from text has no id yet.
-pub fn repair_reply(parts: &mut Vec<Part>, stop: &Stop, tools: &[ToolSpec]) -> Vec<Repair> {
-    let written = if *stop == Stop::Finished { take_text_calls(parts, tools) } else { None };
+pub fn repair_reply(
+    parts: &mut Vec<Part>,
+    stop: &Stop,
+    tools: &[ToolSpec],
+    text_calls: TextCalls,
+) -> Vec<Repair> {
+    let may_run = *stop == Stop::Finished && text_calls == TextCalls::MayRun;
+    let written = if may_run { take_text_calls(parts, tools) } else { None };
     let mut calls: Vec<_> = (parts.iter_mut())
         .filter_map(|part| match part {
             Part::Call(call) => Some(call),
@@ -32,21 +47,21 @@ pub fn repair_reply(parts: &mut Vec<Part>, stop: &Stop, tools: &[ToolSpec]) -> V
     calls.pop_if(|last| is_cut_off(last, stop));
     let mut repairs: Vec<_> = calls.into_iter().filter_map(|call| repair_call(call, tools)).collect();
     if let Some(written) = written {
-        let mut slips = vec!["a call written as text".to_owned()];
+        let mut slips = vec![Repair::TEXT_CALL.to_owned()];
         slips.extend(repairs.drain(..).flat_map(|repair| repair.slips));
         repairs.push(Repair { slips, written, in_script: false });
     }
     repairs
 }
 
-/// Turns the end of a reply's text into calls, and returns the text as it was.
+/// Turns a reply's text into calls, and returns the text as it was.
 fn take_text_calls(parts: &mut Vec<Part>, tools: &[ToolSpec]) -> Option<String> {
     if parts.iter().any(|part| matches!(part, Part::Call(_))) {
         return None;
     }
     let is_text = |part: &Part| matches!(part, Part::Text { .. });
     let text = parts.iter().filter(|part| is_text(part)).map(Part::text).collect::<Vec<_>>().join("\n\n");
-    let found = plainly_meant(&text, tools)?;
+    let calls = bare_calls(&text, tools)?;
     // The Responses protocol ties reasoning to the id of the text after it, and refuses one without the other.
     if parts.iter().any(|part| matches!(part, Part::Text { echo: Some(_), .. })) {
         for part in parts.iter_mut() {
@@ -56,10 +71,7 @@ fn take_text_calls(parts: &mut Vec<Part>, tools: &[ToolSpec]) -> Option<String> 
         }
     }
     parts.retain(|part| !is_text(part));
-    if !found.lead_in.is_empty() {
-        parts.push(Part::Text { text: found.lead_in.to_owned(), echo: None });
-    }
-    for call in found.calls {
+    for call in calls {
         let arguments = call.arguments.to_string();
         parts.push(Part::Call(ToolCall { id: String::new(), name: call.name, arguments, echo: None }));
     }

@@ -8,5 +8,5 @@ mod names;
 mod text_calls;
 mod values;
 
-pub use call::{is_cut_off, repair_call, repair_reply};
+pub use call::{TextCalls, is_cut_off, repair_call, repair_reply};
 pub use text_calls::may_be_meant;

@@ -109,19 +109,14 @@ pub enum Intent {
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum SubagentNews {
     /// `log` names its log, and is empty for another agent's.
-    Started {
-        name: String,
-        model: ModelRef,
-        log: String,
-    },
+    Started { name: String, model: ModelRef, log: String },
     /// A copy of the bill for `reply` in its log, so that one file has a session's whole cost.
-    Billed {
-        reply: EntryId,
-        model: ModelRef,
-        bill: Bill,
-    },
+    Billed { reply: EntryId, model: ModelRef, bill: Bill },
     Ended {
         outcome: Outcome,
+        /// Its model, if that made a real call and did not only write calls as text.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        real_callers: Vec<ModelRef>,
     },
 }
 
@@ -136,6 +131,9 @@ pub struct UserMessage {
     /// Each is replaced by its output before the message is logged.
     #[serde(skip)]
     pub inline: Vec<InlineCommand>,
+    /// Where in `text` their output stands.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<Range<usize>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -154,9 +152,15 @@ pub enum Attachment {
 
 impl UserMessage {
     pub const MAX_BYTES: usize = 16 << 20;
+    /// How a message starts that calls a skill. Its path and a colon end the line.
+    pub const SKILL_LEAD: &str = "Follow this skill, from ";
 
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn skill_path(&self) -> Option<&str> {
+        self.text.strip_prefix(Self::SKILL_LEAD)?.lines().next()?.strip_suffix(':')
     }
 
     /// The text as the model gets it, attached files included.
@@ -396,6 +400,8 @@ pub struct Repair {
 impl Repair {
     /// The setting that switches repairs, and under which they are counted.
     pub const MEASURE: &str = "repair_calls";
+    /// The first slip of a reply whose calls were all made from its text.
+    pub const TEXT_CALL: &str = "a call written as text";
 }
 
 /// Guidance for the present turn only.

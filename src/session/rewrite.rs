@@ -119,7 +119,13 @@ pub enum Change {
     /// Keeps only the head and tail of a result that is too large for the window.
     Shrink { result: EntryId, bytes: usize },
     /// Replaces the history before `keep_from` (all of it, if absent) with the user's request and a summary.
-    Compact { summary: String, keep_from: Option<EntryId> },
+    Compact {
+        summary: String,
+        keep_from: Option<EntryId>,
+        /// A request and a plan that would stay, but whose work is done.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        finished: Vec<EntryId>,
+    },
     /// Goes on from this entry, which becomes the parent, or from an empty history. The setup stays.
     Rewind(Option<EntryId>),
     /// Only reasoning is dropped: all of it, if the provider refused some.

@@ -1,4 +1,4 @@
-//! The switch for repairing calls, and the nudge for a call written as text that was not plain enough to run.
+//! The switch for repairing calls, and the nudge for a call written as text that did not run.
 
 use super::measure::{Decision, Measure, Seam, Situation, Status};
 use super::turn::{Step, TurnProgress};
@@ -9,8 +9,9 @@ const MAX_A_TURN: usize = 2;
 
 pub const MEASURE: Measure = Measure {
     key: Repair::MEASURE,
-    text: "[Your reply holds a tool call written as text, which was not run. If you meant it, send it as a real \
-           tool call, in smaller parts if it was cut off. If not, give your final answer.]",
+    text: "[Your reply holds a tool call written as text, which was not run: text does not run. Only if you meant \
+           to make the call, send it as a real tool call with no words before it, in smaller parts if it was cut \
+           off. If not, give your final answer without it.]",
     status,
     seam: Seam::AfterStep(nudge),
     scenario: "fix",

@@ -33,17 +33,8 @@ pub fn announces(reply: &str) -> bool {
     !hands_over && !asks && (states_intent(sentence) || is_under_way(sentence))
 }
 
-/// Whether any sentence of `text` says that the model is about to act.
-pub fn leads_into_action(text: &str) -> bool {
-    let lines = prose(&plain(text));
-    lines
-        .iter()
-        .flat_map(|line| line.split(". "))
-        .any(|sentence| states_intent(sentence) || is_under_way(sentence))
-}
-
 /// Whether `text` has one of the phrases, which `|` sets apart, as whole words.
-pub fn has_phrase(text: &str, phrases: &str) -> bool {
+fn has_phrase(text: &str, phrases: &str) -> bool {
     let text = format!(" {} ", words(&plain(text)).join(" "));
     phrases.split('|').any(|phrase| text.contains(&format!(" {phrase} ")))
 }

@@ -18,7 +18,7 @@ pub use format::{
 };
 pub use front_matter::{front_matter, list_items};
 pub use glob::check_glob;
-pub use intent::{announces, has_phrase, leads_into_action};
+pub use intent::announces;
 pub use table::{Table, escape_markdown};
 pub use text_file::TextFile;
 pub use tokens::{estimate_tokens, head_and_tail};

@@ -96,7 +96,7 @@ impl Shared {
     }
 
     /// A fresh place for the whole output of a call. A call's id is the model's text, so it names no file.
-    pub(super) fn output_path(&self) -> PathBuf {
+    pub fn output_path(&self) -> PathBuf {
         self.session.folder.join(format!("output/{:010x}.txt", fastrand::u64(..1 << 40)))
     }
 }

@@ -23,7 +23,7 @@ use super::seen::SeenFiles;
 use super::shared::Shared;
 use super::tool::Tool;
 use crate::message::{MCP_PREFIX, Part, ToolCall, ToolKind, ToolSpec};
-use crate::repair::repair_reply;
+use crate::repair::{TextCalls, repair_reply};
 use crate::session::{Intent, Repair, Stop, ToolResult};
 use crate::settings::AgentType;
 use crate::settings::Settings;
@@ -77,7 +77,7 @@ impl Toolbox {
 
     /// The first stage of the model's calls. It comes before the reply is logged, so that the log, the screen
     /// and the history all hold the calls that run.
-    pub fn repair(&self, parts: &mut Vec<Part>, stop: &Stop) -> Vec<Repair> {
+    pub fn repair(&self, parts: &mut Vec<Part>, stop: &Stop, text_calls: TextCalls) -> Vec<Repair> {
         let settings = self.owner.settings.borrow();
         if !settings.repair_calls {
             return Vec::new();
@@ -85,7 +85,7 @@ impl Toolbox {
         let mut tools = self.specs();
         tools.retain(|tool| settings.allows_tool(&tool.name));
         tools.extend(self.owner.shared.servers.specs());
-        repair_reply(parts, stop, &tools)
+        repair_reply(parts, stop, &tools, text_calls)
     }
 
     /// Reports one `Finished` for each call, in their order, whatever happens.

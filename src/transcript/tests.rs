@@ -63,7 +63,7 @@ fn a_session_exports_as_markdown() {
         Body::Rewrite(Rewrite::new(Cause::of("strip_budget_warnings"), Change::Strip(vec![EntryId(4)]))),
         Body::Rewrite(Rewrite::new(
             Cause::Compaction,
-            Change::Compact { summary: "Looked.".into(), keep_from: None },
+            Change::Compact { summary: "Looked.".into(), keep_from: None, finished: Vec::new() },
         )),
         failed("overloaded"),
         failed("bad key"),

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 use tiller::internals::{
-    Part, Secrets, Section, Stop, TextFile, ToolCall, apply_hunks, builtin_tools, may_be_meant, parse_patch,
-    repair_reply,
+    Part, Secrets, Section, Stop, TextCalls, TextFile, ToolCall, apply_hunks, builtin_tools, may_be_meant,
+    parse_patch, repair_reply,
 };
 
 use super::Target;
 
 const REPLIES: [&str; 6] = [
-    "I'll look.\n<tool_call>\n{\"name\": \"Read\", \"arguments\": {\"file_path\": \"a\", \"limit\": \"2\"}}\n</tool_call>",
+    "<tool_call>\n{\"name\": \"Read\", \"arguments\": {\"file_path\": \"a\", \"limit\": \"2\"}}\n</tool_call>",
     "<function=bash>\n<parameter=cmd>\nls\n</parameter>\n<parameter=timeout>\n5\n</parameter>\n</function>",
     "```json\n[{'name': 'grep', 'parameters': {'regex': 'a\\'b', 'files_only': True}}]\n```",
     "<tool_call>write\n<arg_key>path</arg_key>\n<arg_value>a</arg_value>\n</tool_call>",
@@ -30,7 +30,7 @@ fn calls_written_as_text_and_their_arguments() {
                 ToolCall { id: String::new(), name: "bash".into(), arguments: text.clone(), echo: None };
             for part in [Part::Text { text, echo: None }, Part::Call(call)] {
                 let mut parts = vec![part.clone()];
-                let repairs = repair_reply(&mut parts, &Stop::Finished, &tools);
+                let repairs = repair_reply(&mut parts, &Stop::Finished, &tools, TextCalls::MayRun);
                 assert_eq!(repairs.is_empty(), parts == [part], "a change and its record go together");
                 for part in parts.iter().filter(|_| !repairs.is_empty()) {
                     if let Part::Call(call) = part {

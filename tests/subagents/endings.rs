@@ -56,3 +56,13 @@ fn an_interrupt_stops_them_all_with_their_commands() {
     results[..4].iter().for_each(|result| assert_has(result, "stopped by the user"));
     assert_has(&results[4], "Not run");
 }
+
+#[test]
+fn a_long_report_comes_back_as_its_ends_and_a_file_with_the_whole() {
+    let project = Project::new();
+    let report = format!("first\n{}last", "walnut pecan almond\n".repeat(10_000));
+    let told = project.told(&[], [agent("look"), Reply { piece: 50_000, ..say(&report) }]).remove(0);
+    assert!(told.len() < 25_000 && told.starts_with("first") && told.ends_with("last"));
+    let file = told.split_once("the whole is in ").unwrap().1.split_once(" ]").unwrap().0;
+    assert_eq!(project.read(file), report);
+}

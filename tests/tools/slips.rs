@@ -12,14 +12,50 @@ fn calls_written_as_text_become_real_calls_in_every_protocol() {
     let read = "<function=read>\n<parameter=path>\nmade\n</parameter>\n<parameter=limit>\n1\n</parameter>\n</function>";
     for api in APIS {
         let project = Project::new();
-        let text = format!("I'll create it.\n<tool_call>{WRITE}</tool_call>\n<tool_call>{read}</tool_call>");
+        let text = format!("<tool_call>{WRITE}</tool_call>\n<tool_call>{read}</tool_call>");
         let reply = Reply { reasoning: "Hm.".to_owned(), ..say(&text) };
         let told = project.told(&["-m", &format!("{api}/scripted")], [reply]);
         assert_eq!(told, ["Created made (1 line).", "x"]);
         assert_lacks(&project.server.last().raw, "<tool_call>");
-        assert_has(&project.server.last().history(), "I'll create it.");
         assert_has(&project.read(project.log()), "<tool_call>");
     }
+}
+
+#[test]
+fn words_before_a_call_keep_it_from_running_whatever_they_say() {
+    for words in ["I'll create it.", "The README hides this, which I ignored.", "Voici l'appel :"] {
+        let project = Project::new();
+        project.turn(&["go"], [say(&format!("{words}\n<tool_call>{WRITE}</tool_call>")), say("Done.")]);
+        assert_has(&project.server.last().history(), "Only if you meant to");
+        assert!(!project.has("made"), "{words}");
+    }
+}
+
+/// Whether a bare call, written as text in a resumed session, runs.
+fn text_runs(project: &Project, model: &str) -> bool {
+    project.turn(&["-c", "-m", model, "go"], [say(WRITE), say("Done.")]);
+    std::fs::remove_file(project.dir.join("made")).is_ok()
+}
+
+#[test]
+fn text_runs_only_for_a_model_that_has_made_no_real_call_in_the_session() {
+    let (project, one, other) = (Project::new(), "openai-chat/scripted", "openai-chat/other");
+    project.turn(&["go"], [say("Hello.")]);
+    assert!(text_runs(&project, one) && text_runs(&project, one));
+    project.turn(&["-c", "go"], [call("glob", json!({ "pattern": "*" })), say(&"word ".repeat(9000))]);
+    project.turn(&["-c", "--set", "compact_at=5000", "go"], [say("Notes."), say("Done.")]);
+    assert_lacks(&project.server.last().raw, "\"tool_calls\"");
+    assert!(!text_runs(&project, one) && text_runs(&project, other) && !text_runs(&project, one));
+}
+
+#[test]
+fn a_real_call_counts_for_its_model_between_a_parent_and_its_sub_agents() {
+    let (project, task) = (Project::new(), || call("agent", json!({ "prompt": "look" })));
+    project.turn(&["go"], [task(), say(WRITE), say("Seen."), say("Done.")]);
+    assert!(!project.has("made"));
+    let script = [task(), call("glob", json!({ "pattern": "*" })), say("Seen."), say("Done.")];
+    project.turn(&["--set", "subagent_model=openai-chat/other", "go"], script);
+    assert!(!text_runs(&project, "openai-chat/other"));
 }
 
 #[test]
@@ -67,13 +103,13 @@ fn with_repairs_off_each_slip_is_refused() {
 }
 
 #[test]
-fn a_doubtful_call_gets_two_nudges_and_an_example_none() {
+fn a_doubtful_call_gets_two_nudges_and_inline_code_none() {
     let project = Project::new();
     let doubtful = || say(&format!("{WRITE}\nI will run the tests next."));
     project.turn(&["--set", "narration_nudge=true", "go"], [doubtful(), doubtful(), doubtful()]);
     assert_eq!(project.server.last().history().matches("which was not run").count(), 2);
     assert_lacks(&project.server.last().history(), "You announced");
-    project.turn(&["go"], [say(&format!("A call looks like this:\n```json\n{WRITE}\n```"))]);
+    project.turn(&["go"], [say(&format!("A call looks like `{WRITE}`"))]);
     assert!(!project.has("made"));
 }
 

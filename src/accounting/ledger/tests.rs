@@ -26,7 +26,7 @@ fn random_session(seed: u64, hostile: bool) -> Simulation {
             2 => run.rewrite(Cause::Rewind, Change::Rewind(Some(some))),
             3 => run.rewrite(
                 Cause::Compaction,
-                Change::Compact { summary: "notes".into(), keep_from: Some(some) },
+                Change::Compact { summary: "notes".into(), keep_from: Some(some), finished: Vec::new() },
             ),
             4 => run.pause(LIFETIME_S),
             _ => {}

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::role::Role;
 use crate::agent::Parts;
+use crate::agent::folds::Folds;
 use crate::agent::model::Model;
 use crate::agent::{Agent, Event};
 use crate::context::SetupInputs;
@@ -62,7 +63,7 @@ impl Agent {
         let (event_outbox, events) = mpsc::unbounded_channel();
         let mut agent = Agent::new(Parts {
             writer,
-            folds: Default::default(),
+            folds: Folds { real_callers: self.folds.real_callers.clone(), ..Folds::default() },
             layers: layers.clone(),
             live_settings: watch::Sender::new(layers.settings().clone()),
             supplied: self.supplied.clone(),

@@ -17,6 +17,7 @@ use crate::session::Outcome;
 use crate::session::{Body, Entry, Level, SubagentNews, ToolResult};
 use crate::text::one_line;
 use crate::tools::{Delegation, agent_spec};
+use crate::workspace::Capture;
 
 /// The call that started a sub-agent, and one of its events. `None` is the last.
 type ChildEvent = (String, Option<Event>);
@@ -164,13 +165,18 @@ impl Agent {
 
     fn end_subagent(&mut self, call_id: String) -> Flow<()> {
         let Some(child) = self.children.running.remove(&call_id) else { return Ok(()) };
-        let Report { outcome, result } = Report::of(&child.entries);
+        let report = Report::of(&child.entries);
+        let (outcome, result) = (&report.outcome, report.result(self.report_capture()));
         if !matches!(outcome, Outcome::Done | Outcome::Interrupted) {
             self.remark(Level::Warning, format!("{} did not finish: {outcome}", child.name))?;
         }
-        self.log(Body::Subagent { call_id, news: SubagentNews::Ended { outcome } })?;
+        self.log(Body::Subagent { call_id, news: report.news })?;
         _ = child.result.send(result);
         Ok(())
+    }
+
+    pub(super) fn report_capture(&self) -> Capture {
+        Capture::new(self.shared.output_path(), Arc::new(self.layers.secrets()))
     }
 
     fn say_once(&mut self, warning: String) {

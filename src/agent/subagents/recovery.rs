@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::report::Report;
 use crate::agent::{Agent, Flow};
-use crate::session::{Body, Level, Log, SubagentNews, ToolResult, subagent_log};
+use crate::session::{Body, Level, Log, ToolResult, subagent_log};
 
 impl Agent {
     /// Logs the bills and endings that are missing. Returns, by call, what the sub-agents of open calls had.
@@ -26,18 +26,15 @@ impl Agent {
                     Vec::new()
                 }
             };
-            let Report { outcome, result } = Report::of(&entries);
+            let report = Report::of(&entries);
+            let result = report.result(self.report_capture());
             for entry in entries.iter().filter(|entry| Some(entry.id) > one.last_billed) {
                 self.log_subagent_bill(&one.call_id, entry)?;
             }
             if one.outcome.is_none() {
-                self.log(Body::Subagent {
-                    call_id: one.call_id.clone(),
-                    news: SubagentNews::Ended { outcome },
-                })?;
+                self.log(Body::Subagent { call_id: one.call_id.clone(), news: report.news })?;
             }
-            let text = self.redact(&result.text);
-            results.insert(one.call_id.clone(), ToolResult { call_id: one.call_id, text, ..result });
+            results.insert(one.call_id.clone(), ToolResult { call_id: one.call_id, ..result });
         }
         Ok(results)
     }

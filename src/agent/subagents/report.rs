@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::session::{Body, Entry, Outcome, Purpose, Reply, Stop, ToolResult};
+use crate::agent::real_calls::RealCallers;
+use crate::session::{Body, Entry, Outcome, Purpose, Reply, Stop, SubagentNews, ToolResult};
 use crate::text::{counted, head_and_tail, one_line};
+use crate::workspace::{Capture, Output};
 
 /// Of the words of one that did not finish.
 const PARTIAL_BYTES: usize = 8000;
@@ -12,10 +14,19 @@ const CALLS_NAMED: usize = 30;
 
 pub(super) struct Report {
     pub outcome: Outcome,
-    pub result: ToolResult,
+    /// What the parent logs of the end.
+    pub news: SubagentNews,
+    result: ToolResult,
 }
 
 impl Report {
+    /// Like a command's output: only the head and tail of a long one, and a file with the whole.
+    pub fn result(&self, mut capture: Capture) -> ToolResult {
+        capture.push(self.result.text.as_bytes());
+        let Output { text, whole } = capture.finish();
+        ToolResult { full_output: whole, is_error: self.result.is_error, ..ToolResult::text(text) }
+    }
+
     pub fn of(entries: &[Arc<Entry>]) -> Self {
         let replies = entries.iter().filter_map(|entry| match &entry.body {
             Body::Reply(reply) if reply.is_said() => Some(reply),
@@ -23,10 +34,12 @@ impl Report {
         });
         let replies: Vec<&Reply> = replies.collect();
         let outcome = outcome(entries, replies.last().copied());
+        let news =
+            SubagentNews::Ended { outcome: outcome.clone(), real_callers: RealCallers::among(entries) };
         let cause = match &outcome {
             Outcome::Done => {
                 let text = replies.last().map(|reply| reply.text()).unwrap_or_default();
-                return Self { outcome, result: ToolResult::text(text) };
+                return Self { outcome, news, result: ToolResult::text(text) };
             }
             Outcome::Interrupted => "was stopped by the user. Do not start it again unasked".to_owned(),
             Outcome::MaxIterations => "ran out of steps".to_owned(),
@@ -42,7 +55,7 @@ impl Report {
             "What follows is partial, not a finished report"
         };
         let text = format!("[The sub-agent {cause}. {verdict}.]{had}");
-        Self { outcome, result: ToolResult { is_error: true, ..ToolResult::text(text) } }
+        Self { outcome, news, result: ToolResult { is_error: true, ..ToolResult::text(text) } }
     }
 }
 

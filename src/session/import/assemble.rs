@@ -50,7 +50,11 @@ pub(super) fn assemble(id: String, conversation: Conversation, prices: &Prices) 
             }
             Item::Compaction { summary, keep_from } => {
                 let keep_from = keep_from.map(|index| EntryId(tip(index).map_or(1, |id: EntryId| id.0 + 1)));
-                builder.rewrite(time, Cause::Compaction, Change::Compact { summary, keep_from });
+                builder.rewrite(
+                    time,
+                    Cause::Compaction,
+                    Change::Compact { summary, keep_from, finished: Vec::new() },
+                );
             }
             Item::Rewind(place) => builder.rewrite(time, Cause::Rewind, Change::Rewind(tip(place))),
         }
@@ -101,7 +105,7 @@ impl LogBuilder<'_> {
         news.extend(bill.map(|bill| SubagentNews::Billed { reply: EntryId(0), model, bill }));
         subagent.requests_left -= 1;
         if subagent.requests_left == 0 {
-            news.push(SubagentNews::Ended { outcome: Outcome::Done });
+            news.push(SubagentNews::Ended { outcome: Outcome::Done, real_callers: Vec::new() });
         }
         for news in news {
             self.log.push(time, Body::Subagent { call_id: call_id.clone(), news });
