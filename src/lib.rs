@@ -7,6 +7,7 @@ mod acp;
 mod agent;
 mod cli;
 mod context;
+mod git;
 mod headless;
 mod message;
 mod permission;

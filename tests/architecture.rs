@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 /// A module imports only from the rows above it.
 const ROWS: &[&[&str]] = &[
     &["text", "signals"],
-    &["message"],
+    &["message", "git"],
     &["settings"],
     &["session"],
     &["repair"],

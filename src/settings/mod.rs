@@ -43,7 +43,7 @@ pub use places::Places;
 pub use price_list::PriceList;
 pub use providers::{Provider, Vendor};
 pub use rights::{Permissions, Rule, RuleScope, SandboxChoice, SandboxSettings};
-pub use secrets::{Key, Secrets, SignIn, store_key, store_sign_in, stored_sign_in};
+pub use secrets::{FileSecrets, Key, Secrets, SignIn, store_key, store_sign_in, stored_sign_in};
 pub use survey::{Finding, Survey};
 pub use table::{Group, Row, Settings, TABLE};
 pub use text_files::read_text;

@@ -1,7 +1,6 @@
 //! What tools do to the machine: paths, files, processes, the sandbox, its network and checkpoints.
 
 mod files;
-pub mod git;
 mod hard_links;
 mod ignore_rules;
 mod network;
@@ -13,6 +12,7 @@ mod scratch;
 mod system;
 mod undo;
 
+pub(crate) use crate::git;
 pub use files::{FILE_LIMIT, content_hash, is_binary, open_regular, read_existing, walker};
 pub use hard_links::unshare;
 pub use network::{Destination, Gate, Network, Refused, Route, Server, Servers, tunnel_if_asked};

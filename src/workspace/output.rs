@@ -78,13 +78,9 @@ impl Capture {
     pub fn push(&mut self, bytes: &[u8]) {
         let mut decoded = String::with_capacity(3 * bytes.len() + 8);
         _ = self.decoder.decode_to_string(bytes, &mut decoded, false);
-        let plain = mem::take(&mut self.unfinished) + &self.without_escapes(&decoded);
-        let mut text = match self.secrets.redact(&plain) {
-            Cow::Owned(redacted) => redacted,
-            Cow::Borrowed(_) => plain,
-        };
-        self.unfinished = text.split_off(self.secrets.unfinished_at(&text).unwrap_or(text.len()));
-        self.keep(&text);
+        let mut plain = mem::take(&mut self.unfinished) + &self.without_escapes(&decoded);
+        self.unfinished = plain.split_off(self.secrets.settled_length(&plain));
+        self.keep(&self.secrets.redact(&plain));
     }
 
     fn without_escapes<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
@@ -133,7 +129,7 @@ impl Capture {
 
     pub fn finish(mut self) -> Output {
         let rest = mem::take(&mut self.unfinished);
-        self.keep(&rest);
+        self.keep(&self.secrets.redact(&rest));
         if self.total <= RESULT_LIMIT as u64 {
             return Output { text: as_displayed(&(self.head + &self.tail)), whole: None };
         }

@@ -2,6 +2,7 @@
 
 mod rules;
 mod untrusted;
+mod values;
 
 use crate::support::{Project, assert_lacks};
 

@@ -1,33 +1,35 @@
-//! Provider keys: where they come from, and keeping them out of commands, requests and logs.
+//! Secrets: where provider keys come from, and which values to keep out of requests, logs and reports.
 
 mod command;
+mod private_keys;
+mod project;
+mod redaction;
 mod shapes;
 mod sign_in;
 
-use std::borrow::Cow;
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::{env, fs};
 
 use anyhow::{Result, anyhow, ensure};
 
-use self::shapes::{looks_like_a_secret, names_a_secret};
+use self::project::Project;
+pub use self::redaction::{FileSecrets, Secrets};
+use self::shapes::{looks_like_a_secret, names_a_secret, secret_parts};
 pub use self::sign_in::{SignIn, store_sign_in, stored_sign_in};
 use super::file::{edit_file, read_for_editing};
 use super::mcp::expand;
 use super::providers::variable;
 use super::{Places, Provider, Settings};
 
-/// Deliberately not `Debug`.
-#[derive(Clone, Default)]
-pub struct Secrets {
-    variables: Vec<String>,
-    /// Longest first, since one may contain another.
-    values: Vec<String>,
-}
-
 impl Secrets {
+    /// Blocks, to look through the project for `.env` files first.
+    pub fn search(settings: &Settings, places: &Places) -> Self {
+        Project::of(places).search(places);
+        Self::gather(settings, places)
+    }
+
+    /// Of the project's `.env` files it knows those that have been found before.
     pub fn gather(settings: &Settings, places: &Places) -> Self {
         let built_in = Provider::built_in().iter().flat_map(|provider| &provider.key_variables);
         let configured = settings.providers.values().filter_map(|provider| provider.api_key_env.as_ref());
@@ -57,40 +59,31 @@ impl Secrets {
             .filter_map(|(_, value)| value.split_whitespace().next_back().map(str::to_owned));
         let stored = stored_keys(places).unwrap_or_default().into_values();
         let passed: Vec<String> = settings.pass_env.iter().filter_map(|name| variable(name)).collect();
-        let mut values: Vec<String> = (variables.iter().filter_map(|name| variable(name)))
+        let withheld: Vec<String> = (variables.iter().filter_map(|name| variable(name)))
             .chain(stored)
             .chain(command::printed_keys())
             .chain(in_settings)
             .filter(|value| looks_like_a_secret(value) && !passed.contains(value))
             .collect();
-        values.sort_by_key(|value| Reverse(value.len()));
-        Self { variables, values }
+        let (mut secrets, project) = (Self::default(), Project::of(places));
+        withheld.into_iter().for_each(|value| secrets.withhold(value));
+        for (name, value) in env::vars_os() {
+            if let (Some(name), Some(value)) = (name.to_str(), value.to_str())
+                && !secrets.withholds(value.trim())
+            {
+                secret_parts(name, value.trim()).into_iter().for_each(|part| project.remember(name, part));
+            }
+        }
+        secrets.name(project.values());
+        (secrets.variables, secrets.project) = (variables, Some(project));
+        secrets
     }
 
     /// Also hides a key that may not be stored yet.
     pub fn add(&mut self, key: &Key) {
-        if looks_like_a_secret(&key.value) && !self.values.contains(&key.value) {
-            self.values.push(key.value.clone());
-            self.values.sort_by_key(|value| Reverse(value.len()));
+        if looks_like_a_secret(&key.value) && !self.withholds(&key.value) {
+            self.withhold(key.value.clone());
         }
-    }
-
-    /// The names to remove from a command's environment.
-    pub fn variables(&self) -> &[String] {
-        &self.variables
-    }
-
-    /// Where the end of `text` begins, if that end could turn out to be the start of a key.
-    pub fn unfinished_at(&self, text: &str) -> Option<usize> {
-        let from = text.ceil_char_boundary(text.len().saturating_sub(self.values.first()?.len()));
-        let mut starts = text[from..].char_indices().map(|(at, _)| from + at);
-        starts.find(|at| self.values.iter().any(|value| value.starts_with(&text[*at..])))
-    }
-
-    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.values.iter().fold(Cow::Borrowed(text), |text, value| {
-            if text.contains(value) { text.replace(value, "[redacted]").into() } else { text }
-        })
     }
 }
 

@@ -13,6 +13,7 @@ use serde_json::json;
 use super::search::{Found, MAX_LINES, Names, walk};
 use crate::message::{ToolKind, ToolSpec};
 use crate::session::ToolResult;
+use crate::settings::FileSecrets;
 use crate::text::one_line;
 use crate::tools::action::{Action, ReadScope};
 use crate::tools::tool::Tool;
@@ -69,7 +70,8 @@ fn run(scope: &ReadScope, input: &Input, names: Option<&Names>) -> Result<ToolRe
         }
         let (mut searcher, regex) = (builder.build(), regex.clone());
         move |file: &DirEntry, shown: &Path| {
-            let mut sink = Collector { scope, shown, files_only, found: Found::default() };
+            let secrets = scope.secrets.in_file(file.path());
+            let mut sink = Collector { scope, secrets, shown, files_only, found: Found::default() };
             if file.file_type().is_some_and(|kind| kind.is_file()) {
                 searcher.search_path(&regex, file.path(), &mut sink)?;
             } else {
@@ -90,6 +92,7 @@ fn run(scope: &ReadScope, input: &Input, names: Option<&Names>) -> Result<ToolRe
 /// Gathers the lines of one file.
 struct Collector<'a> {
     scope: &'a ReadScope<'a>,
+    secrets: FileSecrets<'a>,
     shown: &'a Path,
     files_only: bool,
     found: Found,
@@ -101,7 +104,7 @@ impl Collector<'_> {
         self.found.total += 1;
         if self.found.total <= MAX_LINES {
             let line = String::from_utf8_lossy(line);
-            let line = self.scope.secrets.redact(line.trim_end_matches(['\r', '\n']));
+            let line = self.secrets.redact(line.trim_end_matches(['\r', '\n']));
             let cut = if line.len() > LINE_BYTES { " [line cut]" } else { "" };
             let (path, number) = (self.shown.display(), number.unwrap_or_default());
             let start = &line[..line.floor_char_boundary(LINE_BYTES)];

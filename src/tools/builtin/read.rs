@@ -12,7 +12,7 @@ use super::missing::missing;
 use crate::message::{Image, ToolKind, ToolSpec};
 use crate::permission::{ReadRules, Rights, Verdict};
 use crate::session::{Attachment, ToolResult};
-use crate::settings::{Layers, Secrets};
+use crate::settings::{FileSecrets, Layers, Secrets};
 use crate::text::{TextFile, count, counted};
 use crate::tools::action::Action;
 use crate::tools::seen::seen_as;
@@ -105,16 +105,22 @@ fn read(reader: &Reader, file: &Located) -> Result<ToolResult> {
         });
     }
     ensure!(!is_binary(&bytes), "it is a binary file of {} bytes", count(size));
+    let secrets = &reader.secrets.in_file(&file.real);
     let text = if size > FILE_LIMIT {
-        page(reader, BufReader::new(bytes.chain(opened)), None)
+        page(reader, secrets, BufReader::new(bytes.chain(opened)), None)
     } else {
         let saved = TextFile::new(&bytes);
-        page(reader, saved.view().as_bytes(), Some(saved.view().lines().count()))
+        page(reader, secrets, saved.view().as_bytes(), Some(saved.view().lines().count()))
     }?;
     Ok(ToolResult { seen, ..ToolResult::text(text) })
 }
 
-fn page(reader: &Reader, mut source: impl BufRead, lines: Option<usize>) -> Result<String> {
+fn page(
+    reader: &Reader,
+    secrets: &FileSecrets,
+    mut source: impl BufRead,
+    lines: Option<usize>,
+) -> Result<String> {
     let first = reader.input.offset.unwrap_or(1).max(1);
     let limit = reader.input.limit.filter(|limit| *limit > 0).unwrap_or(PAGE_LINES);
     let mut last = 0;
@@ -125,7 +131,7 @@ fn page(reader: &Reader, mut source: impl BufRead, lines: Option<usize>) -> Resu
     while last.saturating_sub(first - 1) < limit && text.len() < PAGE_BYTES && !source.fill_buf()?.is_empty()
     {
         last += 1;
-        text += &next_line(reader.secrets, &mut source, last)?;
+        text += &next_line(secrets, &mut source, last)?;
     }
     if last == 0 {
         return Ok("[The file is empty.]".to_owned());
@@ -138,7 +144,7 @@ fn page(reader: &Reader, mut source: impl BufRead, lines: Option<usize>) -> Resu
     Ok(text)
 }
 
-fn next_line(secrets: &Secrets, source: &mut impl BufRead, number: u64) -> Result<String> {
+fn next_line(secrets: &FileSecrets, source: &mut impl BufRead, number: u64) -> Result<String> {
     let mut bytes = Vec::new();
     // More than is shown, so that a key across the cut is still recognised.
     source.take(4 * LINE_BYTES as u64).read_until(b'\n', &mut bytes)?;

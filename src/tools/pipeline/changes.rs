@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::invocation::Invocation;
 use super::markers::ensure_unmarked;
 use crate::permission::Verdict;
+use crate::settings::Secrets;
 use crate::text::{TextFile, unified_diff};
 use crate::tools::action::{EditScope, FileEdit, Revision};
 use crate::tools::approvals::Refusal;
@@ -64,7 +65,9 @@ impl Changes {
     fn apply(&mut self, call: &Invocation, edit: FileEdit) -> Result<()> {
         let at = self.open(call, &edit.path)?;
         let change = &mut self.files[at];
-        let before = change.new.as_deref().map(TextFile::new);
+        // The model works on the file as it saw it, with markers for its secrets.
+        let mask = change.new.as_deref().map(|bytes| call.secrets.mask(bytes));
+        let before = mask.as_ref().map(|mask| TextFile::new(&mask.bytes));
         let Revision { bytes, needs_read, mut summary } = (edit.revise)(&EditScope {
             file: &change.file,
             old: before.as_ref(),
@@ -90,7 +93,10 @@ impl Changes {
         if needs_read || (bytes.is_none() && matches!(change.seen, Seen::Earlier)) {
             change.ensure_seen()?;
         }
-        change.new = bytes;
+        change.new = match &mask {
+            Some(mask) => bytes.map(|bytes| mask.restore(bytes)),
+            None => bytes,
+        };
         if let Some(target) = target {
             summary += &format!(" Moved it to {}.", call.locate(&target).shown);
             self.move_file(call, at, &target).with_context(|| format!("it cannot move to {target}"))?;
@@ -152,12 +158,18 @@ fn checked_diff(call: &Invocation, change: &FileChange) -> Result<String> {
     ensure!(size as u64 <= FILE_LIMIT, "it would be larger than {} MiB", FILE_LIMIT >> 20);
     let [before, after] = [&change.old, &change.new].map(|bytes| bytes.as_deref().map(TextFile::new));
     let [before, after] = [&before, &after].map(|file| file.as_ref().map(TextFile::view));
-    if let (Some(before), Some(after)) = (before, after) {
-        let marks = |text: &str| text.matches("[redacted]").count();
+    let (old, new) = (before.unwrap_or_default(), after.unwrap_or_default());
+    if Secrets::count_markers(new) > Secrets::count_markers(old) {
+        if let Some(marker) = call.secrets.marker_in(new) {
+            bail!(
+                "{marker} stands for a secret only in a file that holds it. Copy it with a command, such as cp or grep."
+            );
+        }
         ensure!(
-            marks(after) <= marks(before) || call.secrets.redact(before) == before,
-            "it holds a key that you saw as [redacted], which would be lost. Edit around it."
+            call.secrets.redact(old) == old,
+            "it holds a secret that would be lost. Keep each [redacted] marker exactly as you read it, or edit around it."
         );
     }
-    Ok(call.redact(&unified_diff(&change.file.shown, before, after)))
+    let diff = unified_diff(&change.file.shown, before, after);
+    Ok(call.secrets.in_file(&change.file.real).redact(&diff).into_owned())
 }

@@ -123,6 +123,13 @@ impl Invocation {
         )
     }
 
+    /// With those of `.env` files that are new.
+    pub(super) async fn search_secrets(&self) -> Arc<Secrets> {
+        let (settings, places) = (self.settings.clone(), self.shared().places.clone());
+        let found = tokio::task::spawn_blocking(move || Secrets::search(&settings, &places)).await;
+        found.map_or_else(|_| self.secrets.clone(), Arc::new)
+    }
+
     pub fn redact(&self, text: &str) -> String {
         self.secrets.redact(text).into_owned()
     }

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use regex::Regex;
 
+use crate::settings::Secrets;
+
 /// How each one starts, after its bracket. `#` stands for a number.
 const MARKERS: [&str; 9] = [
     "You sent this in full. tiller later moved it out of the history (# tokens)",
@@ -22,6 +24,16 @@ static MARKER: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let starts = MARKERS.map(|start| regex::escape(start).replace(r"\#", "[0-9][0-9,]*"));
     Regex::new(&format!(r"\[(?:{})", starts.join("|"))).ok()
 });
+
+/// For a command, which would get the marker and not the secret.
+pub fn ensure_no_secret_is_meant(text: &str, secrets: &Secrets) -> Result<()> {
+    match secrets.marker_in(text) {
+        Some(marker) => {
+            bail!("{marker} only stands for a secret. Use its variable, or change its file with a file tool.")
+        }
+        None => Ok(()),
+    }
+}
 
 /// Fails if `after` has a marker more than `before`.
 pub fn ensure_unmarked(before: &str, after: &str) -> Result<()> {

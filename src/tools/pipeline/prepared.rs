@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::commands::PreparedCommand;
 use super::edits::PreparedEdit;
 use super::invocation::{Caller, Invocation};
-use super::markers::ensure_unmarked;
+use super::markers::{ensure_no_secret_is_meant, ensure_unmarked};
 use super::reads::PreparedRead;
 use super::web::PreparedFetch;
 use crate::permission::Access;
@@ -31,7 +31,8 @@ impl Prepared {
             Action::Read(read) => Self::Read(PreparedRead::new(call, read)),
             Action::Edit(edit) => Self::Edit(PreparedEdit::new(call, edit).await?),
             Action::Execute(command) => {
-                let unmarked = ensure_unmarked("", &command.command);
+                let unmarked = ensure_unmarked("", &command.command)
+                    .and_then(|()| ensure_no_secret_is_meant(&command.command, &call.secrets));
                 let command = PreparedCommand::new(call, command).await?;
                 if matches!(call.caller, Caller::Model) && command.needs_checkpoint() {
                     unmarked.context("Not run")?;

@@ -13,7 +13,7 @@ use super::invocation::NOT_RUN;
 use super::invocation::{Caller, Invocation};
 use super::prepared::Prepared;
 use crate::session::{Body, Intent, ToolResult};
-use crate::settings::HookEvent;
+use crate::settings::{HookEvent, Secrets};
 use crate::tools::action::Task;
 use crate::tools::action::{Action, RemoteScope};
 use crate::tools::hooks::{Occasion, Ruling};
@@ -24,7 +24,12 @@ use crate::tools::shell::push_output;
 use crate::workspace::Output;
 
 /// Whatever happens, the result is safe to log and to send. `action` is an error if the call made no sense.
-pub async fn run(call: Invocation, action: Result<Action>) -> ToolResult {
+pub async fn run(mut call: Invocation, action: Result<Action>) -> ToolResult {
+    // A task touches no file, and a race of threads would number sub-agents out of the order of their calls.
+    if !matches!(action, Ok(Action::Delegate(_))) {
+        call.secrets = call.search_secrets().await;
+    }
+    let may_make_secrets = matches!(action, Ok(Action::Execute(_)));
     let call = Arc::new(call);
     let (mut started, mut hooked, mut touched) = (None, Vec::new(), Vec::new());
     let outcome = contain_async(async {
@@ -38,7 +43,8 @@ pub async fn run(call: Invocation, action: Result<Action>) -> ToolResult {
         checkpoint_and_run(&call, prepared).await
     })
     .await;
-    let result = shape(&call, outcome, started);
+    let secrets = if may_make_secrets { call.search_secrets().await } else { call.secrets.clone() };
+    let result = shape(&call, &secrets, outcome, started);
     if result.is_error {
         return result;
     }
@@ -125,12 +131,17 @@ async fn capped(call: &Invocation, outcome: Result<ToolResult>) -> Result<ToolRe
     Ok(ToolResult { text, full_output: whole, ..result })
 }
 
-fn shape(call: &Invocation, outcome: Result<ToolResult>, started: Option<Instant>) -> ToolResult {
+fn shape(
+    call: &Invocation,
+    secrets: &Secrets,
+    outcome: Result<ToolResult>,
+    started: Option<Instant>,
+) -> ToolResult {
     let result = outcome.unwrap_or_else(|error| ToolResult::error(&call.id, format!("{error:#}")));
     ToolResult {
         call_id: call.id.clone(),
-        text: call.redact(&result.text),
-        diff: result.diff.map(|diff| call.redact(&diff)),
+        text: secrets.redact(&result.text).into_owned(),
+        diff: result.diff.map(|diff| secrets.redact(&diff).into_owned()),
         duration_ms: started.map_or(0, |started| started.elapsed().as_millis() as u64),
         ..result
     }

@@ -27,7 +27,7 @@ const PROMPTERS: [&str; 5] = ["GIT_ASKPASS", "SSH_ASKPASS", "SUDO_ASKPASS", "GPG
 pub fn environment(secrets: &Secrets) -> Vec<(OsString, OsString)> {
     let hidden = || secrets.variables().iter().map(String::as_str).chain(PROMPTERS);
     // A key is as secret under another name.
-    let holds_key = |value: &str| secrets.redact(value) == "[redacted]";
+    let holds_key = |value: &str| secrets.withholds(value);
     env::vars_os()
         .filter(|(name, value)| {
             !hidden().any(|hidden| name == hidden) && !value.to_str().is_some_and(holds_key)

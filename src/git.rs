@@ -2,13 +2,14 @@
 //! outside the sandbox, so every way to one is shut here.
 
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::settings::read_text;
 use crate::text::one_line;
 
 /// These outrank the repository's own values.
@@ -74,11 +75,12 @@ pub fn text(folder: &Path, args: &[&str]) -> Result<String> {
 /// The branch that is checked out in the repository at `root`, or `HEAD` if none is. Git is not run.
 pub fn branch(root: &Path) -> Option<String> {
     let own = root.join(".git");
+    let start = |file: &Path| io::read_to_string(File::open(file).ok()?.take(4096)).ok();
     let folder = match own.is_file() {
-        true => root.join(read_text(&own).ok()?.strip_prefix("gitdir: ")?.trim_end()),
+        true => root.join(start(&own)?.strip_prefix("gitdir: ")?.trim_end()),
         false => own,
     };
-    let head = read_text(&Some(folder.join("HEAD")).filter(|head| head.is_file())?).ok()?;
+    let head = start(&Some(folder.join("HEAD")).filter(|head| head.is_file())?)?;
     let name = head.trim_end().strip_prefix("ref: refs/heads/").unwrap_or("HEAD");
     // A repository with a reftable has this placeholder.
     (name != ".invalid").then(|| one_line(name, 120))

@@ -1,0 +1,162 @@
+//! What a project has to do with secrets: the values in its `.env` files, and the keys that git tracks, which are fixtures.
+//! A value is kept for as long as the process lives, so that moving or changing its file does not lay it open.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use parking_lot::Mutex;
+
+use super::private_keys::random_runs;
+use super::shapes::{is_random_token, secret_parts};
+use crate::git;
+use crate::settings::{Places, read_text};
+
+const ENV_FILES: [&str; 4] = [".env", ".env.*", "*.env", ".envrc"];
+const MAX_DEPTH: usize = 5;
+const MAX_FOLDERS: usize = 3000;
+/// A project with more is not searched again at every call, but after a pause that grows with its size.
+const FEW_FOLDERS: usize = 50;
+const PAUSE_A_FOLDER: Duration = Duration::from_millis(10);
+const FIXTURES_KEPT: Duration = Duration::from_secs(5);
+/// Each one is looked for in every text.
+const MAX_VALUES: usize = 2000;
+
+static PROJECTS: Mutex<BTreeMap<PathBuf, Arc<Project>>> = Mutex::new(BTreeMap::new());
+
+#[derive(Default)]
+pub(super) struct Project {
+    root: PathBuf,
+    /// Each with its time and size when it was last read.
+    files: Mutex<BTreeMap<PathBuf, Option<(SystemTime, u64)>>>,
+    /// Names with their values, the oldest first.
+    values: Mutex<Vec<(String, String)>>,
+    next_search: Mutex<Option<Instant>>,
+    tracked_keys: Mutex<Option<(Instant, Arc<String>)>>,
+}
+
+impl Project {
+    pub fn of(places: &Places) -> Arc<Self> {
+        let new = || {
+            let project = Self { root: places.project.clone(), ..Self::default() };
+            places.root_to_cwd().into_iter().for_each(|folder| project.look_in(folder));
+            Arc::new(project)
+        };
+        PROJECTS.lock().entry(places.project.clone()).or_insert_with(new).clone()
+    }
+
+    /// Blocks. Ignored files are seen, but ignored folders are not entered.
+    pub fn search(&self, places: &Places) {
+        places.root_to_cwd().into_iter().for_each(|folder| self.look_in(folder));
+        let mut next = self.next_search.lock();
+        if next.is_some_and(|next| Instant::now() < next) {
+            return;
+        }
+        let mut walk = ignore::WalkBuilder::new(&self.root);
+        walk.hidden(false).parents(false).require_git(false).max_depth(Some(MAX_DEPTH)).filter_entry(
+            |entry| {
+                entry.file_type().is_some_and(|kind| kind.is_dir())
+                    && !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))
+            },
+        );
+        let folders =
+            walk.build().flatten().take(MAX_FOLDERS).inspect(|folder| self.look_in(folder.path())).count();
+        *next = (folders > FEW_FOLDERS).then(|| Instant::now() + PAUSE_A_FOLDER * folders as u32);
+    }
+
+    fn look_in(&self, folder: &Path) {
+        folder.read_dir().into_iter().flatten().flatten().for_each(|entry| _ = self.note(&entry.path()));
+    }
+
+    /// Returns whether it is a `.env` file.
+    pub fn note(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        let is_env = name.ends_with(b".env") || name.starts_with(b".env.") || name == b".envrc";
+        if is_env {
+            self.files.lock().entry(path.to_owned()).or_default();
+        }
+        is_env
+    }
+
+    pub fn remember(&self, name: &str, value: &str) {
+        let mut values = self.values.lock();
+        if values.len() < MAX_VALUES && values.iter().all(|(_, known)| known != value) {
+            values.push((name.to_owned(), value.to_owned()));
+        }
+    }
+
+    /// Reads the files that have changed.
+    pub fn values(&self) -> Vec<(String, String)> {
+        let (mut files, mut tracked) = (self.files.lock(), None);
+        for (path, stamp) in files.iter_mut() {
+            let file = path.metadata().ok().filter(std::fs::Metadata::is_file);
+            let now = file.and_then(|file| Some((file.modified().ok()?, file.len())));
+            if std::mem::replace(stamp, now) == now || now.is_none() {
+                continue;
+            }
+            for (name, value) in secrets_in(&read_text(path).unwrap_or_default()) {
+                if !tracked.get_or_insert_with(|| self.tracked_env_files()).contains(value) {
+                    self.remember(name, value);
+                }
+            }
+        }
+        self.values.lock().clone()
+    }
+
+    fn tracked_env_files(&self) -> String {
+        let paths = ENV_FILES.map(|name| format!(":(glob)**/{name}"));
+        self.tracked(&[&["-e", "", "--"][..], &paths.each_ref().map(String::as_str)].concat())
+    }
+
+    /// The text around each private key that git tracks.
+    pub fn tracked_keys(&self) -> Arc<String> {
+        let mut kept = self.tracked_keys.lock();
+        kept.take_if(|(since, _)| since.elapsed() > FIXTURES_KEPT);
+        let search = || self.tracked(&["-A", "200", "-F", "-e", "PRIVATE KEY"]).into();
+        let (_, text) = kept.get_or_insert_with(|| {
+            let text = search();
+            (Instant::now(), text)
+        });
+        text.clone()
+    }
+
+    fn tracked(&self, query: &[&str]) -> String {
+        let arguments = [&["grep", "--cached", "--no-color", "-h", "-I"], query].concat();
+        let is_repository = self.root.join(".git").exists();
+        is_repository.then(|| git::text(&self.root, &arguments).ok()).flatten().unwrap_or_default()
+    }
+}
+
+/// Line by line, so that one broken line hides no other. A key that is commented out is still one.
+fn secrets_in(text: &str) -> Vec<(&str, &str)> {
+    let (mut found, mut name) = (Vec::new(), "");
+    for line in text.lines() {
+        let line = line.trim().trim_start_matches(['#', ' ']);
+        let bare = line.trim_end_matches(['"', '\'']);
+        let is_more_of_value =
+            !bare.trim_end_matches('=').contains('=') && random_runs(bare).any(|run| run.len() == bare.len());
+        if is_more_of_value && !name.is_empty() {
+            found.push((name, bare));
+        } else if let Some((before, value)) = line.split_once('=') {
+            name = before.split_whitespace().next_back().unwrap_or_default();
+            let value = unquoted(value.trim_start());
+            let mut parts = secret_parts(name, value);
+            if parts.is_empty() && is_random_token(name, value) {
+                parts.push(value);
+            }
+            found.extend(parts.into_iter().map(|part| (name, part)));
+        }
+    }
+    found.retain(|(name, _)| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte)));
+    found
+}
+
+fn unquoted(value: &str) -> &str {
+    let Some(quote) = value.chars().next().filter(|first| "\"'`".contains(*first)) else {
+        return value.split(" #").next().unwrap_or_default().trim_end();
+    };
+    let inside = &value[1..];
+    let mut ends = inside.match_indices(quote).map(|(at, _)| at);
+    ends.find(|at| !inside[..*at].ends_with('\\')).map_or(inside, |end| &inside[..end])
+}
