@@ -18,7 +18,7 @@ use crate::headless::print_stderr;
 use crate::provider::choose_model;
 use crate::settings::{Assignment, Layers, Usd};
 use crate::signals::Signals;
-use crate::workspace::probe_sandbox;
+use crate::workspace::choose_sandbox;
 
 #[derive(Args)]
 pub struct Ab {
@@ -185,8 +185,9 @@ impl Ab {
         }
         let mut kinds: Vec<_> = all.into_iter().collect();
         kinds.dedup_by_key(|layers| layers.settings().sandbox.kind);
-        let missing = kinds.iter().find_map(|layers| probe_sandbox(layers.places(), layers.settings()).err());
-        missing.as_ref().map(ask_to_go_without_sandbox).transpose()?;
+        let missing =
+            kinds.iter().find_map(|layers| choose_sandbox(layers.places(), layers.settings()).why_none());
+        missing.as_deref().map(ask_to_go_without_sandbox).transpose()?;
         Ok(missing.is_some())
     }
 
@@ -230,8 +231,8 @@ fn stopped(error: anyhow::Error) -> ExitCode {
     ExitCode::FAILURE
 }
 
-fn ask_to_go_without_sandbox(why: &anyhow::Error) -> Result<()> {
-    let risk = format!("there is no sandbox ({why:#}), so commands would run with all of your rights");
+fn ask_to_go_without_sandbox(why: &str) -> Result<()> {
+    let risk = format!("there is no sandbox ({why}), so commands would run with all of your rights");
     if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
         bail!("{risk}; pass --yolo to accept that");
     }

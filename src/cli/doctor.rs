@@ -16,7 +16,7 @@ use crate::settings::Finding;
 use crate::settings::{Layers, Places, Provider, catalog_date, rates};
 use crate::text::{count, counted, duration, nearest, visible};
 use crate::tui::ui::Ui;
-use crate::workspace::probe_sandbox;
+use crate::workspace::choose_sandbox;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Grade {
@@ -199,9 +199,11 @@ impl Checkup {
     }
 
     fn sandbox(&mut self, layers: &Layers) -> Result<()> {
-        match probe_sandbox(layers.places(), layers.settings()) {
-            Ok(name) => self.report(Fine, &format!("commands run under {name}")),
-            Err(reason) => self.report(Note, &format!("none, so commands need your approval: {reason:#}")),
+        let choice = choose_sandbox(layers.places(), layers.settings());
+        match (choice.why_none(), choice.advice()) {
+            (Some(why), _) => self.report(Note, &format!("none, so commands need your approval: {why}")),
+            (None, Some(advice)) => self.report(Note, &advice),
+            (None, None) => self.report(Fine, &format!("commands run under {}", choice.name())),
         }
     }
 

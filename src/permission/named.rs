@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::operands::Operands;
+use super::script::Script;
 use super::word::{UNKNOWN, is_known};
 use super::wrappers::Reach;
 use crate::workspace::Located;
@@ -13,6 +14,13 @@ const MAX_MOVES: usize = 8;
 pub struct NamedFiles {
     pub read: Vec<Located>,
     pub written: Vec<Located>,
+}
+
+impl Script {
+    /// The files that it plainly changes, with their links resolved.
+    pub fn written_files(&self, cwd: &Path) -> Vec<PathBuf> {
+        NamedFiles::of(&Reach::of(self), cwd).written.into_iter().map(|file| file.real).collect()
+    }
 }
 
 impl NamedFiles {

@@ -11,8 +11,8 @@ use super::mcp::{Channel, Servers};
 use super::report::Reporter;
 use super::shell::{Folders, Jobs};
 use super::undo::Undo;
-use crate::settings::{Places, SandboxChoice, Settings};
-use crate::workspace::{Network, Processes, probe_sandbox};
+use crate::settings::{Places, Settings};
+use crate::workspace::{Network, Processes};
 
 pub struct Shared {
     pub places: Places,
@@ -29,7 +29,6 @@ pub struct Shared {
     /// Open once an MCP server is configured.
     pub(super) channel: Mutex<Option<Channel>>,
     pub(super) session: SessionFiles,
-    probed_sandbox: Mutex<Option<(SandboxChoice, &'static str)>>,
 }
 
 #[derive(Default)]
@@ -58,7 +57,6 @@ impl Shared {
             processes,
             channel: Mutex::default(),
             session,
-            probed_sandbox: Mutex::default(),
         })
     }
 
@@ -84,15 +82,7 @@ impl Shared {
         if self.yolo {
             return "none".to_owned();
         }
-        let mut probed = self.probed_sandbox.lock();
-        if let Some((choice, name)) = *probed
-            && choice == settings.sandbox.kind
-        {
-            return name.to_owned();
-        }
-        let name = probe_sandbox(&self.places, settings).unwrap_or("none");
-        *probed = Some((settings.sandbox.kind, name));
-        name.to_owned()
+        self.processes.choice(&self.places, settings).name().to_owned()
     }
 
     /// A fresh place for the whole output of a call. A call's id is the model's text, so it names no file.

@@ -1,5 +1,6 @@
 //! What tools do to the machine: paths, files, processes, the sandbox, its network and checkpoints.
 
+mod descriptors;
 mod files;
 mod hard_links;
 mod ignore_rules;
@@ -18,7 +19,7 @@ pub use hard_links::unshare;
 pub use network::{Destination, Gate, Network, Refused, Route, Server, Servers, tunnel_if_asked};
 pub use output::{Capture, Output};
 pub use paths::{Located, absolute, resolve};
-pub use process::{Ending, Handle, Launch, Processes, probe_sandbox, serve_if_supervisor};
+pub use process::{Ending, Handle, Launch, Lease, Processes, Streams, choose_sandbox, serve_if_supervisor};
 pub use sandbox::{Attempt, Exceptions, Sandbox, refused_localhost_port, settings_folders};
 pub use scratch::Scratch;
 pub use system::{Host, System};

@@ -8,14 +8,14 @@ use anyhow::{Context, Result, ensure};
 use tokio::sync::watch;
 
 use super::invocation::{Caller, Invocation};
-use super::sandboxing::{hint, sandbox_for};
+use super::sandboxing::{hint, sandbox_for, supervisor_for};
 use crate::permission::{Access, Script, Verdict};
 use crate::session::ToolResult;
 use crate::tools::action::ShellCommand;
 use crate::tools::host_gate::HostGate;
 use crate::tools::report::{Job, Report, Subject};
 use crate::tools::shell::{EndedBy, Exit, JobStart, NewJob, Running, TimeLimit, Waited, environment};
-use crate::workspace::{Attempt, Capture, Ending, Launch, Located, Output, Sandbox};
+use crate::workspace::{Attempt, Capture, Ending, Launch, Located, Output, Sandbox, Streams};
 
 pub struct PreparedCommand {
     asked: ShellCommand,
@@ -115,8 +115,8 @@ impl PreparedCommand {
 
     async fn start(&self, call: &Arc<Invocation>, gate: &Arc<HostGate>) -> Result<Running> {
         let shared = call.shared();
-        let sandbox = self.sandbox.clone();
-        let supervisor = call.blocking(move |call| call.shared().processes.supervisor(sandbox)).await?;
+        let (script, sandbox) = (self.script.clone(), self.sandbox.clone());
+        let supervisor = call.blocking(move |call| supervisor_for(call, &script, sandbox)).await?;
         let mut env = environment(&call.secrets);
         if let (Some(channel), Some(scripts)) = (&*shared.channel.lock(), &call.scripts) {
             env.extend(channel.admit(scripts.clone())?);
@@ -133,7 +133,8 @@ impl PreparedCommand {
         }
         env.extend(shared.network.prepare(&supervisor, gate.clone(), &self.ports, job_ports).await?);
         let launch = Launch { command, cwd: self.cwd.clone().into(), env };
-        let process = call.blocking(move |_| supervisor.start(launch, None)).await?;
+        let process =
+            call.blocking(move |_| Arc::clone(&supervisor).start(launch, Streams::default())).await?;
         Running::new(process.handle, process.ending, process.output)
     }
 

@@ -1,24 +1,42 @@
 //! Choosing a command's sandbox, and telling the model when the sandbox may have been in its way.
 
+use std::borrow::Cow;
+
+use anyhow::Result;
+
 use super::invocation::Invocation;
 use crate::permission::{Access, DeniedFiles, Rights, Script};
-use crate::settings::{PermissionMode, Places, Settings};
+use crate::settings::{PermissionMode, Places};
 use crate::tools::mcp::Channel;
 use crate::tools::report::Subject;
-use crate::workspace::{Attempt, Destination, Exceptions, Host, Sandbox, System, refused_localhost_port};
+use crate::workspace::{
+    Attempt, Destination, Exceptions, Host, Lease, Sandbox, System, refused_localhost_port,
+};
 
-/// Blocks, to set the sandbox up. `ports` are those of the machine's localhost that it may reach.
+/// Blocks. `ports` are those of the machine's localhost that it may reach.
 pub fn sandbox_for(call: &Invocation, script: &Script, places: &Places, ports: &[u16]) -> Option<Sandbox> {
     let shared = call.shared();
+    let kind = shared.processes.choice(places, &call.settings).kind?;
     let DeniedFiles { hidden, read_only } = Rights { places, ..call.rights() }.denied_files();
     let sockets = Vec::from_iter(shared.channel.lock().as_ref().map(Channel::socket));
-    let exceptions = Exceptions { sockets, ports: ports.to_vec(), hidden, read_only };
-    if call.settings.permission_mode == PermissionMode::Plan && !script.is_read_only() {
+    let exceptions =
+        Exceptions { sockets, ports: ports.to_vec(), hidden, read_only, ..Exceptions::default() };
+    let mut settings = Cow::Borrowed(&*call.settings);
+    if settings.permission_mode == PermissionMode::Plan && !script.is_read_only() {
         // It runs only if the user approves, and a test run has to write its build.
-        let settings = Settings { permission_mode: PermissionMode::Ask, ..(*call.settings).clone() };
-        return shared.processes.sandbox(places, &settings, &exceptions);
+        settings.to_mut().permission_mode = PermissionMode::Ask;
     }
-    shared.processes.sandbox(places, &call.settings, &exceptions)
+    if settings.permission_mode != PermissionMode::Plan {
+        Sandbox::create_hooks_folders(places);
+    }
+    Some(Sandbox::new(kind, places, &settings, &exceptions))
+}
+
+/// Blocks, to set the sandbox up.
+pub fn supervisor_for(call: &Invocation, script: &Script, sandbox: Option<Sandbox>) -> Result<Lease> {
+    let shared = call.shared();
+    let Some(sandbox) = sandbox else { return shared.processes.unsandboxed() };
+    shared.processes.sandboxed(sandbox, &shared.places, &script.written_files(&shared.places.cwd))
 }
 
 /// A line for the result, if the attempt looks as though the sandbox stopped it.

@@ -62,7 +62,8 @@ impl Network {
             None => {
                 listener.set_nonblocking(true)?;
                 let (listener, proxy) = (TcpListener::from_std(listener.try_clone()?)?, self.proxy.clone());
-                let _proxy = Listening::start(listener, move |stream| proxy.clone().serve(stream));
+                let _proxy =
+                    Listening::start(listener, move |stream, slot| proxy.clone().serve(stream, slot));
                 sandboxes.push_mut(Links { supervisor: supervisor.clone(), _proxy, relays: Vec::new() })
             }
         };

@@ -10,6 +10,7 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::spawn_blocking;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::workspace::descriptors::{Slot, connection_slot};
 use crate::workspace::process::Supervisor;
 
 const LOCALHOST: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
@@ -25,7 +26,7 @@ pub enum Loopback {
 pub struct Listening(AbortOnDropHandle<()>);
 
 impl Listening {
-    pub fn start<F>(listener: TcpListener, serve: impl Fn(TcpStream) -> F + Send + 'static) -> Self
+    pub fn start<F>(listener: TcpListener, serve: impl Fn(TcpStream, Slot) -> F + Send + 'static) -> Self
     where
         F: Future<Output = ()> + Send + 'static,
     {
@@ -34,7 +35,9 @@ impl Listening {
                 match listener.accept().await {
                     Ok((stream, _)) => {
                         _ = stream.set_nodelay(true);
-                        tokio::spawn(serve(stream));
+                        // Meanwhile, further ones wait in the kernel.
+                        let Some(slot) = connection_slot().await else { return };
+                        tokio::spawn(serve(stream, slot));
                     }
                     // Out of descriptors, most likely.
                     Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
@@ -59,13 +62,14 @@ impl Loopback {
         listeners.extend(self.listen(v6).await.ok());
         let start = |listener| {
             let target = target.clone();
-            Listening::start(listener, move |mut near| {
+            Listening::start(listener, move |mut near, slot| {
                 let target = target.clone();
                 async move {
                     if let Ok(mut far) = target.connect_to_either(v4, v6).await {
                         _ = far.set_nodelay(true);
                         _ = copy_bidirectional(&mut near, &mut far).await;
                     }
+                    drop(slot);
                 }
             })
         };

@@ -21,6 +21,7 @@ use tower_service::Service;
 
 use super::destination::Destination;
 use super::route::{Gate, Refused, Route, connector};
+use crate::workspace::descriptors::Slot;
 
 /// They concern one connection, and are not passed on.
 const HOP_HEADERS: [&str; 6] =
@@ -42,14 +43,16 @@ impl Proxy {
         Ok(credentials)
     }
 
-    pub async fn serve(self, stream: TcpStream) {
-        let service = service_fn(|request| async { Ok::<_, Infallible>(self.answer(request).await) });
+    pub async fn serve(self, stream: TcpStream, slot: Slot) {
+        let slot = Arc::new(slot);
+        let service =
+            service_fn(|request| async { Ok::<_, Infallible>(self.answer(request, slot.clone()).await) });
         let mut builder = server::conn::http1::Builder::new();
         builder.preserve_header_case(true);
         _ = builder.serve_connection(TokioIo::new(stream), service).with_upgrades().await;
     }
 
-    async fn answer(&self, request: Request<Incoming>) -> Reply {
+    async fn answer(&self, request: Request<Incoming>, slot: Arc<Slot>) -> Reply {
         let Some(gate) = self.gate_of(&request) else {
             let mut reply = message(StatusCode::PROXY_AUTHENTICATION_REQUIRED, "use all of $HTTPS_PROXY");
             reply
@@ -62,7 +65,7 @@ impl Proxy {
             Err(error) => return message(StatusCode::BAD_REQUEST, &error.to_string()),
         };
         let outcome = if request.method() == Method::CONNECT {
-            open_tunnel(request, &destination, &*gate).await
+            open_tunnel(request, &destination, &*gate, slot).await
         } else {
             forward(request, &destination, &*gate).await
         };
@@ -95,12 +98,14 @@ async fn open_tunnel(
     request: Request<Incoming>,
     destination: &Destination,
     gate: &dyn Gate,
+    slot: Arc<Slot>,
 ) -> Result<Reply> {
     let mut remote = Route::find(destination, &Scheme::HTTPS, gate).await?.connect(destination).await?;
     tokio::spawn(async move {
         if let Ok(client) = hyper::upgrade::on(request).await {
             _ = copy_bidirectional(&mut TokioIo::new(client), &mut remote).await;
         }
+        drop(slot);
     });
     Ok(Response::new(Either::Right(Full::default())))
 }

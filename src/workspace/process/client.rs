@@ -6,16 +6,28 @@ use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::wire::{Ending, Launch, News, Order, SUPERVISE, Setup, receive, send};
+use crate::workspace::descriptors::users_limit;
 use crate::workspace::sandbox::Sandbox;
 use crate::workspace::system::{Host, Scratch, System};
+
+/// How bubblewrap says that a file is not there.
+const MISSING: [&str; 2] = ["Can't create file", "No such file"];
+
+/// What takes the place of a command's usual standard input, which is empty, and output.
+#[derive(Default)]
+pub struct Streams {
+    pub input: Option<OwnedFd>,
+    pub output: Option<OwnedFd>,
+}
 
 /// A command that was started.
 pub struct Process {
@@ -62,16 +74,27 @@ pub struct Supervisor {
     answers: Mutex<mpsc::Receiver<io::Result<Answer>>>,
     proxy_listener: Option<TcpListener>,
     scratch: Mutex<Scratch>,
+    has_processes: Arc<AtomicBool>,
 }
 
 impl Supervisor {
     /// Fails if the sandbox cannot be set up, or does not hold.
-    pub(super) fn spawn(sandbox: Option<Sandbox>) -> Result<Self> {
-        // Twice, since a socket that was to be covered may have closed meanwhile.
-        Self::try_spawn(sandbox.clone()).or_else(|_| Self::try_spawn(sandbox))
+    pub(super) fn spawn(sandbox: Option<Sandbox>, seeds_caches: bool) -> Result<Self> {
+        // Again, if a socket that was to be covered has closed meanwhile.
+        let mut tries_left = 3;
+        loop {
+            match Self::try_spawn(sandbox.clone(), seeds_caches) {
+                Err(error)
+                    if tries_left > 0 && MISSING.iter().any(|sign| error.to_string().contains(sign)) =>
+                {
+                    tries_left -= 1
+                }
+                outcome => return outcome,
+            }
+        }
     }
 
-    fn try_spawn(sandbox: Option<Sandbox>) -> Result<Self> {
+    fn try_spawn(sandbox: Option<Sandbox>, seeds_caches: bool) -> Result<Self> {
         let any_port = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
         let mut confined = sandbox.clone();
         let mut proxy_listener = None;
@@ -82,10 +105,13 @@ impl Supervisor {
             sandbox.ports.push(proxy_listener.insert(TcpListener::bind(any_port)?).local_addr()?.port());
         }
         let mut scratch = Scratch::default();
-        let (child, channel) = launch(confined, &mut scratch)?;
+        let (child, channel) =
+            launch(&Setup { sandbox: confined, seeds_caches, open_files: users_limit() }, &mut scratch)?;
         let (sender, answers) = mpsc::channel();
         let news = channel.try_clone()?;
-        thread::spawn(move || listen(&news, &sender));
+        let has_processes = Arc::new(AtomicBool::new(false));
+        let flag = has_processes.clone();
+        thread::spawn(move || listen(&news, &sender, &flag));
         let mut supervisor = Self {
             sandbox,
             child: child.into(),
@@ -93,6 +119,7 @@ impl Supervisor {
             answers: answers.into(),
             proxy_listener,
             scratch: scratch.into(),
+            has_processes,
         };
         if supervisor.has_private_loopback() {
             let socket = supervisor.socket(false)?;
@@ -105,6 +132,11 @@ impl Supervisor {
 
     pub fn is_alive(&self) -> bool {
         matches!(self.child.lock().try_wait(), Ok(None))
+    }
+
+    /// Whether a command still runs, or something that one has left behind.
+    pub(super) fn has_processes(&self) -> bool {
+        self.has_processes.load(Ordering::SeqCst)
     }
 
     pub fn has_private_loopback(&self) -> bool {
@@ -123,10 +155,11 @@ impl Supervisor {
         self.scratch.lock().remove();
     }
 
-    /// Blocks. `dialogue` takes the place of the command's standard input and output.
-    pub fn start(self: Arc<Self>, launch: Launch, dialogue: Option<OwnedFd>) -> Result<Process> {
+    /// Blocks.
+    pub fn start(self: Arc<Self>, launch: Launch, streams: Streams) -> Result<Process> {
         let (output, pipe) = io::pipe()?;
-        let pipes: Vec<_> = [pipe.as_fd()].into_iter().chain(dialogue.as_ref().map(AsFd::as_fd)).collect();
+        let mut pipes = vec![pipe.as_fd(), streams.output.as_ref().map_or(pipe.as_fd(), AsFd::as_fd)];
+        pipes.extend(streams.input.as_ref().map(AsFd::as_fd));
         let Answer::Started(pid, ending) = self.request(&Order::Start(launch), &pipes)? else {
             bail!("its supervisor gave a wrong answer");
         };
@@ -149,9 +182,9 @@ impl Supervisor {
 }
 
 /// Starts the process, and waits until its sandbox stands.
-fn launch(sandbox: Option<Sandbox>, scratch: &mut Scratch) -> Result<(Child, UnixStream)> {
+fn launch(setup: &Setup, scratch: &mut Scratch) -> Result<(Child, UnixStream)> {
     let (channel, theirs) = UnixStream::pair()?;
-    let launcher = match &sandbox {
+    let launcher = match &setup.sandbox {
         Some(sandbox) => Host::launcher(sandbox, &Host::installed_program()?, scratch)?,
         None => None,
     };
@@ -161,7 +194,7 @@ fn launch(sandbox: Option<Sandbox>, scratch: &mut Scratch) -> Result<(Child, Uni
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
     // It holds their end of the socket, which has to close when they fail.
     drop(command);
-    let greeting = send::<Setup>(&channel, &sandbox, &[]).and_then(|()| receive(&channel));
+    let greeting = send(&channel, setup, &[]).and_then(|()| receive(&channel));
     if matches!(greeting, Ok((News::Ready, _))) {
         return Ok((child, channel));
     }
@@ -170,15 +203,20 @@ fn launch(sandbox: Option<Sandbox>, scratch: &mut Scratch) -> Result<(Child, Uni
     if let Some(mut stderr) = child.stderr.take() {
         _ = stderr.read_to_string(&mut complaint);
     }
-    child.wait()?;
+    let status = child.wait()?;
+    ensure!(!complaint.trim().is_empty(), "it ended without a word ({status})");
     bail!("{}", complaint.trim())
 }
 
-fn listen(channel: &UnixStream, answers: &mpsc::Sender<io::Result<Answer>>) {
+fn listen(channel: &UnixStream, answers: &mpsc::Sender<io::Result<Answer>>, has_processes: &AtomicBool) {
     let mut running: HashMap<u32, oneshot::Sender<Ending>> = HashMap::new();
     while let Ok((news, mut descriptors)) = receive(channel) {
         let answer = match news {
             News::Ready => continue,
+            News::Idle => {
+                has_processes.store(false, Ordering::SeqCst);
+                continue;
+            }
             News::Ended { pid, ending } => {
                 if let Some(ended) = running.remove(&pid) {
                     _ = ended.send(ending);
@@ -186,6 +224,7 @@ fn listen(channel: &UnixStream, answers: &mpsc::Sender<io::Result<Answer>>) {
                 continue;
             }
             News::Started { pid } => {
+                has_processes.store(true, Ordering::SeqCst);
                 let (ended, ending) = oneshot::channel();
                 running.insert(pid, ended);
                 Ok(Answer::Started(pid, ending))

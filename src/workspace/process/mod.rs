@@ -2,13 +2,15 @@
 //! and ends them all when its socket closes. So none outlives tiller, even after `kill -9`, and the
 //! commands of one sandbox share its loopback.
 
+mod choice;
 mod client;
 mod family;
 mod pool;
 mod supervisor;
 mod wire;
 
-pub use client::{Handle, Supervisor};
-pub use pool::{Processes, probe_sandbox};
+pub use choice::choose_sandbox;
+pub use client::{Handle, Streams, Supervisor};
+pub use pool::{Lease, Processes};
 pub use supervisor::serve_if_supervisor;
 pub use wire::{Ending, Launch};

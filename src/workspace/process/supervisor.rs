@@ -12,7 +12,10 @@ use std::{env, thread};
 
 use anyhow::{Result, ensure};
 use rustix::net::{AddressFamily, SocketType};
-use rustix::process::{Pid, Signal, WaitOptions, getpid, setsid, test_kill_process_group, wait};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, WaitOptions, getpid, getrlimit, setrlimit, setsid,
+    test_kill_process_group, wait,
+};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
@@ -43,10 +46,14 @@ fn serve() -> Result<()> {
     Host::adopt_orphans()?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut caches = Vec::new();
-    if let (Some(sandbox), _) = receive::<Setup>(&socket)? {
+    let (Setup { sandbox, seeds_caches, open_files }, _) = receive(&socket)?;
+    _ = setrlimit(Resource::Nofile, Rlimit { current: open_files, ..getrlimit(Resource::Nofile) });
+    if let Some(sandbox) = sandbox {
         ensure!(Host::confine(&sandbox)?, "it is not enforced");
         for cache in sandbox.caches.into_iter().filter(|cache| !cache.overlaid) {
-            cache.seed();
+            if seeds_caches {
+                cache.seed();
+            }
             caches.push((cache.variable, cache.own));
         }
     }
@@ -83,7 +90,7 @@ impl Supervisor {
                 _ = terminated.recv() => return Ok(()),
                 order = orders.recv() => match order {
                     Some((Order::Start(launch), pipes)) if !pipes.is_empty() => {
-                        let news = match self.start(launch, &pipes[0], pipes.get(1)) {
+                        let news = match self.start(launch, &pipes[0], pipes.get(1), pipes.get(2)) {
                             Ok(pid) => News::Started { pid },
                             Err(error) => News::Failed(error.to_string()),
                         };
@@ -100,14 +107,19 @@ impl Supervisor {
         }
     }
 
-    fn start(&mut self, launch: Launch, pipe: &OwnedFd, dialogue: Option<&OwnedFd>) -> io::Result<u32> {
+    fn start(
+        &mut self,
+        launch: Launch,
+        pipe: &OwnedFd,
+        output: Option<&OwnedFd>,
+        input: Option<&OwnedFd>,
+    ) -> io::Result<u32> {
         let spawn = |shell: &str| {
             let mut command = Command::new(shell);
             command.args(["-c", "--", &launch.command]).current_dir(&launch.cwd).process_group(0);
             command.env_clear().envs(launch.env.iter().cloned()).envs(self.caches.iter().cloned());
-            command
-                .stdin(dialogue.map(OwnedFd::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
-            command.stdout(dialogue.unwrap_or(pipe).try_clone()?).stderr(pipe.try_clone()?).spawn()
+            command.stdin(input.map(OwnedFd::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
+            command.stdout(output.unwrap_or(pipe).try_clone()?).stderr(pipe.try_clone()?).spawn()
         };
         let child = match spawn("bash") {
             Err(error) if error.kind() == ErrorKind::NotFound => spawn("/bin/sh"),
@@ -146,6 +158,7 @@ impl Supervisor {
 
     /// Collects the children that have ended, and tells whether any is left.
     fn reap(&mut self) -> bool {
+        let mut news = Vec::new();
         let any_left = loop {
             let (pid, status) = match wait(WaitOptions::NOHANG) {
                 Ok(Some(ended)) => ended,
@@ -154,11 +167,15 @@ impl Supervisor {
             if self.leaders.extract_if(.., |leader| *leader == pid).count() > 0 {
                 let signal = || Ending::Signal(status.terminating_signal().unwrap_or_default());
                 let ending = status.exit_status().map_or_else(signal, Ending::Exit);
-                _ = send(&self.socket, &News::Ended { pid: number(pid), ending }, &[]);
+                news.push(News::Ended { pid: number(pid), ending });
             }
         };
         // The number of an empty group may come to mean another.
         self.groups.retain(|group| test_kill_process_group(*group).is_ok());
+        let idle = (!any_left && self.groups.is_empty()).then_some(News::Idle);
+        for news in idle.iter().chain(&news) {
+            _ = send(&self.socket, news, &[]);
+        }
         any_left
     }
 

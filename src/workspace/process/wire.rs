@@ -23,7 +23,14 @@ pub const SUPERVISE: &str = "--supervise";
 const MESSAGE_LIMIT: u32 = 64 << 20;
 
 /// The first message.
-pub type Setup = Option<Sandbox>;
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setup {
+    pub sandbox: Option<Sandbox>,
+    /// Whether the caches have yet to take over what the user has.
+    pub seeds_caches: bool,
+    /// The user's limit, which tiller may have raised for itself.
+    pub open_files: Option<u64>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Launch {
@@ -35,8 +42,8 @@ pub struct Launch {
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
-    /// Comes with the pipe that the command prints to. A second descriptor takes the place of its
-    /// standard input and output.
+    /// Comes with the pipe that the command prints to. Two more descriptors may follow, for its standard
+    /// output and then its standard input.
     Start(Launch),
     /// Ends a command and all that it started.
     End {
@@ -63,6 +70,8 @@ pub enum News {
     Listeners(Vec<SocketAddr>),
     /// In place of another answer.
     Failed(String),
+    /// No process is left. It comes before the news that the last command has ended.
+    Idle,
     Ended {
         pid: u32,
         ending: Ending,
@@ -89,7 +98,7 @@ impl fmt::Display for Ending {
 
 pub fn send<T: Serialize>(mut socket: &UnixStream, message: &T, pipes: &[BorrowedFd]) -> io::Result<()> {
     let json = serde_json::to_vec(message)?;
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
     let mut control = SendAncillaryBuffer::new(&mut space);
     if !pipes.is_empty() {
         control.push(SendAncillaryMessage::ScmRights(pipes));
@@ -101,7 +110,7 @@ pub fn send<T: Serialize>(mut socket: &UnixStream, message: &T, pipes: &[Borrowe
 
 pub fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {
     let mut length = [0; 4];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let got = retry_on_intr(|| {
         recvmsg(socket, &mut [IoSliceMut::new(&mut length)], &mut control, RecvFlags::empty())

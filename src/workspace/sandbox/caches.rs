@@ -1,7 +1,9 @@
 //! Package caches. Commands write to a project's own, and can read the user's but never change them.
 
-use std::os::unix::fs::symlink;
+use std::fs::{File, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
@@ -12,12 +14,17 @@ use crate::workspace::paths::resolve;
 
 /// Larger files are linked even where copies are wanted.
 const COPY_LIMIT: u64 = 8 << 20;
+/// A project's caches are removed when no command has run there for so long.
+const LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 
 struct Tool {
     /// Names the cache, for the tool and for us.
     variable: &'static str,
     /// Below the home folder, unless the variable is set.
     usual: &'static str,
+    /// The folders in it that hold nothing but downloads and builds. Only they get an overlay, which would
+    /// swallow a change to the user's sources, programs or settings.
+    parts: &'static [&'static str],
     /// Without an overlay, what is taken over from the user's cache.
     seeds: &'static [(&'static str, Seed)],
 }
@@ -30,6 +37,7 @@ enum Seed {
     Copies,
 }
 
+const ALL: &[&str] = &[""];
 const WHOLE: Seed = Seed::Links(0);
 const EACH_FILE: Seed = Seed::Links(u8::MAX);
 
@@ -37,6 +45,7 @@ const TOOLS: [Tool; 7] = [
     Tool {
         variable: "XDG_CACHE_HOME",
         usual: ".cache",
+        parts: ALL,
         seeds: &[
             ("ms-playwright", Seed::Links(1)),
             ("puppeteer", Seed::Links(2)),
@@ -47,6 +56,7 @@ const TOOLS: [Tool; 7] = [
     Tool {
         variable: "CARGO_HOME",
         usual: ".cargo",
+        parts: &["registry", "git"],
         seeds: &[
             ("config", WHOLE),
             ("config.toml", WHOLE),
@@ -62,12 +72,23 @@ const TOOLS: [Tool; 7] = [
     Tool {
         variable: "npm_config_cache",
         usual: ".npm",
+        parts: ALL,
         seeds: &[("_cacache/index-v5", Seed::Copies), ("_cacache/content-v2", EACH_FILE)],
     },
-    Tool { variable: "GOPATH", usual: "go", seeds: &[("pkg/mod/cache/download", Seed::Copies)] },
-    Tool { variable: "PNPM_HOME", usual: ".local/share/pnpm", seeds: &[] },
-    Tool { variable: "YARN_GLOBAL_FOLDER", usual: ".yarn/berry", seeds: &[("cache", Seed::Links(1))] },
-    Tool { variable: "BUN_INSTALL_CACHE_DIR", usual: ".bun/install/cache", seeds: &[] },
+    Tool {
+        variable: "GOPATH",
+        usual: "go",
+        parts: &["pkg"],
+        seeds: &[("pkg/mod/cache/download", Seed::Copies)],
+    },
+    Tool { variable: "PNPM_HOME", usual: ".local/share/pnpm", parts: &["store", ".tools"], seeds: &[] },
+    Tool {
+        variable: "YARN_GLOBAL_FOLDER",
+        usual: ".yarn/berry",
+        parts: ALL,
+        seeds: &[("cache", Seed::Links(1))],
+    },
+    Tool { variable: "BUN_INSTALL_CACHE_DIR", usual: ".bun/install/cache", parts: ALL, seeds: &[] },
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,7 +104,7 @@ pub struct Cache {
 impl Cache {
     /// Makes the project's caches, except where the user's own is `writable` anyway.
     pub fn prepare_all(places: &Places, writable: &[PathBuf], overlay: bool) -> Vec<Self> {
-        let root = resolve(&places.data).join("caches").join(places.project_id());
+        let root = all_caches(places).join(places.project_id());
         let prepare = |tool: &Tool| {
             let named = env::var_os(tool.variable).map(PathBuf::from).filter(|path| path.is_absolute());
             let users = resolve(&named.or_else(|| Some(env::home_dir()?.join(tool.usual)))?);
@@ -94,10 +115,46 @@ impl Cache {
             // Apart, since links to the user's files would point to themselves in an overlay.
             let own = root.join(if overlaid { "overlays" } else { "folders" });
             let own = own.join(tool.usual.trim_start_matches('.').replace('/', "-"));
-            create_private_folder(&own).ok()?;
-            Some(Self { variable: tool.variable.to_owned(), users, own, overlaid })
+            let part = |part: &&str| {
+                let (users, own) = (resolve(&users.join(part)), PathBuf::from_iter(own.join(part).iter()));
+                // A command may once have left a link there, which must not be followed.
+                if own.is_symlink() {
+                    fs::remove_file(&own).ok()?;
+                }
+                create_private_folder(&own).ok()?;
+                if overlaid {
+                    // An overlay needs a folder to lie on.
+                    fs::create_dir_all(&users).ok()?;
+                }
+                Some(Self { variable: tool.variable.to_owned(), users, own, overlaid })
+            };
+            Some(Vec::from_iter(if overlaid { tool.parts } else { ALL }.iter().filter_map(part)))
         };
-        TOOLS.iter().filter_map(prepare).collect()
+        let caches = TOOLS.iter().filter_map(prepare).flatten().collect();
+        _ = File::open(&root).and_then(|root| root.set_modified(SystemTime::now()));
+        caches
+    }
+
+    /// Removes the caches of other projects that have not been used for a long time.
+    pub fn expire(places: &Places) {
+        for entry in all_caches(places).read_dir().into_iter().flatten().flatten() {
+            let age = entry.metadata().ok().and_then(|folder| folder.modified().ok()?.elapsed().ok());
+            let is_old = age.is_some_and(|age| age > LIFETIME) && entry.file_name() != *places.project_id();
+            // Renamed first, so that nobody takes up a cache that is half gone.
+            let expired = entry.path().with_extension("expired");
+            if entry.path() == expired || (is_old && fs::rename(entry.path(), &expired).is_ok()) {
+                unlock(&expired);
+                _ = fs::remove_dir_all(expired);
+            }
+        }
+    }
+
+    /// Drops the project's version of each file that the user has changed since. To be called before the
+    /// overlay is laid.
+    pub fn uncover_newer(&self) {
+        if self.overlaid {
+            uncover_newer(&self.users, &self.own);
+        }
     }
 
     /// Lets offline builds find what the user has. To be called inside the sandbox, since a command may
@@ -110,6 +167,33 @@ impl Cache {
                     seed(&from, &to, *how);
                 }
             }
+        }
+    }
+}
+
+fn all_caches(places: &Places) -> PathBuf {
+    resolve(&places.data).join("caches")
+}
+
+/// Go makes its folders read-only, and an overlay leaves one that nobody may open.
+fn unlock(folder: &Path) {
+    if folder.symlink_metadata().is_ok_and(|folder| folder.is_dir()) {
+        _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        folders.for_each(|entry| unlock(&entry.path()));
+    }
+}
+
+fn uncover_newer(users: &Path, own: &Path) {
+    let changed = |file: &fs::Metadata| (file.ctime(), file.ctime_nsec());
+    for entry in own.read_dir().into_iter().flatten().flatten() {
+        let below = users.join(entry.file_name());
+        let Ok(theirs) = below.symlink_metadata() else { continue };
+        match entry.metadata() {
+            Ok(ours) if ours.is_dir() => uncover_newer(&below, &entry.path()),
+            Ok(ours) if changed(&theirs) > changed(&ours) => _ = fs::remove_file(entry.path()),
+            _ => {}
         }
     }
 }

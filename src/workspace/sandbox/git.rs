@@ -21,6 +21,8 @@ impl Repository {
         if let Some(folder) = shared_folder(&entry) {
             repository.guard(&folder, 0);
             repository.folders.push(folder);
+        } else if !entry.exists() {
+            repository.controls.push(entry.join("hooks"));
         }
         repository
     }
@@ -30,8 +32,9 @@ impl Repository {
             folder.join(name).read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
         };
         let mut nested: Vec<PathBuf> = inside("modules").collect();
-        if folder.join("HEAD").exists() {
-            self.controls.extend(["hooks", "config", "config.worktree"].map(|name| folder.join(name)));
+        if depth == 0 || folder.join("HEAD").exists() {
+            self.controls
+                .extend(["hooks", "config", "config.worktree", "commondir"].map(|name| folder.join(name)));
             self.controls.extend(
                 inside("worktrees")
                     .flat_map(|tree| ["commondir", "config.worktree"].map(|name| tree.join(name))),

@@ -56,6 +56,9 @@ impl Sandbox {
                 "[The sandbox hides the files that the user's rules deny. Leave them out.]".to_owned(),
             );
         }
+        if attempt.output.lines().any(fails_to_remove_repository) {
+            return Some("[The sandbox protects the repository. Leave .git as it is.]".to_owned());
+        }
         let limits = self.likely_limits(attempt);
         if limits.is_empty() {
             return None;
@@ -109,7 +112,7 @@ impl Sandbox {
 
     /// Whether the output complains of a file that the sandbox hides.
     fn hides_file_in(&self, output: &str) -> bool {
-        let mut names = self.hidden.iter().filter_map(|path| path.file_name()?.to_str());
+        let mut names = self.denied.iter().filter_map(|path| path.file_name()?.to_str());
         let lower_case = output.to_lowercase();
         ["permission denied", "can only add regular files"].iter().any(|sign| lower_case.contains(sign))
             && names.any(|name| output.contains(name))
@@ -125,6 +128,14 @@ impl Sandbox {
         };
         format!("writes only to {}{except}", folders.join(", "))
     }
+}
+
+/// Outside the sandbox that would succeed, and take the history with it.
+fn fails_to_remove_repository(line: &str) -> bool {
+    let names_it = line.split(['/', ' ', ':', '\'', '"', '‘', '’']).any(|part| part == ".git");
+    names_it
+        && ["rm:", "mv:", "rmdir:", "find:", "OSError:"].iter().any(|program| line.starts_with(program))
+        && ["busy", "Read-only", "not permitted"].iter().any(|sign| line.contains(sign))
 }
 
 /// The first port of localhost that may have refused a command, and for which `fits` holds.

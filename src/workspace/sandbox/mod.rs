@@ -5,5 +5,6 @@ mod git;
 mod hints;
 mod policy;
 
+pub use caches::Cache;
 pub use hints::{Attempt, refused_localhost_port};
 pub use policy::{Exceptions, Kind, Sandbox, settings_folders};

@@ -1,7 +1,8 @@
 //! The folders, files and ports of a sandbox.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fs};
 
@@ -32,15 +33,21 @@ impl Kind {
 /// What the rules and the session change about the usual sandbox.
 #[derive(Default)]
 pub struct Exceptions {
-    /// Unix sockets outside the sandbox that commands may connect to.
+    /// Unix sockets outside the sandbox that commands may connect to, or folders of them.
     pub sockets: Vec<PathBuf>,
     /// Likewise, ports of the machine's loopback.
     pub ports: Vec<u16>,
+    /// What rules deny reading.
     pub hidden: Vec<PathBuf>,
+    /// Stores of credentials, which are hidden wherever the sandbox can do that.
+    pub stores: Vec<PathBuf>,
+    /// What stays readable inside a store.
+    pub shown: Vec<PathBuf>,
     pub read_only: Vec<PathBuf>,
 }
 
-/// Commands share a sandbox for as long as this stays equal. Every path is resolved and exists.
+/// Commands share a sandbox for as long as this stays equal. Every path is resolved and, unless it is
+/// `watched`, exists.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sandbox {
     pub kind: Kind,
@@ -49,10 +56,18 @@ pub struct Sandbox {
     pub writable: Vec<PathBuf>,
     /// Exceptions within `writable`, which Landlock cannot make.
     pub read_only: Vec<PathBuf>,
+    /// What a command must not change, but this kind cannot protect. Changes there are put back.
+    pub watched: Vec<PathBuf>,
     /// The file of stored keys, which has to be hidden.
     pub keys: Option<PathBuf>,
-    /// That, and what rules deny reading.
+    /// That, the stores of credentials, and `denied`.
     pub hidden: Vec<PathBuf>,
+    /// Exceptions within `hidden`. The deepest path decides.
+    pub shown: Vec<PathBuf>,
+    /// What rules deny reading, as far as this kind can hide it.
+    pub denied: Vec<PathBuf>,
+    /// The rest of that.
+    pub unhidden: Vec<PathBuf>,
     pub sockets: Vec<PathBuf>,
     /// Empty with a private loopback, where ports are relayed and can change without a new sandbox.
     pub ports: Vec<u16>,
@@ -60,6 +75,9 @@ pub struct Sandbox {
     /// A mount or a rule covers a file, not its name, so a replaced file needs a new sandbox.
     /// With the time of birth, since a number is soon used again.
     inodes: Vec<(u64, Option<SystemTime>)>,
+    /// Landlock hides a file by granting each of its neighbours, so a new neighbour needs a new sandbox too.
+    /// These are the times at which the folders above hidden files last changed.
+    neighbours: Vec<SystemTime>,
 }
 
 impl Sandbox {
@@ -79,39 +97,66 @@ impl Sandbox {
         } else {
             writable.extend(work);
         }
-        read_only.extend(settings_folders(places));
-        read_only.extend(repository.controls);
-        read_only.extend(exceptions.read_only.iter().cloned());
+        let protected =
+            [settings_folders(places), repository.controls, exceptions.read_only.clone()].concat();
+        read_only.extend(protected.iter().cloned());
 
-        let (writable, mut read_only) = (existing(&writable), existing(&read_only));
-        let is_writable = |path: &PathBuf| writable.iter().any(|folder| path.starts_with(folder));
-        read_only.retain(|path| kind != Kind::Landlock && is_writable(path));
+        let writable = existing(&writable);
+        let is_writable = |path: &PathBuf| is_below(path, &writable);
+        let can_hide = |path: &PathBuf| kind != Kind::Landlock || !is_writable(path);
+        let (denied, unhidden): (Vec<_>, Vec<_>) = existing(&exceptions.hidden)
+            .into_iter()
+            .filter(|path| !is_of_a_process(path))
+            .partition(can_hide);
         let keys = places.keys_file().canonicalize().ok();
-        let mut hidden = existing(&exceptions.hidden);
-        hidden.retain(|path| kind != Kind::Landlock || !is_writable(path));
-        hidden.extend(keys.clone());
-        let files = writable.iter().chain(&read_only).chain(&hidden).filter_map(|path| path.metadata().ok());
+        let stores = existing(&exceptions.stores).into_iter().filter(can_hide);
+        let hidden: Vec<_> = stores.chain(denied.clone()).chain(keys.clone()).collect();
+        let mut shown = existing(&exceptions.shown);
+        shown.retain(|path| is_below(path, &hidden) && !hidden.contains(path) && !is_below(path, &denied));
+        let mut read_only = existing(&read_only);
+        read_only.retain(|path| kind != Kind::Landlock && is_writable(path) && !is_below(path, &hidden));
+
+        let mut watched: Vec<_> =
+            protected.iter().chain(&unhidden).flat_map(|path| link_and_target(path)).collect();
+        watched.retain(|path| is_writable(path) && !is_below(path, &read_only) && !is_below(path, &hidden));
+        watched.sort();
+        watched.dedup_by(|inner, outer| inner.starts_with(outer));
+
+        let sockets = existing(&exceptions.sockets);
+        let covered = [&writable, &read_only, &hidden, &shown, &sockets].into_iter().flatten();
+        let files = covered.filter_map(|path| path.metadata().ok());
         let inodes = files.map(|file| (file.ino(), file.created().ok())).collect();
+        let above =
+            hidden.iter().filter(|_| kind == Kind::Landlock).flat_map(|path| path.ancestors().skip(1));
+        let times = BTreeSet::from_iter(above).into_iter().map(|folder| folder.metadata()?.modified());
+        let neighbours = times.flatten().collect();
         Self {
             kind,
             network: settings.sandbox.network,
             writable,
             read_only,
+            watched,
             keys,
             hidden,
-            sockets: existing(&exceptions.sockets),
+            shown,
+            denied,
+            unhidden,
+            sockets,
             ports: if kind == Kind::Bubblewrap { Vec::new() } else { exceptions.ports.clone() },
             caches: Vec::new(),
             inodes,
+            neighbours,
         }
     }
 
-    pub fn with_caches(self, places: &Places, overlay: bool) -> Self {
+    /// `written` are the files that the command plainly means to change.
+    pub fn with_caches(self, places: &Places, overlay: bool, written: &[PathBuf]) -> Self {
         let mut caches = Cache::prepare_all(places, &self.writable, overlay);
-        // Laid over a hidden folder, an overlay would show it.
-        caches.retain(|cache| {
-            !cache.overlaid || !self.hidden.iter().any(|hidden| cache.users.starts_with(hidden))
-        });
+        // Laid over a hidden folder, an overlay would show it. And a change to one of the user's own files
+        // would seem to succeed, so it is left to fail.
+        let swallows =
+            |cache: &Cache| written.iter().any(|file| file.starts_with(&cache.users) && file.is_file());
+        caches.retain(|cache| !cache.overlaid || !(is_below(&cache.users, &self.hidden) || swallows(cache)));
         Self { caches, ..self }
     }
 
@@ -130,6 +175,22 @@ impl Sandbox {
             _ = fs::create_dir(folder);
         }
     }
+}
+
+fn is_below(path: &Path, folders: &[PathBuf]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
+}
+
+/// Such as `/proc/self/environ`, once resolved. No sandbox lets a command read that of a process outside it.
+fn is_of_a_process(path: &Path) -> bool {
+    let first = path.strip_prefix("/proc").ok().and_then(|below| below.iter().next()?.to_str());
+    first.is_some_and(|name| name.parse::<u32>().is_ok())
+}
+
+/// The same path twice, unless it is a link.
+fn link_and_target(path: &Path) -> [PathBuf; 2] {
+    let link = path.parent().zip(path.file_name()).map(|(folder, name)| resolve(folder).join(name));
+    [link.unwrap_or_else(|| path.to_owned()), resolve(path)]
 }
 
 fn existing(paths: &[PathBuf]) -> Vec<PathBuf> {

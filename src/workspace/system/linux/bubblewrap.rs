@@ -68,10 +68,9 @@ fn mounts(sandbox: &Sandbox, program: &Path) -> Vec<(PathBuf, Mount)> {
     let is_emptied = |path: &PathBuf| emptied.iter().any(|folder| path.starts_with(folder));
     let needed = KEPT_IN_RUN.map(PathBuf::from).into_iter().chain(fs::canonicalize("/etc/resolv.conf"));
     let kept = needed.chain([program.to_owned()]).filter(|path| is_emptied(path) && path.exists());
-    let foreign =
-        host_sockets().filter(|socket| !socket.starts_with("/dev") && !sandbox.sockets.contains(socket));
-    let read_only =
-        sandbox.read_only.iter().filter(|path| !sandbox.hidden.contains(path)).chain(&sandbox.sockets);
+    let is_allowed = |socket: &PathBuf| sandbox.sockets.iter().any(|allowed| socket.starts_with(allowed));
+    let foreign = host_sockets().filter(|socket| !socket.starts_with("/dev") && !is_allowed(socket));
+    let read_only = sandbox.read_only.iter().chain(&sandbox.shown).chain(&sandbox.sockets);
     let overlaid = sandbox.caches.iter().filter(|cache| cache.overlaid);
     let mut mounts: Vec<_> = (emptied.iter().map(|path| (path.clone(), Mount::Empty)))
         .chain(sandbox.writable.iter().map(|path| (path.clone(), Mount::Writable)))

@@ -12,6 +12,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
+use super::attributes;
 use crate::workspace::sandbox::Sandbox;
 
 /// The first to govern connecting to a Unix socket by its path.
@@ -20,7 +21,9 @@ const WANTED: ABI = ABI::V9;
 const NEEDED: ABI = ABI::V3;
 /// The first to govern TCP ports, in Linux 6.7.
 const WITH_PORTS: ABI = ABI::V4;
-const DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/shm"];
+/// A pseudo-terminal that is yet to be made cannot be named, so all of them are here.
+const DEVICES: [&str; 7] =
+    ["/dev/null", "/dev/zero", "/dev/full", "/dev/shm", "/dev/ptmx", "/dev/pts", "/dev/tty"];
 
 pub fn confine(sandbox: &Sandbox) -> Result<()> {
     if let Some(keys) = &sandbox.keys {
@@ -36,12 +39,14 @@ pub fn confine(sandbox: &Sandbox) -> Result<()> {
         ruleset = ruleset.handle_access(AccessNet::BindTcp | AccessNet::ConnectTcp)?;
         ports.extend(sandbox.ports.iter().map(|port| anyhow::Ok(NetPort::new(*port, AccessNet::ConnectTcp))));
     }
+    let roots = [Path::new("/")].into_iter().chain(sandbox.shown.iter().map(PathBuf::as_path));
+    let readable = roots.flat_map(|root| all_but(root, &sandbox.hidden));
     let status = ruleset
         .scope(Scope::from_all(WANTED))?
         .create()?
         .add_rules(ports)?
         .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
-        .add_rules(path_beneath_rules(all_but(Path::new("/"), &sandbox.hidden), AccessFs::from_read(WANTED)))?
+        .add_rules(path_beneath_rules(readable, AccessFs::from_read(WANTED)))?
         .add_rules(path_beneath_rules(&sandbox.writable, writing))?
         .add_rules(path_beneath_rules(sandbox.cache_folders(), writing))?
         .add_rules(path_beneath_rules(DEVICES, writing))?
@@ -59,7 +64,9 @@ pub fn confine(sandbox: &Sandbox) -> Result<()> {
         _ => Internet::None,
     };
     // An older kernel can only allow every Unix socket or none.
-    filter_sockets(internet, abi >= WANTED || !sandbox.sockets.is_empty())
+    filter_calls(internet, abi >= WANTED || !sandbox.sockets.is_empty())?;
+    let devices = DEVICES.map(PathBuf::from).to_vec();
+    attributes::guard([sandbox.writable.clone(), sandbox.cache_folders(), devices].concat())
 }
 
 /// Rules only grant, so a file is hidden by granting all that lies beside the path to it.
@@ -87,7 +94,7 @@ enum Internet {
     None,
 }
 
-fn filter_sockets(internet: Internet, unix: bool) -> Result<()> {
+fn filter_calls(internet: Internet, unix: bool) -> Result<()> {
     use SeccompCmpOp::{Eq, MaskedEq, Ne};
     use libc::{AF_INET, AF_INET6, AF_UNIX, MSG_FASTOPEN};
     /// The bits of a socket's type that are not flags.
@@ -107,7 +114,6 @@ fn filter_sockets(internet: Internet, unix: bool) -> Result<()> {
         sockets.push(rule(&[(0, Eq, AF_UNIX)])?);
     }
     match internet {
-        Internet::All if unix => return Ok(()),
         Internet::All => {}
         Internet::None => sockets.push(rule(&[(0, Ne, AF_UNIX)])?),
         Internet::Tcp => {
@@ -122,12 +128,18 @@ fn filter_sockets(internet: Internet, unix: bool) -> Result<()> {
             }
         }
     }
-    calls.insert(libc::SYS_socket, sockets);
+    // With no rules, every call would be refused.
+    if !sockets.is_empty() {
+        calls.insert(libc::SYS_socket, sockets);
+    }
+    // These type into a terminal, which may be the user's.
+    let typing = [libc::TIOCSTI, libc::TIOCLINUX].map(|request| rule(&[(1, Eq, request as i32)]));
+    calls.insert(libc::SYS_ioctl, typing.into_iter().collect::<Result<_, _>>()?);
     if cfg!(target_arch = "x86_64") {
         // The x32 interface has numbers of its own for the same calls.
         const X32: i64 = 0x4000_0000;
-        const X32_SEND: [i64; 2] = [518, 538];
-        let twins: Vec<_> = calls.keys().chain(&X32_SEND).map(|call| (call | X32, Vec::new())).collect();
+        const X32_ONLY: [i64; 3] = [514, 518, 538];
+        let twins: Vec<_> = calls.keys().chain(&X32_ONLY).map(|call| (call | X32, Vec::new())).collect();
         calls.extend(twins);
     }
     let refusal = SeccompAction::Errno(libc::EPERM as u32);

@@ -1,5 +1,6 @@
 //! Linux: two sandboxes, and what `/proc` tells of processes.
 
+mod attributes;
 mod bubblewrap;
 mod landlock;
 mod sockets;
