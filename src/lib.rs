@@ -37,7 +37,7 @@ pub fn main() -> std::process::ExitCode {
 pub mod internals {
     pub use crate::accounting::Ledger;
     pub use crate::context::{Context, SetupInputs, retrace};
-    pub use crate::message::{Image, ModelRef, Part, ToolCall};
+    pub use crate::message::{Effort, Image, ModelRef, Part, ToolCall};
     pub use crate::permission::{Access, Rights, Script, Verdict};
     pub use crate::prompt::expand;
     pub use crate::provider::{Assembler, Attempt, Client, Delta, FailureKind};

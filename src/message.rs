@@ -96,6 +96,32 @@ impl AddAssign for Usage {
     }
 }
 
+/// How fast a request was served, which bears on its prices.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ServiceTier {
+    #[default]
+    Standard,
+    Flex,
+    /// Also called fast mode.
+    Priority,
+}
+
+impl ServiceTier {
+    /// From a provider's word for it.
+    pub fn named(word: &str) -> Self {
+        match word {
+            "flex" => Self::Flex,
+            "priority" | "fast" => Self::Priority,
+            _ => Self::Standard,
+        }
+    }
+
+    pub fn is_standard(&self) -> bool {
+        *self == Self::Standard
+    }
+}
+
 /// The prices that apply to one request, in USD a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rates {
@@ -336,7 +362,7 @@ pub enum Content {
     Assistant(Part),
     /// Follows its call's message, in the order of the calls.
     Result { call_id: String, text: String, is_error: bool, images: Vec<Image> },
-    /// Ends the text of the result before it, after a blank line.
+    /// A notice on the results before it. It ends the last one's text, or follows them for a model that wants it apart.
     Appendix(String),
 }
 

@@ -10,10 +10,6 @@ use crate::message::ModelRef;
 use crate::provider::{Client, ModelInfo};
 use crate::session::Level;
 use crate::settings::{Layers, Settings, catalog_date};
-use crate::text::count;
-
-/// Below this, the tools and a few files fill a window.
-const SMALL_WINDOW: u64 = 16_384;
 
 pub(super) struct Model {
     pub name: ModelRef,
@@ -25,7 +21,7 @@ pub(super) struct Model {
     pub stated_window: Option<u64>,
     warned_of_cap: bool,
     warned_of_price: bool,
-    warned_of_window: bool,
+    warned: Vec<String>,
     pub warned_of_truncation: bool,
 }
 
@@ -41,7 +37,7 @@ impl Model {
             stated_window: None,
             warned_of_cap: false,
             warned_of_price: false,
-            warned_of_window: false,
+            warned: Vec::new(),
             warned_of_truncation: false,
         })
     }
@@ -88,7 +84,7 @@ impl Agent {
             }
         }
         self.warn_of_unknown_price();
-        self.warn_of_small_window();
+        self.warn_of_set_up();
         Ok(())
     }
 
@@ -110,18 +106,12 @@ impl Agent {
         }
     }
 
-    fn warn_of_small_window(&mut self) {
-        let Some(ModelInfo { truncates: true, context_window: Some(window), .. }) = self.model.info else {
-            return;
-        };
-        if window < SMALL_WINDOW && !mem::replace(&mut self.model.warned_of_window, true) {
-            let text = format!(
-                "Ollama runs {} with a window of only {} tokens, and silently drops what does not fit; \
-                 start it with OLLAMA_CONTEXT_LENGTH=65536 or more",
-                self.model.name,
-                count(window)
-            );
-            self.say(Level::Warning, text);
+    fn warn_of_set_up(&mut self) {
+        for warning in self.model.client.warnings() {
+            if !self.model.warned.contains(&warning) {
+                self.model.warned.push(warning.clone());
+                self.say(Level::Warning, warning);
+            }
         }
     }
 }

@@ -13,7 +13,7 @@ use super::{Overrides, block_on, print};
 use crate::message::ModelRef;
 use crate::provider::{Client, choose_model, list_models};
 use crate::settings::Finding;
-use crate::settings::{Layers, Places, Provider, catalog_date, rates};
+use crate::settings::{Layers, Places, Provider, catalog_date};
 use crate::text::{count, counted, duration, nearest, visible};
 use crate::tui::ui::Ui;
 use crate::workspace::choose_sandbox;
@@ -146,13 +146,15 @@ impl Checkup {
             Some(window) => self.report(Fine, &format!("window: {} tokens", count(window))),
             None => self.report(Note, &format!("window: {}", unknown("context_window"))),
         }?;
-        match rates(&model, settings, 0) {
+        for warning in client.warnings() {
+            self.report(Note, &warning)?;
+        }
+        match client.terms().list_rates() {
             Some(rates) => {
-                let is_own = settings.models.get(&model).is_some_and(|own| own.price.is_some());
-                let source = if is_own {
-                    "your settings".to_owned()
-                } else {
-                    format!("the catalog of {}", catalog_date())
+                let source = match client.terms().priced_as() {
+                    None => "your settings".to_owned(),
+                    Some(listed) if *listed == model => format!("the catalog of {}", catalog_date()),
+                    Some(listed) => format!("the catalog of {}, as {listed}", catalog_date()),
                 };
                 let (input, output) = (rates.input, rates.output);
                 self.report(

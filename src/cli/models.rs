@@ -11,7 +11,7 @@ use super::{Overrides, block_on, print, print_json};
 use crate::headless::print_stderr;
 use crate::message::{ModelRef, Rates};
 use crate::provider::{ModelListing, catalog_models, list_models};
-use crate::settings::{Layers, Provider, catalog_date};
+use crate::settings::{Layers, Provider, catalog_date, stale_catalog};
 use crate::text::{count, one_line};
 
 #[derive(Args)]
@@ -85,7 +85,8 @@ fn table(rows: &[Row]) -> Result<()> {
     print(format_args!(
         "\nUSD a million tokens, before any tier for long prompts. The catalog is of {}.",
         catalog_date()
-    ))
+    ))?;
+    stale_catalog(jiff::Timestamp::now()).map_or(Ok(()), |warning| print(format_args!("Warning: {warning}.")))
 }
 
 /// In cents, with as many more digits as a small price needs.

@@ -5,7 +5,7 @@ use tokio::time::timeout;
 
 use super::models::{SHORT_TIMEOUT, list_models};
 use crate::message::ModelRef;
-use crate::settings::{CatalogModel, Places, Provider, Settings};
+use crate::settings::{Places, Provider, Settings, catalog_names};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ModelChoice {
@@ -60,6 +60,6 @@ fn resolve_alias(name: &str, provider: &Provider, settings: &Settings) -> Option
         name => name,
     };
     let prefix = format!("claude-{family}-");
-    let newest = CatalogModel::names(&provider.name, settings).filter(|name| name.starts_with(&prefix)).max();
+    let newest = catalog_names(&provider.name, settings).filter(|name| name.starts_with(&prefix)).max();
     Some(newest.unwrap_or(family).to_owned())
 }

@@ -11,23 +11,30 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::bill::Billing;
+use super::bill::bill;
 use super::cache_estimate::CacheEstimate;
 use super::encode::{BodyEdit, encode};
 use super::endpoint::{Endpoint, silence};
-use super::failure::Failure;
+use super::failure::{Failure, FailureKind};
 use super::http::root_cause;
 use super::models::{ServerModel, server_model};
+use super::objection::Objection;
 use super::pacing::Pacing;
 use super::partial_reply::Delta;
-use super::request::{ReasoningSupport, RequestSpec};
+use super::request::RequestSpec;
 use super::stream::{Assembler, Attempt};
-use crate::message::{Effort, ModelRef, Prompt};
+use crate::message::{ModelRef, Prompt};
 use crate::session::{Bill, Stop, Workarounds};
-use crate::settings::{self, Api, CacheTerms, CatalogModel, ModelSettings, Places, Settings, Vendor};
+use crate::settings::{
+    Api, Capability, ModelSettings, Places, Settings, Terms, catalog_names, stale_catalog,
+};
+use crate::text::count;
 
 /// A server that is down or has not loaded the model is asked about it again, but not for ever.
 const MAX_LOOKUPS: u32 = 4;
+
+/// Below this, the tools and a few files fill a window.
+const SMALL_WINDOW: u64 = 16_384;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ModelInfo {
@@ -35,8 +42,6 @@ pub struct ModelInfo {
     pub has_price: bool,
     /// The catalog has this provider's models, but not this one.
     pub is_unlisted: bool,
-    /// The server drops the start of a prompt that does not fit, without an error.
-    pub truncates: bool,
 }
 
 #[derive(Clone)]
@@ -46,14 +51,14 @@ struct Inner {
     model: ModelRef,
     session_id: String,
     endpoint: Endpoint,
-    settings: Settings,
     own: ModelSettings,
-    listed: Option<CatalogModel>,
+    terms: Terms,
+    is_unlisted: bool,
     /// The provider's, then the model's.
     body_edits: Vec<BodyEdit>,
-    served: OnceLock<ServerModel>,
+    /// What the server says of the model, and the terms with that taken in.
+    served: OnceLock<(ServerModel, Terms)>,
     lookups: AtomicU32,
-    cache_terms: CacheTerms,
     cache_estimate: Mutex<CacheEstimate>,
 }
 
@@ -61,25 +66,29 @@ impl Client {
     /// Touches no network. An error is one of configuration.
     pub fn new(model: &ModelRef, settings: &Settings, places: &Places, session_id: &str) -> Result<Self> {
         let own = settings.models.get(model).cloned().unwrap_or_default();
-        let listed = CatalogModel::find(model, settings);
-        if let (Some(like), None) = (&own.like, &listed) {
+        let terms = settings.terms(model);
+        if let (Some(like), None) = (&own.like, &terms.listed_as) {
             bail!(
                 "`like` under [models.\"{model}\"] names {like}, which the catalog lacks; `tiller models` lists what it has"
             );
         }
         let provider = settings.providers.get(&model.provider).cloned().unwrap_or_default();
         let edits = [BodyEdit::new(&provider.omit, &provider.body)?, BodyEdit::new(&own.omit, &own.body)?];
+        let mut endpoint = Endpoint::new(&model.provider, settings, places)?;
+        if terms.can(Capability::SessionAffinityHeader) {
+            endpoint.add_header("x-session-affinity", session_id);
+        }
         Ok(Self(Arc::new(Inner {
             model: model.clone(),
             session_id: session_id.to_owned(),
-            endpoint: Endpoint::new(&model.provider, settings, places)?,
-            settings: settings.clone(),
+            endpoint,
             own,
-            listed,
+            is_unlisted: terms.listed_as.is_none()
+                && catalog_names(&model.provider, settings).next().is_some(),
+            terms,
             body_edits: edits.into_iter().flatten().collect(),
             served: OnceLock::new(),
             lookups: AtomicU32::new(0),
-            cache_terms: settings.cache_terms(model),
             cache_estimate: Mutex::default(),
         })))
     }
@@ -89,8 +98,8 @@ impl Client {
     pub async fn info(&self) -> ModelInfo {
         let this = &*self.0;
         // The catalog is as good as a cloud provider's own list, and costs no round trip.
-        let is_known =
-            this.own.context_window.is_some() || (this.listed.is_some() && this.endpoint.is_https());
+        let is_listed = this.terms.listed_as.is_some() && !this.terms.is_alias;
+        let is_known = this.own.context_window.is_some() || (is_listed && this.endpoint.is_https());
         if !is_known
             && this.served.get().is_none()
             && this.lookups.fetch_add(1, Ordering::Relaxed) < MAX_LOOKUPS
@@ -98,19 +107,51 @@ impl Client {
             && this.endpoint.fetch_key().await.is_ok()
             && let Some(facts) = server_model(&this.endpoint, &this.model.name).await
         {
-            this.served.get_or_init(|| facts);
+            let terms = self.terms_with(&facts);
+            this.served.get_or_init(|| (facts, terms));
         }
+        let terms = self.terms();
         ModelInfo {
-            context_window: self.context_window(),
-            has_price: this.endpoint.provider.vendor == Vendor::Openrouter
-                || settings::rates(&this.model, &this.settings, 0).is_some(),
-            is_unlisted: this.listed.is_none()
-                && CatalogModel::names(&this.model.provider, &this.settings).next().is_some(),
-            truncates: this
-                .served
-                .get()
-                .is_some_and(|served| served.vendor(&this.endpoint) == Vendor::Ollama),
+            context_window: terms.window,
+            has_price: terms.has_price() || terms.can(Capability::ReportsCost),
+            is_unlisted: this.is_unlisted,
         }
+    }
+
+    fn terms_with(&self, served: &ServerModel) -> Terms {
+        let Inner { own, terms, .. } = &*self.0;
+        let mut terms = terms.clone();
+        terms.window = own.context_window.map(u64::from).or(served.window).or(terms.window);
+        terms.output = served.output.or(terms.output);
+        terms.images = own.images.or(served.images).or(terms.images);
+        if let Some(reasoning) = &served.reasoning {
+            terms.learn_reasoning(reasoning.clone());
+        }
+        terms
+    }
+
+    /// With what the server has said, once `info` has asked it.
+    pub fn terms(&self) -> &Terms {
+        self.0.served.get().map_or(&self.0.terms, |(_, terms)| terms)
+    }
+
+    /// What in the set-up silently loses money or history, each with its cure. Call `info` first.
+    pub fn warnings(&self) -> Vec<String> {
+        let (Inner { model, endpoint, served, .. }, terms) = (&*self.0, self.terms());
+        let cuts = served.get().and_then(|(served, _)| served.server(endpoint).wider_window.as_ref());
+        let small_window = terms.window.filter(|window| *window < SMALL_WINDOW).zip(cuts).map(|(window, cure)| {
+            let window = count(window);
+            format!("{model} runs with a window of only {window} tokens, and its server silently drops what does not fit; {cure}")
+        });
+        let uncached = terms.is_never_cached().then(|| {
+            format!(
+                "{model} caches only when asked, and the Responses protocol cannot ask, so all input is paid in full; \
+                 set `api = \"anthropic\"` or `\"openai-chat\"` under [providers.{}]",
+                model.provider
+            )
+        });
+        let stale = terms.priced_as().and_then(|_| stale_catalog(Timestamp::now()));
+        [small_window, uncached, stale].into_iter().flatten().collect()
     }
 
     /// Where requests go, without the parts of an address that may hold a secret.
@@ -129,55 +170,33 @@ impl Client {
         endpoint.probe(body).await.map_err(|failure| endpoint.for_user(failure))
     }
 
-    fn context_window(&self) -> Option<u64> {
-        let Inner { own, served, listed, .. } = &*self.0;
-        (own.context_window.map(u64::from))
-            .or_else(|| served.get()?.window)
-            .or_else(|| Some(listed.as_ref()?.window))
-    }
-
     /// As far as is known without trying.
     pub fn takes_images(&self) -> bool {
-        let Inner { own, served, listed, .. } = &*self.0;
-        own.images.or_else(|| served.get()?.images).or_else(|| Some(listed.as_ref()?.images)).unwrap_or(true)
+        self.terms().images.unwrap_or(true)
     }
 
     pub fn encode(&self, prompt: &Prompt, workarounds: &Workarounds) -> String {
-        self.encode_with_cap(prompt, workarounds, self.0.own.max_output_tokens.map(|cap| cap.get().into()))
+        self.encode_with_cap(prompt, workarounds, None)
     }
 
-    /// The same request for a reply of at most `cap` tokens. `None` where so low a cap would change a
-    /// thinking budget, and so lose the cache.
+    /// The same request for a reply of at most `cap` tokens. `None` if the model cannot be pinged.
     pub fn encode_capped(&self, prompt: &Prompt, workarounds: &Workarounds, cap: u64) -> Option<String> {
-        let thinks = !matches!(prompt.effort, Effort::Default | Effort::Off);
-        let takes_budget = self.0.listed.as_ref().is_none_or(|listed| listed.thinking_budget);
-        let has_budget = self.0.endpoint.provider.api == Api::Anthropic && thinks && takes_budget;
-        (!has_budget).then(|| self.encode_with_cap(prompt, workarounds, Some(cap)))
+        self.terms().can_ping(prompt.effort).then(|| self.encode_with_cap(prompt, workarounds, Some(cap)))
     }
 
-    pub fn cache_terms(&self) -> CacheTerms {
-        self.0.cache_terms
+    pub fn cache_terms(&self) -> crate::settings::CacheTerms {
+        self.terms().cache
     }
 
     fn encode_with_cap(&self, prompt: &Prompt, workarounds: &Workarounds, cap: Option<u64>) -> String {
         let this = &*self.0;
-        let most =
-            this.served.get().and_then(|served| served.output).or(this.listed.as_ref().map(|m| m.output));
-        // Some servers refuse a request whose cap does not fit beside its prompt.
-        let room = self.context_window().map_or(u64::MAX, |window| (window / 4).max(1));
-        let reasoning =
-            this.listed.as_ref().map(ReasoningSupport::of).or_else(|| this.served.get()?.reasoning.clone());
         let request = RequestSpec {
             prompt,
-            vendor: this.endpoint.provider.vendor,
-            session_id: &this.session_id,
-            is_gateway: this.endpoint.provider.is_gateway,
-            is_listed: this.listed.is_some(),
-            reasoning: reasoning.as_ref(),
+            terms: self.terms(),
             workarounds,
-            long_cache: this.cache_terms.is_long,
-            max_output_tokens: cap.into_iter().chain(workarounds.output_cap).min(),
-            usual_output_tokens: most.unwrap_or(16_384).min(64_000).min(room),
+            session_id: &this.session_id,
+            own_cap: this.own.max_output_tokens.map(|cap| cap.get().into()),
+            hard_cap: cap.into_iter().chain(workarounds.output_cap).min(),
         };
         encode(&request, this.endpoint.provider.api, &this.body_edits)
     }
@@ -190,7 +209,7 @@ impl Client {
         cancel: CancellationToken,
     ) -> Attempt {
         let (prefix, likely_cached) =
-            self.0.cache_estimate.lock().measure(&body, self.0.cache_terms.lifetime);
+            self.0.cache_estimate.lock().measure(&body, self.terms().cache.lifetime);
         let mut assembler = Assembler::new(self.0.endpoint.provider.api);
         let mut attempt = match cancel.run_until_cancelled(self.stream(body, &mut assembler, &deltas)).await {
             Some(streamed) => assembler.finish(streamed.err()),
@@ -198,8 +217,20 @@ impl Client {
         };
         self.0.cache_estimate.lock().learn(prefix, &attempt.reported);
         attempt.likely_cached = likely_cached;
-        attempt.end = attempt.end.map_err(|failure| self.0.endpoint.for_user(failure));
+        attempt.end = attempt.end.map_err(|failure| self.0.endpoint.for_user(self.curable(failure)));
         attempt
+    }
+
+    /// A refusal of something that tiller did not add, or cannot do without, has no cure.
+    fn curable(&self, failure: Failure) -> Failure {
+        let FailureKind::Objection(Objection::To(capability)) = failure.kind else { return failure };
+        let is_part_of_protocol =
+            capability == Capability::CacheMarks && self.0.endpoint.provider.api == Api::Anthropic;
+        if self.terms().can(capability) && !is_part_of_protocol {
+            failure
+        } else {
+            Failure::fatal(failure.message)
+        }
     }
 
     async fn stream(
@@ -232,8 +263,6 @@ impl Client {
 
     /// `None` if the request was refused outright. What the provider did not report is estimated and marked.
     pub fn bill(&self, attempt: &Attempt, estimated_prompt_tokens: u64) -> Option<Bill> {
-        let Inner { model, endpoint, settings, .. } = &*self.0;
-        let billing = Billing { model, vendor: endpoint.provider.vendor, settings, time: Timestamp::now() };
-        billing.bill(attempt, estimated_prompt_tokens)
+        bill(attempt, estimated_prompt_tokens, self.terms(), Timestamp::now())
     }
 }

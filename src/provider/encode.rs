@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::request::RequestSpec;
 use super::{chat, messages, responses};
-use crate::settings::Api;
+use crate::settings::{Api, OUTPUT_CAP_FIELDS};
 
 const HISTORY_FIELDS: [&str; 2] = ["messages", "input"];
 
@@ -30,15 +30,16 @@ impl BodyEdit {
 
 /// Every body ends with its history, so that it extends the one before.
 pub(super) fn encode(request: &RequestSpec<'_>, api: Api, edits: &[BodyEdit]) -> String {
+    let cap = request.hard_cap;
     let body = match api {
-        Api::OpenaiChat => to_json(&chat::Body::new(request), edits),
-        Api::OpenaiResponses => to_json(&responses::Body::new(request), edits),
-        Api::Anthropic => to_json(&messages::Body::new(request), edits),
+        Api::OpenaiChat => to_json(&chat::Body::new(request), edits, cap),
+        Api::OpenaiResponses => to_json(&responses::Body::new(request), edits, cap),
+        Api::Anthropic => to_json(&messages::Body::new(request), edits, cap),
     };
     body.expect("a body has only strings for keys")
 }
 
-fn to_json(body: &impl Serialize, edits: &[BodyEdit]) -> serde_json::Result<String> {
+fn to_json(body: &impl Serialize, edits: &[BodyEdit], hard_cap: Option<u64>) -> serde_json::Result<String> {
     if edits.is_empty() {
         return serde_json::to_string(body);
     }
@@ -51,6 +52,11 @@ fn to_json(body: &impl Serialize, edits: &[BodyEdit]) -> serde_json::Result<Stri
             merge(fields, &edit.body);
             let history = HISTORY_FIELDS.iter().find_map(|name| fields.shift_remove_entry(*name));
             fields.extend(history);
+        }
+    }
+    for field in OUTPUT_CAP_FIELDS {
+        if let Some((value, cap)) = body.get_mut(field).zip(hard_cap) {
+            *value = value.as_u64().map_or(cap, |own| own.min(cap)).into();
         }
     }
     serde_json::to_string(&body)

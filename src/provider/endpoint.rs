@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Response, StatusCode, Url};
 use serde_json::Value;
 
@@ -29,6 +29,7 @@ pub(super) struct Endpoint {
     /// Without the key, if a command gives it.
     pub headers: HeaderMap,
     own_headers: Vec<(String, String)>,
+    added_headers: HeaderMap,
     /// Set if no variable holds the key.
     key_command: Option<String>,
     key_advice: String,
@@ -78,11 +79,19 @@ impl Endpoint {
             key_command: provider.key_command.clone().filter(|_| key.is_none()),
             secrets: Mutex::new(secrets),
             own_headers,
+            added_headers: HeaderMap::new(),
             http: OnceLock::new(),
             base,
             key_advice,
             provider,
         })
+    }
+
+    /// For every request, unless the user has set one of that name. It is no part of `headers`.
+    pub fn add_header(&mut self, name: &'static str, value: &str) {
+        if let Some(value) = HeaderValue::from_str(value).ok().filter(|value| !value.is_empty()) {
+            self.added_headers.insert(name, value);
+        }
     }
 
     pub fn origin(&self) -> String {
@@ -185,7 +194,11 @@ impl Endpoint {
                 }
                 None => http.get(join(base, route)),
             };
-            tokio::time::timeout(time_limit, request.headers(headers.clone()).send()).await
+            tokio::time::timeout(
+                time_limit,
+                request.headers(self.added_headers.clone()).headers(headers.clone()).send(),
+            )
+            .await
         };
         let sent = match &self.fallback {
             None => send(&self.base, body).await,

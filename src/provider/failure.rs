@@ -190,7 +190,9 @@ impl<'a> ErrorBody<'a> {
         let failure = self.classify_by_cause(message, headers, key_advice);
         let to_images = Objection::to_images(&self.words);
         let objection = match failure.kind {
-            FailureKind::Fatal if !matches!(self.status, 401 | 402 | 429) => to_images,
+            FailureKind::Fatal if !matches!(self.status, 401 | 402 | 429) => {
+                Objection::to_capability(&self.words).or(to_images)
+            }
             // A 413 may be about one image, which no compaction would remove.
             FailureKind::Overflow { .. } if !self.words.contains("token") => {
                 to_images.filter(|objection| matches!(objection, Objection::ImageTooLarge { .. }))

@@ -29,9 +29,15 @@ pub(super) struct CallResult<'a> {
     pub call_id: &'a str,
     pub is_error: bool,
     pub input: TextAndImages<'a>,
+    /// Those that follow this result and are no part of its text.
+    pub notices: Vec<&'a str>,
 }
 
-pub(super) fn groups<'a>(history: &'a [Arc<Content>], workarounds: &Workarounds) -> Vec<Group<'a>> {
+pub(super) fn groups<'a>(
+    history: &'a [Arc<Content>],
+    workarounds: &Workarounds,
+    notices_apart: bool,
+) -> Vec<Group<'a>> {
     let mut groups = Vec::new();
     for content in history {
         match (&**content, groups.last_mut()) {
@@ -45,17 +51,18 @@ pub(super) fn groups<'a>(history: &'a [Arc<Content>], workarounds: &Workarounds)
                     call_id,
                     is_error: *is_error,
                     input: TextAndImages::new(text, images, workarounds),
+                    notices: Vec::new(),
                 };
                 match last {
                     Some(Group::Results(results)) => results.push(result),
                     _ => groups.push(Group::Results(vec![result])),
                 }
             }
-            (Content::Appendix(text), Some(Group::Results(results))) => {
-                if let Some(result) = results.last_mut() {
-                    result.input.text.to_mut().extend(["\n\n", text]);
-                }
-            }
+            (Content::Appendix(text), Some(Group::Results(results))) => match results.last_mut() {
+                Some(result) if notices_apart => result.notices.push(never_blank(text)),
+                Some(result) => result.input.text.to_mut().extend(["\n\n", text]),
+                None => {}
+            },
             (Content::Appendix(text), _) => {
                 groups.push(Group::User(TextAndImages::new(text, &[], workarounds)))
             }
@@ -72,6 +79,15 @@ pub(super) fn groups<'a>(history: &'a [Arc<Content>], workarounds: &Workarounds)
         groups.insert(0, Group::User(TextAndImages::new("[A message is missing here.]", &[], workarounds)));
     }
     groups
+}
+
+impl<'a> Group<'a> {
+    /// They go in a message of their own, after the group's cache mark: the results then stay cached when a notice is
+    /// stripped or changes its role.
+    pub fn notices(&self) -> Vec<&'a str> {
+        let Self::Results(results) = self else { return Vec::new() };
+        results.iter().flat_map(|result| &result.notices).copied().collect()
+    }
 }
 
 pub(super) static FILLER: LazyLock<Part> =

@@ -9,9 +9,8 @@ use tokio::time::timeout;
 use super::endpoint::Endpoint;
 use super::failure::Failure;
 use super::json::{Lenient, count};
-use super::request::ReasoningSupport;
 use crate::message::{Effort, ModelRef, Rates};
-use crate::settings::{self, Api, CatalogModel, Key, Places, Provider, Settings, Usd, Vendor};
+use crate::settings::{Api, Key, Places, Provider, Reasoning, ServerFacts, Settings, Usd, catalog_names};
 
 /// How long a run waits for facts that it can do without.
 pub(super) const SHORT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -33,7 +32,7 @@ pub(super) struct ServerModel {
     pub window: Option<u64>,
     pub output: Option<u64>,
     pub images: Option<bool>,
-    pub reasoning: Option<ReasoningSupport>,
+    pub reasoning: Option<Reasoning>,
     rates: Option<Rates>,
 }
 
@@ -41,7 +40,7 @@ pub(super) struct ServerModel {
 pub fn catalog_models(provider: &str, settings: &Settings) -> Vec<ModelListing> {
     let own =
         settings.models.keys().filter(|model| model.provider == provider).map(|model| model.name.as_str());
-    let mut names: Vec<&str> = CatalogModel::names(provider, settings).collect();
+    let mut names: Vec<&str> = catalog_names(provider, settings).collect();
     names.extend(own);
     names.sort_unstable();
     names.dedup();
@@ -68,9 +67,8 @@ pub async fn try_key(
 
 async fn listings(endpoint: Endpoint, settings: &Settings) -> Result<Vec<ModelListing>> {
     let ask = async {
-        // OpenRouter lists its models for anyone.
-        if endpoint.provider.vendor == Vendor::Openrouter && endpoint.is_https() {
-            endpoint.get("key", LONG_TIMEOUT).await?;
+        if let Some(route) = endpoint.provider.facts.key_route.as_ref().filter(|_| endpoint.is_https()) {
+            endpoint.get(route, LONG_TIMEOUT).await?;
         }
         server_models(&endpoint, LONG_TIMEOUT).await
     };
@@ -82,12 +80,11 @@ async fn listings(endpoint: Endpoint, settings: &Settings) -> Result<Vec<ModelLi
 pub(super) async fn server_model(endpoint: &Endpoint, name: &str) -> Option<ServerModel> {
     let mut found = look_up(endpoint, name).await?;
     // Ollama would cut a first prompt to a window that it tells only once it has loaded the model.
-    if found.window.is_none() && found.vendor(endpoint) == Vendor::Ollama {
-        endpoint.post_to("../api/generate", json!({"model": name}).to_string()).await.ok()?;
+    if let Some(route) = found.server(endpoint).load_route.as_ref().filter(|_| found.window.is_none()) {
+        endpoint.post_to(route, json!({"model": name}).to_string()).await.ok()?;
         found = look_up(endpoint, name).await?;
     }
-    let loads_late = matches!(found.vendor(endpoint), Vendor::Ollama | Vendor::Lmstudio);
-    (found.window.is_some() || !loads_late).then_some(found)
+    (found.window.is_some() || !found.server(endpoint).loads_late).then_some(found)
 }
 
 async fn look_up(endpoint: &Endpoint, name: &str) -> Option<ServerModel> {
@@ -96,7 +93,7 @@ async fn look_up(endpoint: &Endpoint, name: &str) -> Option<ServerModel> {
         Err(failure) => return failure.retry_wait(1).is_none().then(ServerModel::default),
     };
     // llama.cpp serves its one model under any name, and Ollama adds a tag.
-    let is_only = matches!(&models[..], [only] if only.vendor(endpoint) == Vendor::Llamacpp);
+    let is_only = matches!(&models[..], [only] if only.server(endpoint).ignores_name);
     let is_it = |served: &ServerModel| {
         is_only || served.name == name || served.name.strip_suffix(":latest") == Some(name)
     };
@@ -111,13 +108,7 @@ async fn server_models(endpoint: &Endpoint, time_limit: Duration) -> Result<Vec<
         entries.map(ServerModel::read).filter(|served| !served.name.is_empty()).collect();
     let Some(first) = models.first().filter(|first| first.window.is_none()) else { return Ok(models) };
     // Local servers tell the window in use only on routes of their own.
-    let vendor = first.vendor(endpoint);
-    let route = match vendor {
-        Vendor::Ollama => "../api/ps",
-        Vendor::Lmstudio => "../api/v1/models",
-        Vendor::Llamacpp => "../props",
-        _ => return Ok(models),
-    };
+    let Some(route) = &first.server(endpoint).window_route else { return Ok(models) };
     let native = endpoint.get(route, time_limit).await.unwrap_or_default();
     for served in &mut models {
         let entry = native["models"]
@@ -135,7 +126,7 @@ async fn server_models(endpoint: &Endpoint, time_limit: Duration) -> Result<Vec<
 }
 
 /// From the `capabilities` in Anthropic's list of models.
-fn reasoning_support(capabilities: &Value) -> Option<ReasoningSupport> {
+fn reasoning_support(capabilities: &Value) -> Option<Reasoning> {
     let thinks = capabilities["thinking"]["supported"].as_bool()?;
     let supports = |capability: &Value| capability["supported"] == true;
     let types = &capabilities["thinking"]["types"];
@@ -153,7 +144,7 @@ fn reasoning_support(capabilities: &Value) -> Option<ReasoningSupport> {
             }
         }
     }
-    Some(ReasoningSupport { efforts, thinking_budget, ..ReasoningSupport::default() })
+    Some(Reasoning { efforts, budget: thinking_budget, ..Reasoning::default() })
 }
 
 fn first_count(entry: &Value, paths: &[&str]) -> Option<u64> {
@@ -193,25 +184,18 @@ impl ServerModel {
     }
 
     /// A local server under a name of the user's is recognised by the owner that it lists for its models.
-    pub fn vendor(&self, endpoint: &Endpoint) -> Vendor {
-        match self.owner.as_str() {
-            "llamacpp" => Vendor::Llamacpp,
-            "library" => Vendor::Ollama,
-            "organization_owner" => Vendor::Lmstudio,
-            _ => endpoint.provider.vendor,
-        }
+    pub fn server<'a>(&self, endpoint: &'a Endpoint) -> &'a ServerFacts {
+        let mut known = Provider::built_in().iter().map(|provider| &provider.facts);
+        known.find(|facts| facts.owner.as_ref() == Some(&self.owner)).unwrap_or(&endpoint.provider.facts)
     }
 
     fn listing(self, provider: &str, settings: &Settings) -> ModelListing {
         let model = ModelRef { provider: provider.to_owned(), name: self.name };
         let own = settings.models.get(&model).cloned().unwrap_or_default();
+        let terms = settings.terms(&model);
         ModelListing {
-            context_window: (own.context_window.map(u64::from))
-                .or(self.window)
-                .or_else(|| settings::context_window(&model, settings)),
-            rates: (own.price.map(|price| price.rates()))
-                .or(self.rates)
-                .or_else(|| settings::rates(&model, settings, 0)),
+            context_window: (own.context_window.map(u64::from)).or(self.window).or(terms.window),
+            rates: (own.price.map(|price| price.rates())).or(self.rates).or_else(|| terms.list_rates()),
             model,
         }
     }

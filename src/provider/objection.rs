@@ -3,6 +3,7 @@
 use super::wording::{number_after, number_before};
 use crate::message::Image;
 use crate::session::{Workaround, Workarounds};
+use crate::settings::Capability;
 
 /// With less room than this, a reply would be cut before it was of use.
 const SMALLEST_CAP: u64 = 1024;
@@ -19,6 +20,8 @@ pub enum Objection {
     TooManyImages,
     RoleOrder,
     ReasoningSummary,
+    /// A field or a form that tiller can do without.
+    To(Capability),
     /// The account's credit covers only so many tokens of output.
     CannotAfford {
         tokens: u64,
@@ -38,6 +41,27 @@ impl Objection {
     }
 
     /// Likewise, for an error that no retry would help.
+    pub(super) fn to_capability(words: &str) -> Option<Self> {
+        const REFUSALS: [&str; 7] = [
+            "unsupported",
+            "not support",
+            "unknown",
+            "unrecognized",
+            "unexpected",
+            "not permitted",
+            "not allowed",
+        ];
+        const NAMES: [(Capability, &[&str]); 4] = [
+            (Capability::PromptCacheKey, &["prompt_cache_key"]),
+            (Capability::CacheDiagnostics, &["diagnostics", "prompt_cache_options"]),
+            (Capability::SystemMessages, &["role 'system'", "role \"system\""]),
+            (Capability::CacheMarks, &["cache_control"]),
+        ];
+        let (capability, _) = NAMES.iter().find(|(_, names)| mentions(words, names))?;
+        mentions(words, &REFUSALS).then_some(Self::To(*capability))
+    }
+
+    /// Likewise.
     pub(super) fn to_images(words: &str) -> Option<Self> {
         // As a word of its own, not inside the name of a model.
         let mut tokens = words.split([' ', '.', '`', '\'', '"', ':']);
@@ -91,6 +115,9 @@ impl Objection {
             Self::RoleOrder => (!in_force.alternate_roles).then_some(Workaround::AlternateRoles),
             Self::ReasoningSummary => {
                 (!in_force.no_reasoning_summary).then_some(Workaround::NoReasoningSummary)
+            }
+            Self::To(capability) => {
+                (!in_force.refused.contains(&capability)).then_some(Workaround::Without(capability))
             }
             Self::CannotAfford { tokens } => {
                 // Each request uses up credit, so a cap of all that is left would be refused at the next.

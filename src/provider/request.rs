@@ -5,44 +5,17 @@ use serde::Serialize;
 use super::groups::{Group, alternating, groups};
 use crate::message::{Effort, Prompt};
 use crate::session::Workarounds;
-use crate::settings::{CatalogModel, Vendor};
+use crate::settings::{Capability, Terms};
 
 pub(super) struct RequestSpec<'a> {
     pub prompt: &'a Prompt,
-    pub vendor: Vendor,
-    /// A built-in provider at an address of the user's.
-    pub is_gateway: bool,
-    pub session_id: &'a str,
-    /// The catalog has the model, so `usual_output_tokens` is no guess.
-    pub is_listed: bool,
-    /// From the catalog, else from the server.
-    pub reasoning: Option<&'a ReasoningSupport>,
+    pub terms: &'a Terms,
     pub workarounds: &'a Workarounds,
-    pub long_cache: bool,
-    /// The user's cap on a reply, or a workaround's.
-    pub max_output_tokens: Option<u64>,
-    /// The cap to send where the protocol demands one.
-    pub usual_output_tokens: u64,
-}
-
-/// How a model can be asked to think. The fields are those of [`CatalogModel`].
-#[derive(Clone, Debug, Default)]
-pub(super) struct ReasoningSupport {
-    pub efforts: Vec<Effort>,
-    pub thinking_budget: bool,
-    pub thinking_switch: bool,
-    pub thinks_by_default: bool,
-}
-
-impl ReasoningSupport {
-    pub fn of(listed: &CatalogModel) -> Self {
-        let CatalogModel { thinking_budget, thinking_switch, thinks_by_default, .. } = *listed;
-        Self { efforts: listed.efforts.clone(), thinking_budget, thinking_switch, thinks_by_default }
-    }
-
-    pub fn thinks_unasked(&self) -> bool {
-        self.thinks_by_default || self.efforts.first().is_some_and(|least| *least != Effort::Off)
-    }
+    pub session_id: &'a str,
+    /// The user's cap on a reply.
+    pub own_cap: Option<u64>,
+    /// A ping's or a workaround's, which nothing in the settings may raise.
+    pub hard_cap: Option<u64>,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -53,28 +26,35 @@ pub(super) struct CacheControl {
 }
 
 impl<'a> RequestSpec<'a> {
+    /// By the terms, and unless the server has refused it since.
+    pub fn can(&self, capability: Capability) -> bool {
+        self.terms.can(capability) && !self.workarounds.refused.contains(&capability)
+    }
+
     pub fn cache_marker(&self) -> CacheControl {
-        CacheControl { ttl: self.long_cache.then_some("1h") }
+        CacheControl { ttl: self.terms.cache.is_long.then_some("1h") }
     }
 
     pub fn groups(&self) -> Vec<Group<'a>> {
-        let groups = groups(&self.prompt.history, self.workarounds);
+        // A notice apart may be a user message, which such a server refuses after a result.
+        let notices_apart = self.can(Capability::NoticesApart) && !self.workarounds.alternate_roles;
+        let groups = groups(&self.prompt.history, self.workarounds, notices_apart);
         if self.workarounds.alternate_roles { alternating(groups) } else { groups }
     }
 
-    /// The effort asked for or, if the model lacks it, the next higher one, or else its highest.
+    pub fn output_cap(&self) -> Option<u64> {
+        self.own_cap.into_iter().chain(self.hard_cap).min()
+    }
+
+    /// The cap to send where the protocol or the server demands one.
+    pub fn usual_output_cap(&self) -> u64 {
+        // Some servers refuse a request whose cap does not fit beside its prompt.
+        let room = self.terms.window.map_or(u64::MAX, |window| (window / 4).max(1));
+        self.terms.output.unwrap_or(16_384).min(64_000).min(room)
+    }
+
     pub fn effort(&self) -> Effort {
-        match (self.prompt.effort, self.reasoning) {
-            (Effort::Default, _) => Effort::Default,
-            (wanted, Some(ReasoningSupport { efforts, .. })) => {
-                let enough = efforts.iter().find(|effort| **effort as u8 >= wanted as u8);
-                enough.or(efforts.last()).copied().unwrap_or_default()
-            }
-            (Effort::Max, None) if !matches!(self.vendor, Vendor::Anthropic | Vendor::Deepseek) => {
-                Effort::High
-            }
-            (wanted, None) => wanted,
-        }
+        self.terms.effort(self.prompt.effort)
     }
 
     pub fn effort_word(&self) -> Option<&'static str> {
@@ -88,9 +68,9 @@ impl<'a> RequestSpec<'a> {
         }
     }
 
-    /// Keeps a session's requests on the machine that has its cache.
-    pub fn routing_key(&self, vendor: Vendor) -> Option<&'a str> {
+    /// Keeps a session's requests on the machine that has its cache, if the server takes it in this form.
+    pub fn routing_key(&self, form: Capability) -> Option<&'a str> {
         let id = self.session_id;
-        (self.vendor == vendor && !id.is_empty()).then(|| &id[..id.floor_char_boundary(64)])
+        (self.can(form) && !id.is_empty()).then(|| &id[..id.floor_char_boundary(64)])
     }
 }

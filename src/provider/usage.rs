@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::json::{amount, count};
-use crate::message::Usage;
+use crate::message::{ServiceTier, Usage};
 
 /// Each report is a running total, so that it overwrites the one before.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,6 +13,7 @@ pub(super) struct ReportedUsage {
     /// The output count covers the whole reply.
     pub is_final: bool,
     pub cost_usd: Option<f64>,
+    pub tier: ServiceTier,
 }
 
 impl ReportedUsage {
@@ -58,6 +59,11 @@ impl ReportedUsage {
         self.read_cost(usage);
     }
 
+    /// The tier that served a request may not be the one that it asked for.
+    pub fn read_tier(&mut self, tier: &Value) {
+        self.tier = tier.as_str().map_or(self.tier, ServiceTier::named);
+    }
+
     /// llama.cpp's own count, for builds that leave it out of the usage.
     pub fn read_timings(&mut self, timings: &Value) {
         if let Some(cached) = count(&timings["cache_n"]).filter(|_| self.is_final && !self.has_cache_counts) {
@@ -80,6 +86,7 @@ impl ReportedUsage {
             self.usage = Usage { output_tokens: self.usage.output_tokens, ..before };
         }
         self.has_cache_counts |= count(&usage["cache_read_input_tokens"]).is_some();
+        self.read_tier(&usage["speed"]);
         self.read_cost(usage);
     }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::guidance::Guidance;
 use super::{Delta, Rewrite, Tag};
-use crate::message::{Image, ModelRef, Part, Rates, ToolCall, Usage};
+use crate::message::{Image, ModelRef, Part, Rates, ServiceTier, ToolCall, Usage};
 
 /// The format that this release writes, and the newest that it reads. The log grows by optional fields, new
 /// variants and new kinds of entry, which leave this number alone. Only a change of meaning would raise it.
@@ -295,6 +295,8 @@ pub struct Bill {
     pub cache_reported: bool,
     /// How long the provider keeps this prompt cached, from the request's start.
     pub cache_lifetime_s: u64,
+    #[serde(default, skip_serializing_if = "ServiceTier::is_standard")]
+    pub tier: ServiceTier,
     /// The prices in force when the request ended.
     pub rates: Option<Rates>,
     pub cost_usd: Option<f64>,

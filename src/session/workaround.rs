@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::settings::Capability;
 use crate::text::{count, counted};
 
 /// Logged as a rewrite. It holds, on every branch, until the model changes.
@@ -22,6 +23,8 @@ pub enum Workaround {
     NoReasoningSummary,
     /// The most tokens that a reply may ask for.
     OutputCap(u64),
+    /// The server refused what the model's terms said that it takes.
+    Without(Capability),
 }
 
 impl fmt::Display for Workaround {
@@ -37,6 +40,13 @@ impl fmt::Display for Workaround {
                 write!(f, "a short reply fills each gap between user messages until the model changes")
             }
             Self::NoReasoningSummary => write!(f, "reasoning is not shown until the model changes"),
+            Self::Without(Capability::CacheMarks) => {
+                write!(
+                    f,
+                    "cache marks are left out until the model changes, so all input may be paid in full"
+                )
+            }
+            Self::Without(_) => write!(f, "requests go without it until the model changes"),
             Self::OutputCap(tokens) => {
                 write!(f, "replies are capped at {} tokens until the model changes", count(*tokens))
             }
@@ -53,6 +63,7 @@ pub struct Workarounds {
     pub alternate_roles: bool,
     pub no_reasoning_summary: bool,
     pub output_cap: Option<u64>,
+    pub refused: Vec<Capability>,
 }
 
 impl Workarounds {
@@ -64,6 +75,7 @@ impl Workarounds {
             Workaround::AlternateRoles => self.alternate_roles = true,
             Workaround::NoReasoningSummary => self.no_reasoning_summary = true,
             Workaround::OutputCap(tokens) => self.output_cap = Some(*tokens),
+            Workaround::Without(capability) => self.refused.push(*capability),
         }
     }
 

@@ -3,7 +3,6 @@
 mod agent_types;
 mod atomic;
 mod borrowed;
-mod catalog;
 mod file;
 mod hooks;
 mod hosts;
@@ -14,7 +13,6 @@ mod own_measures;
 mod parse;
 mod pins;
 mod places;
-mod price_list;
 mod providers;
 #[cfg(test)]
 mod reference;
@@ -24,6 +22,7 @@ mod sources;
 mod survey;
 mod table;
 mod tables;
+mod terms;
 mod text_files;
 mod tool_name;
 mod trust;
@@ -31,7 +30,6 @@ mod values;
 
 pub use agent_types::{AgentType, ModelChoice};
 pub use atomic::{lock_if_abandoned, remove_abandoned, replace_file};
-pub use catalog::{CatalogModel, cache_lifetime, catalog_date, context_window, rates};
 pub use file::edit_file;
 pub use hooks::{Hook, HookEvent};
 pub use hosts::{HostName, HostPattern};
@@ -40,12 +38,15 @@ pub use mcp::{McpServer, OAuthClient};
 pub use own_measures::OwnMeasure;
 pub use parse::Assignment;
 pub use places::Places;
-pub use price_list::PriceList;
-pub use providers::{Provider, Vendor};
+pub use providers::{Provider, ServerFacts};
 pub use rights::{Permissions, Rule, RuleScope, SandboxChoice, SandboxSettings};
 pub use secrets::{FileSecrets, Key, Secrets, SignIn, store_key, store_sign_in, stored_sign_in};
 pub use survey::{Finding, Survey};
 pub use table::{Group, Row, Settings, TABLE};
+pub use terms::{
+    CacheTerms, Capability, OUTPUT_CAP_FIELDS, Reasoning, Sale, Terms, catalog_date, catalog_names,
+    context_window, rates, stale_catalog,
+};
 pub use text_files::read_text;
 pub use tool_name::{AGENT_TOOL, BUILTIN_TOOLS, FETCH_TOOL, PATCH_TOOL};
 pub use trust::Claim;

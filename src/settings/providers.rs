@@ -8,28 +8,9 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::mcp::expand;
-use super::{Api, Settings};
+use super::terms::Tariff;
+use super::{Api, Capability, Settings};
 use crate::text::nearest;
-
-/// Whose server it is. Fields beyond a protocol's core go only to servers known to take them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Vendor {
-    Anthropic,
-    Openai,
-    Deepseek,
-    Openrouter,
-    Gemini,
-    Fireworks,
-    Together,
-    Mistral,
-    Moonshot,
-    Zai,
-    Ollama,
-    Llamacpp,
-    Lmstudio,
-    Other,
-}
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,12 +18,12 @@ pub struct Provider {
     pub name: String,
     /// The name as its makers write it.
     pub title: String,
-    pub vendor: Vendor,
     pub api: Api,
     pub base_url: String,
     /// Tried when nothing listens at `base_url`.
     pub fallback_url: Option<String>,
     base_url_variable: Option<String>,
+    base_url_form: Option<UrlForm>,
     /// The first one that is set holds the key.
     #[serde(default)]
     pub key_variables: Vec<String>,
@@ -54,6 +35,8 @@ pub struct Provider {
     /// A server that the user runs.
     #[serde(default)]
     pub local: bool,
+    #[serde(default)]
+    pub facts: ServerFacts,
     /// Prints the key, if no variable holds it.
     #[serde(skip)]
     pub key_command: Option<String>,
@@ -62,27 +45,86 @@ pub struct Provider {
     pub needs_key: bool,
     /// A built-in provider at another host, which may not take all that the real one does.
     #[serde(skip)]
-    pub is_gateway: bool,
+    is_gateway: bool,
     #[serde(skip)]
     headers: BTreeMap<String, String>,
 }
 
-static BUILT_IN: LazyLock<Vec<Provider>> = LazyLock::new(|| {
-    let file: BTreeMap<String, Vec<Provider>> =
+/// How the variable with a provider's address is written, where not as a whole `base_url`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum UrlForm {
+    /// Without `/v1`.
+    Unversioned,
+    ListeningAddress,
+}
+
+/// What is known of a provider's server, under whichever name it is reached.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerFacts {
+    /// It makes its models, so its prices stand for theirs under other providers' names.
+    pub(super) makes: Option<Weights>,
+    capabilities: Vec<Capability>,
+    /// These are lost when `base_url` names another host, since strict gateways refuse them.
+    own_host_capabilities: Vec<Capability>,
+    /// For the models with this in their name.
+    families: BTreeMap<String, Vec<Capability>>,
+    pub(super) tariff: Tariff,
+    /// What it promises for the models that charge for cache writes.
+    pub(super) paid_cache_lifetime_s: Option<u32>,
+    /// Where it promises nothing.
+    pub(super) usual_cache_lifetime_s: Option<u32>,
+    /// Tests the key, where the list of models is open to all.
+    pub key_route: Option<String>,
+    /// The `owned_by` of its models, by which a local server is known under a name of the user's.
+    pub owner: Option<String>,
+    /// Tells the window in use.
+    pub window_route: Option<String>,
+    /// Loads a model.
+    pub load_route: Option<String>,
+    /// It knows a model's window only once it has loaded it.
+    pub loads_late: bool,
+    /// It serves its one model under any name.
+    pub ignores_name: bool,
+    /// How to widen the window, for a server that drops what does not fit without an error.
+    pub wider_window: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub(super) enum Weights {
+    #[serde(rename = "open-weights")]
+    Open,
+    #[serde(rename = "closed-weights")]
+    Closed,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BuiltIn {
+    families: BTreeMap<String, Vec<Capability>>,
+    provider: Vec<Provider>,
+}
+
+static BUILT_IN: LazyLock<BuiltIn> = LazyLock::new(|| {
+    let mut file: BuiltIn =
         toml::from_str(include_str!("../../assets/providers.toml")).expect("a test parses this file");
-    file.into_values().flatten().map(|provider| Provider { needs_key: !provider.local, ..provider }).collect()
+    for provider in &mut file.provider {
+        provider.needs_key = !provider.local;
+    }
+    file
 });
 
 impl Provider {
     /// In order of preference, and without the user's settings.
     pub fn built_in() -> &'static [Self] {
-        &BUILT_IN
+        &BUILT_IN.provider
     }
 
     /// The built-in providers, then those that only the settings define.
     pub fn names(settings: &Settings) -> impl Iterator<Item = &str> {
         let added = settings.providers.keys().filter(|name| Self::built_in_named(name).is_none());
-        BUILT_IN.iter().map(|provider| &provider.name).chain(added).map(String::as_str)
+        Self::built_in().iter().map(|provider| &provider.name).chain(added).map(String::as_str)
     }
 
     pub fn named(name: &str, settings: &Settings) -> Result<Self> {
@@ -102,6 +144,7 @@ impl Provider {
             provider.needs_key = own.api_key_command.is_none();
             provider.key_command = own.api_key_command;
         }
+        provider.facts.capabilities.extend(own.capabilities);
         Ok(Self { api: own.api.unwrap_or(provider.api), headers: own.headers, ..provider })
     }
 
@@ -130,20 +173,36 @@ impl Provider {
         Some((name, variable(name)?))
     }
 
+    /// Those of the server, and those that it has for the model with this name.
+    pub(super) fn capabilities(&self, model: &str) -> Vec<Capability> {
+        let (facts, model) = (&self.facts, model.to_lowercase());
+        let families = BUILT_IN.families.iter().filter(|_| !self.local).chain(&facts.families);
+        let of_family = families.filter(|(name, _)| model.contains(*name)).flat_map(|(_, list)| list);
+        let of_host = facts.own_host_capabilities.iter().filter(|_| !self.is_gateway);
+        facts.capabilities.iter().chain(of_host).chain(of_family).copied().collect()
+    }
+
+    /// One that the settings define, on this machine.
+    pub(super) fn is_users_server(&self) -> bool {
+        let host = host(&self.base_url);
+        Self::built_in_named(&self.name).is_none()
+            && ["127.", "[::1]", "0.0.0.0", "localhost"].iter().any(|start| host.starts_with(start))
+    }
+
     /// The name under which the catalog lists this provider's models.
     pub(super) fn catalog_name(&self) -> &str {
         Self::built_in_at(&self.base_url).map_or(&self.name, |provider| &provider.name)
     }
 
-    fn built_in_named(name: &str) -> Option<&'static Self> {
-        BUILT_IN.iter().find(|provider| provider.name == name)
+    pub(super) fn built_in_named(name: &str) -> Option<&'static Self> {
+        Self::built_in().iter().find(|provider| provider.name == name)
     }
 
     fn built_in_at(url: &str) -> Option<&'static Self> {
         static HOSTS: LazyLock<Vec<String>> =
-            LazyLock::new(|| BUILT_IN.iter().map(|provider| host(&provider.base_url)).collect());
+            LazyLock::new(|| Provider::built_in().iter().map(|provider| host(&provider.base_url)).collect());
         let wanted = host(url);
-        BUILT_IN.get(HOSTS.iter().position(|known| *known == wanted)?)
+        Self::built_in().get(HOSTS.iter().position(|known| *known == wanted)?)
     }
 
     fn defined(name: &str, settings: &Settings) -> Result<Self> {
@@ -160,11 +219,12 @@ impl Provider {
         Ok(Self {
             name: name.to_owned(),
             title: name.to_owned(),
-            vendor: Self::built_in_at(&base_url).map_or(Vendor::Other, |provider| provider.vendor),
+            facts: Self::built_in_at(&base_url).map(|provider| provider.facts.clone()).unwrap_or_default(),
             api: own.api.with_context(|| lacks(apis))?,
             base_url,
             fallback_url: None,
             base_url_variable: None,
+            base_url_form: None,
             key_variables: Vec::new(),
             default_model: None,
             model_variable: None,
@@ -180,12 +240,11 @@ impl Provider {
     fn url_from_environment(&self) -> Option<String> {
         let url = variable(self.base_url_variable.as_ref()?)?;
         let url = url.trim_end_matches('/');
-        if self.vendor == Vendor::Ollama {
-            return Some(ollama_url(url));
-        }
-        // Anthropic's own clients take this variable without the version.
-        let lacks_version = self.vendor == Vendor::Anthropic && !url.ends_with("/v1");
-        Some(if lacks_version { format!("{url}/v1") } else { url.to_owned() })
+        Some(match self.base_url_form {
+            Some(UrlForm::ListeningAddress) => ollama_url(url),
+            Some(UrlForm::Unversioned) if !url.ends_with("/v1") => format!("{url}/v1"),
+            _ => url.to_owned(),
+        })
     }
 }
 
@@ -223,7 +282,8 @@ mod tests {
     #[test]
     fn settings_complete_a_built_in_provider() {
         let moved = named("deepseek", "providers.deepseek.base_url = 'http://gateway/v1'").unwrap();
-        assert_eq!((moved.vendor, moved.api, moved.needs_key), (Vendor::Deepseek, Api::OpenaiChat, false));
+        assert_eq!((moved.api, moved.needs_key), (Api::OpenaiChat, false));
+        assert!(moved.capabilities("m").contains(&Capability::ThinkingType));
         assert!(named("deepseek", "").unwrap().needs_key);
     }
 
@@ -231,7 +291,8 @@ mod tests {
     fn a_known_host_is_known_under_any_name() {
         let work = "providers.work = { api = 'openai-chat', base_url = 'https://openrouter.ai/api/v1/' }";
         let provider = named("work", work).unwrap();
-        assert_eq!((provider.vendor, provider.catalog_name()), (Vendor::Openrouter, "openrouter"));
+        assert_eq!(provider.catalog_name(), "openrouter");
+        assert!(provider.capabilities("m").contains(&Capability::ReportsCost));
     }
 
     #[test]

@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::num::{NonZeroU32, NonZeroU64};
-use std::time::Duration;
 
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::message::{Effort, Rates};
 use serde_json::{Map, Value};
 
-use crate::message::ModelRef;
+use super::Capability;
+use crate::message::{Effort, ModelRef};
 
 /// `true`, `false` or `"auto"`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -247,6 +246,9 @@ pub struct ProviderSettings {
     pub headers: BTreeMap<String, String>,
     /// How long the server may stay silent before an attempt is given up.
     pub silence_timeout_s: Option<NonZeroU32>,
+    /// Beside those that tiller knows of.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub capabilities: Vec<Capability>,
     /// Merged into each request last.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub body: Map<String, Value>,
@@ -266,6 +268,9 @@ pub struct ModelSettings {
     pub price: Option<Price>,
     /// The model whose row of the catalog stands for this one.
     pub like: Option<ModelRef>,
+    /// Beside those of its provider.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub capabilities: Vec<Capability>,
     /// Merged into each request last.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub body: Map<String, Value>,
@@ -283,34 +288,4 @@ pub struct Price {
     pub cache_read: Option<Usd>,
     /// The input price, when absent.
     pub cache_write: Option<Usd>,
-}
-
-/// What holds for one model's prompt cache.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CacheTerms {
-    /// How long a prompt stays cached after its last use.
-    pub lifetime: Duration,
-    /// The provider promises no lifetime, and the user has stated none.
-    pub is_guess: bool,
-    /// The provider has a one-hour cache for this model.
-    pub sells_long: bool,
-    /// Requests ask for that cache.
-    pub is_long: bool,
-}
-
-impl CacheTerms {
-    pub const SHORT_LIFETIME: Duration = Duration::from_mins(5);
-    pub const LONG_LIFETIME: Duration = Duration::from_hours(1);
-    /// What a write to each costs, in times the input price.
-    pub const SHORT_WRITE_FACTOR: f64 = 1.25;
-    pub const LONG_WRITE_FACTOR: f64 = 2.0;
-
-    /// List prices are those of the short cache.
-    pub fn rates(&self, listed: Rates) -> Rates {
-        if self.is_long {
-            Rates { cache_write: listed.input * Self::LONG_WRITE_FACTOR, ..listed }
-        } else {
-            listed
-        }
-    }
 }

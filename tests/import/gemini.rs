@@ -43,7 +43,7 @@ fn both_forms_of_a_chat_read_the_same() {
         let report = inspect_and_sum(&project, "chat.json");
         assert_eq!((&report["format"], &report["skipped_rows"]), (&json!("gemini"), &json!(0)));
         assert_eq!(counts(&report), [11_000, 9000, 0, 200]);
-        assert_usd(&report["cost_usd"], 0.00825 + 0.000_675 + 0.00075);
+        assert_usd(&report["cost_usd"], 0.01375 + 0.001_125 + 0.002);
         assert_has(&resumed(&project, "chat.json"), "holds walnut");
     }
 }

@@ -1,6 +1,7 @@
 //! Three protocols, their quirks, the bill and failures.
 
 mod bill;
+mod capabilities;
 mod custom;
 mod dialects;
 mod encoders;
@@ -10,6 +11,7 @@ mod requests;
 mod screen;
 mod setup;
 mod streams;
+mod terms;
 mod workarounds;
 
 use serde_json::{Value, json};

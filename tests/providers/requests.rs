@@ -120,7 +120,14 @@ fn effort_is_sent_in_each_providers_terms() {
         ("together/zai-org/GLM-5.3", "high", r#""reasoning":{"enabled":true},"tools""#),
         ("moonshotai/kimi-k2.6", "high", r#""thinking":{"type":"enabled"},"tools""#),
         ("moonshotai/kimi-k3", "medium", r#""reasoning_effort":"high""#),
-        ("zai/glm-5.3", "max", r#""thinking":{"type":"enabled"},"reasoning_effort":"max""#),
+        (
+            "zai/glm-5.3",
+            "max",
+            r#""reasoning_effort":"max","thinking":{"type":"enabled","clear_thinking":false}"#,
+        ),
+        ("zai/glm-5.3", "default", r#""thinking":{"type":"enabled","clear_thinking":false},"tool_stream""#),
+        ("anthropic/claude-haiku-5-5", "default", r#""thinking":{"type":"adaptive","display":"summarized"}"#),
+        ("anthropic/glm-5.3", "low", r#""thinking":{"type":"enabled","budget_tokens":"#),
         ("zai/glm-4.7", "off", r#""thinking":{"type":"disabled"}"#),
         ("anthropic/claude-haiku-4-5", "low", r#""thinking":{"type":"enabled","budget_tokens":2048}"#),
     ] {

@@ -92,7 +92,11 @@ fn text(content: &Value) -> String {
 }
 
 fn message(role: &Value, content: &Value, call_ids: Vec<String>) -> Message {
-    Message { role: if role == "user" { Role::User } else { Role::Assistant }, text: text(content), call_ids }
+    Message {
+        role: if role == "assistant" { Role::Assistant } else { Role::User },
+        text: text(content),
+        call_ids,
+    }
 }
 
 fn result(id: &Value, content: &Value) -> Message {
@@ -149,7 +153,14 @@ fn read_messages(body: &Value) -> Result<(String, Vec<Message>), String> {
     refuse_unless!(body["max_tokens"].is_u64(), "max_tokens is required");
     refuse_unless!(body.to_string().matches("\"cache_control\":").count() <= 4, "too many cache markers");
     let mut messages = Vec::new();
-    for item in list(&body["messages"]) {
+    for (at, item) in list(&body["messages"]).enumerate() {
+        if item["role"] == "system" {
+            let next = &body["messages"][at + 1];
+            refuse_unless!(
+                at > 0 && body["messages"][at - 1]["role"] == "user" && next["role"] != "user",
+                "a system message must follow a user message, and end the history or precede a reply"
+            );
+        }
         let blocks: Vec<&Value> = list(&item["content"]).collect();
         let results = blocks.iter().take_while(|block| block["type"] == "tool_result").count();
         refuse_unless!(

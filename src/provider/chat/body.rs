@@ -13,7 +13,7 @@ use crate::provider::groups::{
 use crate::provider::json::Lenient;
 use crate::provider::request::{CacheControl, RequestSpec};
 use crate::provider::think_tags::{CLOSE, OPEN};
-use crate::settings::Vendor;
+use crate::settings::Capability;
 
 const LONGEST_ID: usize = 40;
 
@@ -68,6 +68,8 @@ enum Reasoning<'a> {
     Text(&'a str),
     #[serde(rename = "reasoning_details")]
     Details(&'a Value),
+    #[serde(rename = "thinking_blocks")]
+    Blocks(&'a Value),
 }
 
 #[derive(Serialize)]
@@ -116,18 +118,7 @@ struct Function<'a> {
 impl<'a> Body<'a> {
     pub fn new(request: &RequestSpec<'a>) -> Self {
         let prompt = request.prompt;
-        let is_claude = request.vendor == Vendor::Openrouter && prompt.model.name.contains("anthropic/");
-        let is_kimi = request.vendor == Vendor::Moonshot
-            || (request.vendor == Vendor::Fireworks && prompt.model.name.contains("kimi"));
-        let needs_reasoning =
-            (request.vendor == Vendor::Deepseek || is_kimi) && request.effort() != Effort::Off;
-        let builder = MessageBuilder {
-            vendor: request.vendor,
-            is_claude,
-            cache_marker: request.cache_marker(),
-            needs_reasoning,
-            must_alternate: request.workarounds.alternate_roles,
-        };
+        let builder = MessageBuilder(request);
         let mut messages = Vec::new();
         if !prompt.system.is_empty() {
             messages
@@ -137,6 +128,7 @@ impl<'a> Body<'a> {
         let points = cache_points(&groups);
         for (at, group) in groups.into_iter().enumerate() {
             let marked = points.contains(&Some(at));
+            let notices = group.notices();
             match group {
                 Group::User(input) => {
                     messages
@@ -145,30 +137,28 @@ impl<'a> Body<'a> {
                 Group::Assistant(parts) => messages.push(builder.assistant(&parts)),
                 Group::Results(results) => builder.results(results, marked, &mut messages),
             }
+            if !notices.is_empty() {
+                messages.push(Message::User {
+                    content: builder.content(notices.join("\n\n").into(), &[], false),
+                });
+            }
         }
         let tools = prompt.tools.iter().map(|function| Tool { function }).collect();
         Self { model: &prompt.model.name, stream: true, options: options(request), tools, messages }
     }
 }
 
-struct MessageBuilder {
-    vendor: Vendor,
-    /// Behind OpenRouter, where it still caches only when asked and takes only plain ids.
-    is_claude: bool,
-    cache_marker: CacheControl,
-    /// DeepSeek and Kimi refuse a history in which any reply lacks `reasoning_content`.
-    needs_reasoning: bool,
-    must_alternate: bool,
-}
+struct MessageBuilder<'r>(&'r RequestSpec<'r>);
 
-impl MessageBuilder {
+impl MessageBuilder<'_> {
     fn content<'a>(&self, text: Cow<'a, str>, images: &[&'a Image], marked: bool) -> Content<'a> {
         // With markers, all content is in pieces, so that moving one changes nothing else.
-        if images.is_empty() && !self.is_claude {
+        let takes_marks = self.0.can(Capability::CacheMarks);
+        if images.is_empty() && !takes_marks {
             return Content::Text(text);
         }
         let text =
-            Piece::Text { text, cache_control: (marked && self.is_claude).then_some(self.cache_marker) };
+            Piece::Text { text, cache_control: (marked && takes_marks).then(|| self.0.cache_marker()) };
         let images = images
             .iter()
             .map(|image| Piece::ImageUrl { image_url: ImageUrl { url: EncodedImage::DataUrl(image) } });
@@ -185,7 +175,7 @@ impl MessageBuilder {
             messages.push(Message::Tool { tool_call_id: self.id(result.call_id), content });
         }
         if !images.is_empty() {
-            if self.must_alternate {
+            if self.0.workarounds.alternate_roles {
                 messages.push(self.assistant(&[&FILLER]));
             }
             let content =
@@ -227,34 +217,33 @@ impl MessageBuilder {
             }
             None => content.map(Content::Text),
         };
-        // Gemini has refused a null.
-        let content = (content.is_some() || self.vendor != Vendor::Gemini).then_some(content);
-        let blank = self.needs_reasoning.then_some(Reasoning::Content(""));
+        let content = (content.is_some() || !self.0.can(Capability::NoNullContent)).then_some(content);
+        let needs_reasoning = self.0.can(Capability::NeedsReasoningContent) && self.0.effort() != Effort::Off;
+        let blank = needs_reasoning.then_some(Reasoning::Content(""));
         Message::Assistant { content, reasoning: thought.or(blank), tool_calls }
     }
 
     fn call<'a>(&self, call: &'a ToolCall, is_first: bool) -> FunctionCall<'a> {
         let own = call.echo.as_ref().and_then(|echo| echo.get("extra_content")).map(Cow::Borrowed);
-        // Gemini wants a signature on the first call of a step, even if another model made it.
         let stand_in =
             || Cow::Owned(json!({"google": {"thought_signature": "skip_thought_signature_validator"}}));
         FunctionCall {
             id: self.id(&call.id),
             function: Function { name: plain_name(&call.name), arguments: call_arguments(call) },
-            extra_content: own.or_else(|| (self.vendor == Vendor::Gemini && is_first).then(stand_in)),
+            extra_content: own
+                .or_else(|| (self.0.can(Capability::NeedsThoughtSignature) && is_first).then(stand_in)),
         }
     }
 
     /// Some open models read meaning into ids such as `functions.read:0`, so those stay where they can.
     fn id<'a>(&self, id: &'a str) -> Cow<'a, str> {
-        // Mistral takes exactly nine letters and digits.
-        if self.vendor == Vendor::Mistral
+        if self.0.can(Capability::NineCharacterIds)
             && !(id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()))
         {
             return blake3::hash(id.as_bytes()).to_hex()[..9].to_owned().into();
         }
         let fits = (1..=LONGEST_ID).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_graphic());
-        if fits && !self.is_claude { id.into() } else { plain_id(id, LONGEST_ID) }
+        if fits && !self.0.terms.can(Capability::CacheMarks) { id.into() } else { plain_id(id, LONGEST_ID) }
     }
 }
 
@@ -262,6 +251,9 @@ impl MessageBuilder {
 fn reasoning<'a>(text: &'a str, echo: &'a Value) -> Option<Reasoning<'a>> {
     if let Some(details) = echo.get("details") {
         return Some(Reasoning::Details(details));
+    }
+    if let Some(blocks) = echo.get("thinking_blocks") {
+        return Some(Reasoning::Blocks(blocks));
     }
     match echo["field"].text() {
         "reasoning_content" => Some(Reasoning::Content(text)),

@@ -4,29 +4,27 @@ use serde_json::{Map, Value, json};
 
 use crate::message::Effort;
 use crate::provider::request::RequestSpec;
-use crate::settings::Vendor;
+use crate::settings::Capability;
 
 pub(super) fn options(request: &RequestSpec<'_>) -> Map<String, Value> {
     let mut options = Map::new();
-    // Mistral reports usage unasked, and has refused this field.
-    if request.vendor != Vendor::Mistral {
+    if !request.can(Capability::NoStreamOptions) {
         options.insert("stream_options".into(), json!({"include_usage": true}));
     }
     if let Some(cap) = output_cap(request) {
-        let name = if request.vendor == Vendor::Openai { "max_completion_tokens" } else { "max_tokens" };
+        let name =
+            if request.can(Capability::MaxCompletionTokens) { "max_completion_tokens" } else { "max_tokens" };
         options.insert(name.into(), cap.into());
     }
     if let Some(Value::Object(fields)) = effort_fields(request) {
         options.extend(fields);
     }
-    if let Some(key) = request.routing_key(Vendor::Openai) {
-        options.insert("prompt_cache_key".into(), key.into());
+    for (form, field) in
+        [(Capability::PromptCacheKey, "prompt_cache_key"), (Capability::SessionId, "session_id")]
+    {
+        options.extend(request.routing_key(form).map(|key| (field.into(), key.into())));
     }
-    if let Some(key) = request.routing_key(Vendor::Openrouter) {
-        options.insert("session_id".into(), key.into());
-    }
-    // Without it, a large write looks like a stall.
-    if request.vendor == Vendor::Zai && !request.prompt.tools.is_empty() {
+    if request.can(Capability::ToolStream) && !request.prompt.tools.is_empty() {
         options.insert("tool_stream".into(), true.into());
     }
     options
@@ -34,24 +32,28 @@ pub(super) fn options(request: &RequestSpec<'_>) -> Map<String, Value> {
 
 /// Most providers are best left without one: OpenRouter routes by it, and Groq counts it against a rate limit.
 fn output_cap(request: &RequestSpec<'_>) -> Option<u64> {
-    let default_cuts_writes =
-        matches!(request.vendor, Vendor::Deepseek | Vendor::Fireworks | Vendor::Moonshot | Vendor::Together);
-    let usual = (default_cuts_writes && request.is_listed).then_some(request.usual_output_tokens);
-    request.max_output_tokens.or(usual)
+    let is_needed = request.can(Capability::NeedsOutputCap) && request.terms.listed_as.is_some();
+    request.output_cap().or(is_needed.then(|| request.usual_output_cap()))
 }
 
 fn effort_fields(request: &RequestSpec<'_>) -> Option<Value> {
-    let level = request.effort_word()?;
+    let kept_thinking = json!({"type": "enabled", "clear_thinking": false});
+    let keeps = request.can(Capability::ClearThinking);
+    let Some(level) = request.effort_word() else {
+        return (keeps && request.terms.reasons()).then(|| json!({"thinking": kept_thinking}));
+    };
     let thinks = request.effort() != Effort::Off;
-    let takes_level = !request.reasoning.is_some_and(|reasoning| reasoning.thinking_switch);
-    Some(match request.vendor {
-        Vendor::Openrouter => json!({"reasoning": {"effort": level}}),
-        Vendor::Together => json!({"reasoning": {"enabled": thinks}}),
-        Vendor::Deepseek | Vendor::Moonshot | Vendor::Zai if !thinks => {
-            json!({"thinking": {"type": "disabled"}})
-        }
-        Vendor::Moonshot | Vendor::Zai if !takes_level => json!({"thinking": {"type": "enabled"}}),
-        Vendor::Zai => json!({"thinking": {"type": "enabled"}, "reasoning_effort": level}),
-        _ => json!({"reasoning_effort": level}),
-    })
+    let has_type = request.can(Capability::ThinkingType);
+    let is_switch = request.terms.reasoning.as_ref().is_some_and(|reasoning| reasoning.switch);
+    let mut fields = match () {
+        () if request.can(Capability::ReasoningEffortObject) => json!({"reasoning": {"effort": level}}),
+        () if request.can(Capability::ReasoningEnabled) => json!({"reasoning": {"enabled": thinks}}),
+        () if has_type && !thinks => json!({"thinking": {"type": "disabled"}}),
+        () if has_type && is_switch => json!({"thinking": {"type": "enabled"}}),
+        () => json!({"reasoning_effort": level}),
+    };
+    if keeps && thinks {
+        fields["thinking"] = kept_thinking;
+    }
+    Some(fields)
 }

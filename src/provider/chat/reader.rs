@@ -21,6 +21,8 @@ pub struct Reader {
     calls: Vec<(usize, Option<u64>)>,
     /// OpenRouter's structured reasoning.
     details: Vec<Map<String, Value>>,
+    /// Claude's own, as LiteLLM passes them on.
+    thinking_blocks: Vec<Value>,
     finish_reason: Option<String>,
     /// More came after a finish reason, so that this server's reasons do not prove the end.
     finishes_early: bool,
@@ -45,6 +47,7 @@ impl StreamReader for Reader {
         if let Some(usage) = [&chunk["usage"], &choice["usage"]].into_iter().find(|usage| usage.is_object()) {
             reply.reported.read_inclusive(usage);
         }
+        reply.reported.read_tier(&chunk["service_tier"]);
         reply.reported.read_timings(&chunk["timings"]);
         if choice["error"].is_object() {
             return Err(Failure::in_stream(choice));
@@ -109,7 +112,8 @@ impl Reader {
         // Some servers send the same text under two names.
         let field = REASONING_FIELDS.into_iter().find(|field| !delta[field].text().is_empty());
         let details = delta["reasoning_details"].items();
-        if field.is_none() && details.is_empty() {
+        let blocks = delta["thinking_blocks"].items();
+        if field.is_none() && details.is_empty() && blocks.is_empty() {
             return;
         }
         let at = *self.reasoning.get_or_insert_with(|| reply.open_reasoning());
@@ -123,6 +127,29 @@ impl Reader {
             }
             self.take_detail(detail);
         }
+        for piece in blocks {
+            self.take_thinking_block(piece);
+        }
+    }
+
+    /// A block grows until its signature comes.
+    fn take_thinking_block(&mut self, piece: &Value) {
+        if piece["type"] == "redacted_thinking" {
+            return self.thinking_blocks.push(json!({"type": "redacted_thinking", "data": piece["data"]}));
+        }
+        let mut open = self.thinking_blocks.pop_if(|last| !is_sealed(last)).unwrap_or_default();
+        let mut text = match open["thinking"].take() {
+            Value::String(text) => text,
+            _ => String::new(),
+        };
+        let (more, signature) = (piece["thinking"].text(), piece["signature"].text());
+        // Some versions repeat the whole text with the signature.
+        if signature.is_empty() || more != text {
+            text.push_str(more);
+        }
+        let mut block = json!({"type": "thinking", "signature": signature});
+        block["thinking"] = text.into();
+        self.thinking_blocks.push(block);
     }
 
     /// Neighbouring pieces of one text join; encrypted entries stay apart.
@@ -157,6 +184,11 @@ impl Reader {
         }
         if !self.details.is_empty() {
             reply.set_echo(at, json!({"details": self.details}));
+        }
+        self.thinking_blocks.retain(is_sealed);
+        if !self.thinking_blocks.is_empty() {
+            reply.sign(at);
+            reply.set_echo(at, json!({"thinking_blocks": self.thinking_blocks}));
         }
         // A signature may arrive after the calls, yet reasoning leads its reply.
         reply.parts[..=at].rotate_right(1);
@@ -202,4 +234,8 @@ impl Reader {
             _ => None,
         })
     }
+}
+
+fn is_sealed(block: &Value) -> bool {
+    !(block["signature"].text().is_empty() && block["data"].text().is_empty())
 }

@@ -11,7 +11,7 @@ use crate::provider::groups::{
 };
 use crate::provider::json::Lenient;
 use crate::provider::request::{CacheControl, RequestSpec};
-use crate::settings::Vendor;
+use crate::settings::Capability;
 
 const LONGEST_ID: usize = 64;
 const SMALLEST_BUDGET: u64 = 1024;
@@ -35,7 +35,6 @@ struct Tool<'a> {
     name: &'a str,
     description: &'a str,
     input_schema: Cow<'a, Value>,
-    /// Without it, a large write looks like a stall. Strict gateways refuse it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     eager_input_streaming: bool,
 }
@@ -100,48 +99,65 @@ struct Source<'a> {
 impl<'a> Body<'a> {
     pub fn new(request: &RequestSpec<'a>) -> Self {
         let prompt = request.prompt;
-        let is_anthropic = request.vendor == Vendor::Anthropic && !request.is_gateway;
+        let needs_seal = request.can(Capability::NeedsSealedReasoning);
         let groups = request.groups();
         let points = cache_points(&groups);
-        let messages = groups.into_iter().enumerate().filter_map(|(at, group)| {
+        let mut messages = Vec::new();
+        let mut groups = groups.into_iter().enumerate().peekable();
+        while let Some((at, group)) = groups.next() {
+            let notices = group.notices();
             let (role, blocks) = match group {
                 Group::User(input) => ("user", blocks(input)),
                 Group::Assistant(parts) => (
                     "assistant",
-                    parts.into_iter().filter_map(|part| reply_block(part, is_anthropic)).collect(),
+                    parts.into_iter().filter_map(|part| reply_block(part, needs_seal)).collect(),
                 ),
                 Group::Results(results) => ("user", result_blocks(results)),
             };
-            let mut content: Vec<_> =
-                blocks.into_iter().map(|block| CacheableBlock { block, cache_control: None }).collect();
-            content.last_mut()?.cache_control = points.contains(&Some(at)).then(|| request.cache_marker());
-            Some(Message { role, content })
-        });
+            messages.extend(Message::new(
+                role,
+                blocks,
+                points.contains(&Some(at)).then(|| request.cache_marker()),
+            ));
+            // A system message has to end the history, or come before a reply.
+            let has_place = groups.peek().is_none_or(|(_, next)| matches!(next, Group::Assistant(_)));
+            let role = if has_place && request.can(Capability::SystemMessages) { "system" } else { "user" };
+            let notices = notices.into_iter().map(|text| Block::Text { text: text.into() });
+            messages.extend(Message::new(role, notices.collect(), None));
+        }
         let system = Block::Text { text: prompt.system.as_str().into() };
         let system = CacheableBlock { block: system, cache_control: Some(request.cache_marker()) };
-        let max_tokens = request.max_output_tokens.unwrap_or(request.usual_output_tokens);
+        let max_tokens = request.output_cap().unwrap_or_else(|| request.usual_output_cap());
+        let is_eager = request.can(Capability::EagerInputStreaming);
         Self {
             model: &prompt.model.name,
             stream: true,
             max_tokens,
             thinking: thinking(request, max_tokens),
-            tools: prompt.tools.iter().map(|spec| tool(spec, is_anthropic)).collect(),
+            tools: prompt.tools.iter().map(|spec| tool(spec, is_eager)).collect(),
             system: (!prompt.system.trim().is_empty()).then_some([system]),
-            messages: messages.collect(),
+            messages,
         }
+    }
+}
+
+impl<'a> Message<'a> {
+    /// `None` without blocks. The mark goes on the last.
+    fn new(role: &'static str, blocks: Vec<Block<'a>>, mark: Option<CacheControl>) -> Option<Self> {
+        let mut content: Vec<_> =
+            blocks.into_iter().map(|block| CacheableBlock { block, cache_control: None }).collect();
+        content.last_mut()?.cache_control = mark;
+        Some(Self { role, content })
     }
 }
 
 fn thinking(request: &RequestSpec<'_>, max_tokens: u64) -> Option<Value> {
     let adaptive = json!({"type": "adaptive", "display": "summarized"});
-    let takes_budget = match request.reasoning {
-        Some(reasoning) => reasoning.thinking_budget,
-        None => !request.prompt.model.name.contains("claude"),
-    };
+    let takes_budget = request.terms.takes_budget();
     let budget = match request.effort() {
         Effort::Default => {
             // A model that thinks unasked shows none of it unless asked.
-            let thinks = request.reasoning?.thinks_unasked();
+            let thinks = request.terms.thinks_unasked();
             return (thinks && !takes_budget).then(|| json!({"thinking": adaptive}));
         }
         Effort::Off => return Some(json!({"thinking": {"type": "disabled"}})),
@@ -156,7 +172,7 @@ fn thinking(request: &RequestSpec<'_>, max_tokens: u64) -> Option<Value> {
     (budget >= SMALLEST_BUDGET).then(|| json!({"thinking": {"type": "enabled", "budget_tokens": budget}}))
 }
 
-fn tool(spec: &ToolSpec, is_anthropic: bool) -> Tool<'_> {
+fn tool(spec: &ToolSpec, is_eager: bool) -> Tool<'_> {
     // One MCP tool with such a schema would make every request fail.
     const REFUSED_AT_ROOT: [&str; 3] = ["anyOf", "oneOf", "allOf"];
     let schema = &*spec.parameters;
@@ -166,12 +182,7 @@ fn tool(spec: &ToolSpec, is_anthropic: bool) -> Tool<'_> {
         } else {
             Cow::Owned(flattened(schema, &REFUSED_AT_ROOT))
         };
-    Tool {
-        name: &spec.name,
-        description: &spec.description,
-        input_schema,
-        eager_input_streaming: is_anthropic,
-    }
+    Tool { name: &spec.name, description: &spec.description, input_schema, eager_input_streaming: is_eager }
 }
 
 /// An object schema with the properties of all the alternatives under `keys`.
@@ -196,7 +207,7 @@ fn blocks(input: TextAndImages<'_>) -> Vec<Block<'_>> {
 fn result_blocks(results: Vec<CallResult<'_>>) -> Vec<Block<'_>> {
     let mut content = Vec::new();
     let mut error_images = Vec::new();
-    for CallResult { call_id, is_error, mut input } in results {
+    for CallResult { call_id, is_error, mut input, .. } in results {
         if is_error {
             error_images.append(&mut input.images);
         }
@@ -215,7 +226,7 @@ fn result_blocks(results: Vec<CallResult<'_>>) -> Vec<Block<'_>> {
     content
 }
 
-fn reply_block(part: &Part, is_anthropic: bool) -> Option<Block<'_>> {
+fn reply_block(part: &Part, needs_seal: bool) -> Option<Block<'_>> {
     match part {
         Part::Text { text, .. } => Some(Block::Text { text: never_blank(text).into() }),
         Part::Call(call) => Some(Block::ToolUse {
@@ -229,7 +240,7 @@ fn reply_block(part: &Part, is_anthropic: bool) -> Option<Block<'_>> {
                 return Some(Block::RedactedThinking { data });
             }
             // Compatible servers send an empty signature, and accept it back.
-            let signature = echo["signature"].as_str().filter(|own| !own.is_empty() || !is_anthropic)?;
+            let signature = echo["signature"].as_str().filter(|own| !own.is_empty() || !needs_seal)?;
             Some(Block::Thinking { thinking: text, signature })
         }
     }

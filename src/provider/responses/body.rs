@@ -9,7 +9,7 @@ use crate::message::{Echo, Effort, Part, ToolSpec, plain_name};
 use crate::provider::groups::{EncodedImage, Group, TextAndImages, call_arguments, plain_id};
 use crate::provider::json::Lenient;
 use crate::provider::request::RequestSpec;
-use crate::settings::Vendor;
+use crate::settings::Capability;
 
 const LONGEST_ID: usize = 64;
 const SMALLEST_CAP: u64 = 16;
@@ -96,8 +96,10 @@ enum Piece<'a> {
 impl<'a> Body<'a> {
     pub fn new(request: &RequestSpec<'a>) -> Self {
         let prompt = request.prompt;
+        let needs_seal = request.can(Capability::NeedsSealedReasoning);
         let mut input = Vec::new();
         for group in request.groups() {
+            let notices = group.notices();
             match group {
                 Group::User(message) => {
                     input.push(Item::Message {
@@ -106,7 +108,7 @@ impl<'a> Body<'a> {
                         content: pieces(message),
                     });
                 }
-                Group::Assistant(parts) => push_reply(&parts, request.vendor, &mut input),
+                Group::Assistant(parts) => push_reply(&parts, needs_seal, &mut input),
                 Group::Results(results) => input.extend(results.into_iter().map(|result| {
                     let message = result.input;
                     let output = if message.images.is_empty() {
@@ -117,11 +119,13 @@ impl<'a> Body<'a> {
                     Item::FunctionCallOutput { call_id: plain_id(result.call_id, LONGEST_ID), output }
                 })),
             }
+            if !notices.is_empty() {
+                let content =
+                    notices.into_iter().map(|text| Piece::InputText { text: text.into() }).collect();
+                input.push(Item::Message { role: "user", fields: ItemFields::default(), content });
+            }
         }
-        let reasons = match request.effort_word() {
-            Some(_) => true,
-            None => request.reasoning.is_some_and(|reasoning| !reasoning.efforts.is_empty()),
-        };
+        let reasons = request.effort_word().is_some() || request.terms.reasons();
         let mut reasoning = Map::new();
         if let Some(effort) = request.effort_word() {
             reasoning.insert("effort".into(), effort.into());
@@ -135,9 +139,9 @@ impl<'a> Body<'a> {
             stream: true,
             store: false,
             include: reasons.then_some(["reasoning.encrypted_content"]),
-            max_output_tokens: request.max_output_tokens.map(|cap| cap.max(SMALLEST_CAP)),
+            max_output_tokens: request.output_cap().map(|cap| cap.max(SMALLEST_CAP)),
             reasoning,
-            prompt_cache_key: request.routing_key(Vendor::Openai),
+            prompt_cache_key: request.routing_key(Capability::PromptCacheKey),
             tools: prompt.tools.iter().map(|spec| Tool { spec, strict: false }).collect(),
             instructions: &prompt.system,
             input,
@@ -150,7 +154,7 @@ fn pieces(message: TextAndImages<'_>) -> Vec<Piece<'_>> {
     message.images.into_iter().map(image).chain([Piece::InputText { text: message.text }]).collect()
 }
 
-fn push_reply<'a>(parts: &[&'a Part], vendor: Vendor, input: &mut Vec<Item<'a>>) {
+fn push_reply<'a>(parts: &[&'a Part], needs_seal: bool, input: &mut Vec<Item<'a>>) {
     // Compatible servers refuse a message between a call and its output. Reasoning moves with the item after it.
     let mut groups: Vec<_> = parts.split_inclusive(|part| !matches!(part, Part::Reasoning { .. })).collect();
     groups.sort_by_key(|group| matches!(group.last(), Some(Part::Call(_))));
@@ -159,7 +163,7 @@ fn push_reply<'a>(parts: &[&'a Part], vendor: Vendor, input: &mut Vec<Item<'a>>)
     for part in groups.into_iter().flatten() {
         match part {
             Part::Reasoning { echo, .. } => {
-                let item = echo.as_ref().filter(|item| can_go_back(item, vendor));
+                let item = echo.as_ref().filter(|item| can_go_back(item, needs_seal));
                 keeps_ids = item.is_some();
                 input.extend(item.map(Item::Reasoning));
             }
@@ -182,8 +186,8 @@ fn push_reply<'a>(parts: &[&'a Part], vendor: Vendor, input: &mut Vec<Item<'a>>)
 }
 
 /// The server stores nothing, so an item has to carry its reasoning: encrypted, or for compatible servers as text.
-fn can_go_back(item: &Value, vendor: Vendor) -> bool {
-    let has_text = vendor != Vendor::Openai && !item["content"].items().is_empty();
+fn can_go_back(item: &Value, needs_seal: bool) -> bool {
+    let has_text = !needs_seal && !item["content"].items().is_empty();
     item["type"] == "reasoning" && (has_text || !item["encrypted_content"].text().is_empty())
 }
 

@@ -130,6 +130,7 @@ impl Reader {
 
     fn end(&mut self, end: &str, response: &Value, reply: &mut PartialReply) -> Result<Stop, Failure> {
         reply.reported.read_inclusive(&response["usage"]);
+        reply.reported.read_tier(&response["service_tier"]);
         if end == "failed" || response["status"] == "failed" {
             return Err(Failure::in_stream(&response["error"]));
         }

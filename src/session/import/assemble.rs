@@ -101,7 +101,7 @@ impl LogBuilder<'_> {
             news.push(SubagentNews::Started { name, model: model.clone(), log: String::new() });
             call_id.and_then(|id| self.calls.get(&id)).map_or(agent, |call| call.id.clone())
         });
-        let bill = self.prices.bill(&model, &metered);
+        let bill = self.prices.bill(time, &model, &metered);
         news.extend(bill.map(|bill| SubagentNews::Billed { reply: EntryId(0), model, bill }));
         subagent.requests_left -= 1;
         if subagent.requests_left == 0 {
@@ -117,7 +117,7 @@ impl LogBuilder<'_> {
     }
 
     fn step(&mut self, started: Timestamp, mut step: Step) {
-        let bill = self.prices.bill(&step.model, &step.metered);
+        let bill = self.prices.bill(started, &step.model, &step.metered);
         if bill.is_some() {
             self.log_model_switch(started, &step);
         }

@@ -46,7 +46,12 @@ impl Bills {
         let prices = Prices::of(&mut conversation, settings);
         let charges = conversation.requests().filter_map(|(time, model, metered)| {
             let id = metered.id.clone().unwrap_or_else(|| time.as_nanosecond().to_string());
-            Some(Charge { id: Some(id), time, model: model.clone(), bill: prices.bill(model, metered)? })
+            Some(Charge {
+                id: Some(id),
+                time,
+                model: model.clone(),
+                bill: prices.bill(time, model, metered)?,
+            })
         });
         let first_prompt = conversation.items.iter().find_map(|(_, item)| match item {
             Item::User(message) if is_prompt(message) => Some(start_of(&message.text)),

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::caveats::Caveats;
 use super::content::Content;
 use super::rows::Keywords;
-use crate::message::{ModelRef, Part, Usage};
+use crate::message::{ModelRef, Part, ServiceTier, Usage};
 use crate::session::{Attachment, Guidance, Origin, Section, Stop, ToolResult, UserMessage};
 
 /// How much of a log is wanted.
@@ -80,8 +80,7 @@ pub(super) struct Metered {
     pub costs: Option<[f64; 4]>,
     /// The part of the cache writes that is kept for an hour.
     pub long_cache_share: f64,
-    /// It was served faster, at a higher price.
-    pub is_priority: bool,
+    pub tier: ServiceTier,
 }
 
 pub(super) struct SubagentRequest {

@@ -2,30 +2,18 @@
 
 use std::collections::HashMap;
 
-use super::conversation::{Conversation, Metered};
-use crate::message::{ModelRef, Rates, Usage};
-use crate::session::Bill;
-use crate::settings::{CacheTerms, PriceList, Settings};
+use jiff::Timestamp;
 
-/// What OpenAI's priority tier and Anthropic's fast mode cost in times the standard price, by how a model's name starts.
-const PRIORITY_FACTORS: [(&str, f64); 10] = [
-    ("gpt-5.1", 2.0),
-    ("gpt-5.2", 2.0),
-    ("gpt-5.3-codex", 2.0),
-    ("gpt-5.4", 2.0),
-    ("gpt-5.5", 2.5),
-    ("gpt-5.6", 2.0),
-    ("gpt-6-astra", 2.0),
-    ("claude-opus-4-6", 6.0),
-    ("claude-opus-4-7", 6.0),
-    ("claude-opus-4-8", 2.0),
-];
+use super::conversation::{Conversation, Metered};
+use crate::message::{ModelRef, Rates, ServiceTier, Usage};
+use crate::session::Bill;
+use crate::settings::{CacheTerms, Sale, Settings, Terms};
 
 /// The prices of the models that one log names.
 pub(super) struct Prices(HashMap<ModelRef, ModelPrices>);
 
 struct ModelPrices {
-    listed: Option<PriceList>,
+    terms: Terms,
     /// A request shows only the prices of what it used, so these are gathered from all of the model's.
     recorded: [Option<f64>; 4],
 }
@@ -36,16 +24,15 @@ impl Prices {
         let mut models: HashMap<ModelRef, ModelPrices> = HashMap::new();
         let mut caveats = conversation.caveats;
         for (_, model, metered) in conversation.requests() {
-            let prices = models.entry(model.clone()).or_insert_with(|| ModelPrices {
-                listed: PriceList::find(model, settings),
-                recorded: [None; 4],
-            });
+            let prices = models
+                .entry(model.clone())
+                .or_insert_with(|| ModelPrices { terms: settings.terms(model), recorded: [None; 4] });
             for (known, implied) in prices.recorded.iter_mut().zip(implied_rates(metered)) {
                 *known = known.or(implied);
             }
-            if metered.is_priority {
+            if metered.tier == ServiceTier::Priority {
                 caveats.priority_requests += 1;
-                caveats.priority_at_standard_price += usize::from(priority_factor(model).is_none());
+                caveats.priority_at_standard_price += usize::from(!prices.terms.has_price_for(metered.tier));
             }
         }
         conversation.caveats = caveats;
@@ -53,9 +40,9 @@ impl Prices {
     }
 
     /// `None` for a request that used nothing, as an aborted one.
-    pub fn bill(&self, model: &ModelRef, metered: &Metered) -> Option<Bill> {
+    pub fn bill(&self, time: Timestamp, model: &ModelRef, metered: &Metered) -> Option<Bill> {
         let usage = Some(metered.usage).filter(|usage| *usage != Usage::default())?;
-        let rates = self.rates(model, metered);
+        let rates = self.rates(time, model, metered);
         let recorded =
             metered.costs.map(|costs| costs.iter().sum::<f64>()).filter(|usd| usd.is_finite() && *usd > 0.0);
         let lifetime = if metered.long_cache_share > 0.5 {
@@ -69,19 +56,20 @@ impl Prices {
             output_estimated: metered.output_estimated,
             cache_reported: true,
             cache_lifetime_s: lifetime.as_secs(),
+            tier: metered.tier,
             rates,
             cost_usd: recorded.or(rates.map(|rates| rates.cost(&usage))),
         })
     }
 
     /// The prices that the log implies come first, since they were in force when it was written.
-    fn rates(&self, model: &ModelRef, metered: &Metered) -> Option<Rates> {
+    fn rates(&self, time: Timestamp, model: &ModelRef, metered: &Metered) -> Option<Rates> {
         let prices = self.0.get(model)?;
-        let listed = prices.listed.as_ref().map(|list| {
-            let mut rates = list.rates(metered.usage.prompt_tokens());
-            let long_write = rates.input * CacheTerms::LONG_WRITE_FACTOR;
-            rates.cache_write += (long_write - rates.cache_write) * metered.long_cache_share;
-            rates.times(priority_factor(model).filter(|_| metered.is_priority).unwrap_or(1.0))
+        let listed = prices.terms.rates_for(Sale {
+            prompt_tokens: metered.usage.prompt_tokens(),
+            time,
+            tier: metered.tier,
+            long_cache_share: metered.long_cache_share,
         });
         let own = implied_rates(metered);
         let rate = |at: usize, listed: Option<f64>| own[at].or(prices.recorded[at]).or(listed);
@@ -93,10 +81,6 @@ impl Prices {
             cache_write: rate(3, listed.map(|rates| rates.cache_write)).unwrap_or(input),
         })
     }
-}
-
-fn priority_factor(model: &ModelRef) -> Option<f64> {
-    PRIORITY_FACTORS.iter().find(|(start, _)| model.name.starts_with(start)).map(|(_, factor)| *factor)
 }
 
 fn implied_rates(metered: &Metered) -> [Option<f64>; 4] {

@@ -3,6 +3,7 @@
 mod channel;
 mod connect;
 mod content;
+mod dialects;
 mod faults;
 mod http;
 mod invoke;

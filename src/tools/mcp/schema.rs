@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use rmcp::model::Tool;
 use serde_json::{Map, Value, json};
 
+use super::dialects::modernize;
 use super::names::valid_name;
 use crate::message::{ToolKind, ToolSpec};
 
@@ -49,6 +50,7 @@ fn rename_parameters(schema: &mut Value) -> HashMap<String, String> {
 
 /// Providers want a plain object at the root. The server still checks the arguments against its own schema.
 fn valid_schema(mut root: Map<String, Value>) -> Value {
+    modernize(&mut root);
     let whole = Value::Object(root.clone());
     let resolve = |schema: &Value| {
         let target = schema["$ref"].as_str().and_then(|path| whole.pointer(path.strip_prefix('#')?));

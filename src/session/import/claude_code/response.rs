@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::message::Usage;
+use crate::message::{ServiceTier, Usage};
 use crate::session::import::conversation::Metered;
 
 /// Fitted on real responses whose count is final; for nine in ten it is within a fifth.
@@ -69,7 +69,7 @@ impl TokenCounts {
                 output_tokens: self.output_tokens.unwrap_or(0),
             },
             long_cache_share: if short + long > 0.0 { long / (short + long) } else { long_cache_share },
-            is_priority: self.speed.as_deref() == Some("fast"),
+            tier: self.speed.as_deref().map(ServiceTier::named).unwrap_or_default(),
             ..Metered::default()
         }
     }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::content::{Content, call, reasoning};
 use super::conversation::{Conversation, Metered, model};
 use super::rows::{Keywords, rows};
-use crate::message::{Part, Usage};
+use crate::message::{Part, ServiceTier, Usage};
 use crate::session::Origin;
 use fork::{Fork, time_in_uuid};
 
@@ -163,7 +163,7 @@ struct Reader {
     session: Option<String>,
     /// Present while the rows are a copy of the parent's.
     fork: Option<Fork>,
-    is_priority: bool,
+    tier: ServiceTier,
     provider: Option<String>,
     model: String,
     effort: String,
@@ -202,7 +202,7 @@ impl Reader {
             "turn_context" => {
                 let TurnContext { model, effort, service_tier, .. } = turn?;
                 (self.model, self.effort) = (model, effort.unwrap_or_default());
-                self.is_priority = service_tier.as_deref().map_or(self.is_priority, is_priority);
+                self.tier = service_tier.as_deref().map_or(self.tier, ServiceTier::named);
             }
             "response_item" => self.item(conversation, serde_json::from_str(payload).ok()?)?,
             "event_msg" => self.event(conversation, serde_json::from_str(payload).ok()?)?,
@@ -244,7 +244,8 @@ impl Reader {
                 (self.open, self.unbilled) = (None, None);
             }
             Event::ThreadSettingsApplied { thread_settings } => {
-                self.is_priority = thread_settings.service_tier.as_deref().is_some_and(is_priority);
+                self.tier =
+                    thread_settings.service_tier.as_deref().map(ServiceTier::named).unwrap_or_default();
             }
             Event::TokenCount { info: None } | Event::Display => {}
         }
@@ -331,13 +332,9 @@ impl Reader {
         let session = self.session.as_deref().unwrap_or_default();
         let id = format!("{session} {} {}", conversation.now.as_millisecond(), self.total.input_tokens);
         conversation.step(index)?.metered =
-            Metered { id: Some(id), usage, is_priority: self.is_priority, ..Metered::default() };
+            Metered { id: Some(id), usage, tier: self.tier, ..Metered::default() };
         Some(())
     }
-}
-
-fn is_priority(service_tier: &str) -> bool {
-    matches!(service_tier, "priority" | "fast")
 }
 
 /// A compaction on the provider's side leaves its summary encrypted, beside the messages that it kept.

@@ -1,0 +1,32 @@
+//! The names that clouds and gateways give to a maker's model.
+
+use jiff::civil::Date;
+
+/// What the maker may call the model, the closest guess first.
+pub(super) fn makers_names(name: &str) -> Vec<String> {
+    let name = name.to_lowercase();
+    // A gateway's route, and Claude Code's mark for the long window.
+    let mut name = name.rsplit('/').next().unwrap_or_default().trim_end_matches("[1m]");
+    // Bedrock puts a region and the maker in front, and a version behind.
+    while let Some((_, rest)) = name.split_once('.').filter(|(head, _)| !head.contains(char::is_numeric)) {
+        name = rest;
+    }
+    let name =
+        ["-v1:0", "-v2:0", "-v1", "@default"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name);
+    // Vertex writes the date after an `@`.
+    let dated = name.replace('@', "-");
+    let undated = without_date(&dated).to_owned();
+    let with_hyphens = undated.replace('.', "-");
+    let first_of_its_number = format!("{with_hyphens}-0");
+    let mut names = vec![dated, undated, with_hyphens, first_of_its_number];
+    names.dedup();
+    names
+}
+
+fn without_date(name: &str) -> &str {
+    let undated = |length: usize| {
+        let (start, date) = name.split_at_checked(name.len().checked_sub(length)?)?;
+        start.strip_suffix('-').filter(|_| date.parse::<Date>().is_ok())
+    };
+    undated("20250929".len()).or_else(|| undated("2025-09-29".len())).unwrap_or(name)
+}

@@ -1,0 +1,105 @@
+//! The catalog: what is known of a model without asking its server.
+
+use jiff::civil::Date;
+use jiff::tz::Offset;
+use jiff::{Timestamp, ToSpan};
+use memchr::memmem;
+use serde::Deserialize;
+
+use super::Reasoning;
+use super::aliases::makers_names;
+use super::prices::DatedPrice;
+use crate::message::ModelRef;
+use crate::settings::providers::Weights;
+use crate::settings::{Provider, Settings};
+
+/// A heading, then one model a line, so that a look-up parses one line.
+const ON_SALE: &str = include_str!("../../../assets/catalog/models.jsonl");
+/// Old logs name these, and clouds may still sell them.
+const RETIRED: &str = include_str!("../../../assets/catalog/retired.jsonl");
+const MONTHS_UNTIL_STALE: i32 = 3;
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Row {
+    pub model: ModelRef,
+    pub window: u64,
+    /// The most tokens in one reply.
+    pub output: u64,
+    /// Oldest first.
+    #[serde(default)]
+    pub prices: Vec<DatedPrice>,
+    #[serde(default)]
+    pub images: bool,
+    /// Takes a system message in mid-history.
+    #[serde(default)]
+    pub system_messages: bool,
+    #[serde(default)]
+    pub reasoning: Reasoning,
+}
+
+impl Row {
+    pub fn find(provider: &str, name: &str) -> Option<Self> {
+        let start = format!("{{\"model\":{},", serde_json::to_string(&format!("{provider}/{name}")).ok()?);
+        [ON_SALE, RETIRED].into_iter().find_map(|rows| {
+            let at = memmem::find(rows.as_bytes(), start.as_bytes())?;
+            serde_json::from_str(rows[at..].lines().next()?).ok()
+        })
+    }
+
+    /// The maker's row of the model that a cloud or a gateway calls `name`.
+    pub fn of_maker(name: &str, is_users_server: bool) -> Option<Self> {
+        // A model with open weights costs nothing on a server of the user's.
+        let makers = Provider::built_in().iter().filter(|provider| {
+            provider.facts.makes.is_some_and(|weights| weights == Weights::Closed || !is_users_server)
+        });
+        makers_names(name)
+            .iter()
+            .find_map(|name| makers.clone().find_map(|maker| Self::find(&maker.name, name)))
+    }
+}
+
+/// The names of the models that a provider sells.
+pub fn catalog_names(provider: &str, settings: &Settings) -> impl Iterator<Item = &'static str> + use<> {
+    let known = Provider::named(provider, settings).ok();
+    let start = format!("{{\"model\":\"{}/", known.as_ref().map_or(provider, Provider::catalog_name));
+    ON_SALE.lines().filter_map(move |line| line.strip_prefix(&start)?.split('"').next())
+}
+
+/// The day on which the catalog's source was released.
+pub fn catalog_date() -> &'static str {
+    ON_SALE.split('"').nth(3).unwrap_or_default()
+}
+
+/// What to tell the user once the catalog is too old to be believed.
+pub fn stale_catalog(now: Timestamp) -> Option<String> {
+    let date: Date = catalog_date().parse().ok()?;
+    (Offset::UTC.to_datetime(now).date() > date.saturating_add(MONTHS_UNTIL_STALE.months())).then(|| {
+        format!(
+            "the catalog of {date} is over three months old, so its prices may be wrong; \
+             update tiller, or set `price` under [models.\"PROVIDER/MODEL\"]"
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_line_can_be_found() {
+        for line in ON_SALE.lines().skip(1).chain(RETIRED.lines()) {
+            let row: Row = serde_json::from_str(line).unwrap();
+            assert!(row.prices.is_sorted_by_key(|price| price.from), "{line}");
+            assert_eq!(Row::find(&row.model.provider, &row.model.name), Some(row));
+        }
+    }
+
+    #[test]
+    fn the_catalog_is_stale_after_three_months() {
+        let date: Date = catalog_date().parse().unwrap();
+        let after = |days: i32| Offset::UTC.to_timestamp((date + days.days()).into()).unwrap();
+        assert_eq!(stale_catalog(after(88)), None);
+        assert!(stale_catalog(after(93)).unwrap().contains(catalog_date()));
+    }
+}

@@ -1,0 +1,285 @@
+//! A model's terms: its prices, its cache, how it thinks and what its server accepts. Bills, quotes, replays and
+//! imports all ask them.
+
+mod aliases;
+mod cache;
+mod capability;
+mod catalog;
+mod prices;
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+pub use self::cache::CacheTerms;
+pub use self::capability::Capability;
+use self::catalog::Row;
+pub use self::catalog::{catalog_date, catalog_names, stale_catalog};
+use self::prices::Prices;
+pub use self::prices::{Sale, Tariff};
+use super::{Api, ModelSettings, Provider, Settings};
+use crate::message::{Effort, ModelRef, Rates, ServiceTier};
+
+/// From the settings, else the catalog. Resolving takes a search, so keep them where they are asked often.
+#[derive(Clone, Debug)]
+pub struct Terms {
+    /// `None` for a provider that only another agent's log names.
+    pub api: Option<Api>,
+    /// The model whose row of the catalog stands for this one.
+    pub listed_as: Option<ModelRef>,
+    /// That row was found by the name alone, so the server may know better.
+    pub is_alias: bool,
+    pub window: Option<u64>,
+    /// The most tokens in one reply.
+    pub output: Option<u64>,
+    pub images: Option<bool>,
+    pub reasoning: Option<Reasoning>,
+    pub cache: CacheTerms,
+    capabilities: Vec<Capability>,
+    prices: Prices,
+    has_own_price: bool,
+    /// The user's `body` sets a thinking budget, or `omit` takes the cap off a reply.
+    defies_small_cap: bool,
+}
+
+/// How a model can be asked to think.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reasoning {
+    /// In rising order. Empty for a model that does not reason.
+    pub efforts: Vec<Effort>,
+    /// Takes a number of thinking tokens in place of an effort.
+    pub budget: bool,
+    /// Takes only "on" and "off" in place of an effort.
+    pub switch: bool,
+    /// Can be told not to think, but does unless it is.
+    pub by_default: bool,
+}
+
+/// The names under which the protocols cap a reply.
+pub const OUTPUT_CAP_FIELDS: [&str; 3] = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
+
+impl Settings {
+    pub fn terms(&self, model: &ModelRef) -> Terms {
+        let none = ModelSettings::default();
+        let own = self.models.get(model).unwrap_or(&none);
+        let provider = Provider::named(&model.provider, self).ok();
+        let (row, is_alias) = self.row(model, own, provider.as_ref());
+        let listed_as = row.as_ref().map(|row| row.model.clone());
+        let name = &listed_as.as_ref().unwrap_or(model).name;
+
+        let mut capabilities =
+            provider.as_ref().map(|provider| provider.capabilities(name)).unwrap_or_default();
+        capabilities.extend(&own.capabilities);
+        capabilities
+            .extend(row.as_ref().filter(|row| row.system_messages).map(|_| Capability::SystemMessages));
+
+        // Prices, and the rules that go with them, are those of the provider that lists the model.
+        let seller = listed_as.as_ref().map(|listed| listed.provider.as_str());
+        let seller =
+            seller.or(provider.as_ref().map(Provider::catalog_name)).and_then(Provider::built_in_named);
+        let listed_prices = row.as_ref().map(|row| row.prices.clone()).unwrap_or_default();
+        let pays_for_writes = listed_prices.last().is_some_and(|latest| latest.price.cache_write.is_some());
+        let promised =
+            seller.and_then(|seller| seller.facts.paid_cache_lifetime_s).filter(|_| pays_for_writes);
+        Terms {
+            api: provider.as_ref().map(|provider| provider.api),
+            window: own.context_window.map(u64::from).or(row.as_ref().map(|row| row.window)),
+            output: row.as_ref().map(|row| row.output),
+            images: own.images.or(row.as_ref().map(|row| row.images)),
+            cache: self.cache(provider.as_ref(), &capabilities, own.cache_lifetime_s.or(promised)),
+            prices: Prices::new(
+                own.price.as_ref(),
+                listed_prices,
+                seller.map(|seller| &seller.facts.tariff),
+                name,
+            ),
+            has_own_price: own.price.is_some(),
+            defies_small_cap: self.defies_small_cap(model, own),
+            reasoning: row.map(|row| row.reasoning),
+            capabilities,
+            listed_as,
+            is_alias,
+        }
+    }
+
+    /// Also says whether it was found by the name alone.
+    fn row(&self, model: &ModelRef, own: &ModelSettings, provider: Option<&Provider>) -> (Option<Row>, bool) {
+        if let Some(like) = &own.like {
+            let provider = Provider::named(&like.provider, self).ok();
+            let name = provider.as_ref().map_or(like.provider.as_str(), Provider::catalog_name);
+            return (Row::find(name, &like.name), false);
+        }
+        match Row::find(provider.map_or(model.provider.as_str(), Provider::catalog_name), &model.name) {
+            None if !provider.is_some_and(|provider| provider.local) => {
+                let row = Row::of_maker(&model.name, provider.is_some_and(Provider::is_users_server));
+                let is_alias = row.is_some();
+                (row, is_alias)
+            }
+            row => (row, false),
+        }
+    }
+
+    fn cache(
+        &self,
+        provider: Option<&Provider>,
+        capabilities: &[Capability],
+        known_s: Option<u32>,
+    ) -> CacheTerms {
+        let needs_marks = capabilities.contains(&Capability::CacheMarks);
+        let is_marked = match provider.map(|provider| provider.api) {
+            Some(Api::Anthropic) => true,
+            Some(Api::OpenaiResponses) => false,
+            Some(Api::OpenaiChat) | None => needs_marks,
+        };
+        let sells_long = is_marked && capabilities.contains(&Capability::LongCache);
+        let is_long = sells_long && self.long_cache;
+        let seconds = |seconds: u32| Duration::from_secs(seconds.into());
+        let usual = provider.and_then(|provider| provider.facts.usual_cache_lifetime_s);
+        let (lifetime, is_guess) = match known_s {
+            _ if is_long => (CacheTerms::LONG_LIFETIME, false),
+            Some(known) => (seconds(known), false),
+            None if sells_long => (CacheTerms::SHORT_LIFETIME, false),
+            None => (usual.map_or(CacheTerms::SHORT_LIFETIME, seconds), true),
+        };
+        let look_back = (is_marked && needs_marks).then_some(CacheTerms::MARKS_LOOK_BACK);
+        CacheTerms { lifetime, is_guess, sells_long, is_long, is_marked, look_back }
+    }
+
+    fn defies_small_cap(&self, model: &ModelRef, own: &ModelSettings) -> bool {
+        let provider = self.providers.get(&model.provider).map(|provider| (&provider.body, &provider.omit));
+        provider.into_iter().chain([(&own.body, &own.omit)]).any(|(body, omit)| {
+            let omits_cap = OUTPUT_CAP_FIELDS.iter().any(|field| omit.iter().any(|omitted| omitted == field));
+            let sets_cap = OUTPUT_CAP_FIELDS.iter().any(|field| body.contains_key(*field));
+            (omits_cap && !sets_cap)
+                || body.get("thinking").is_some_and(|fields| fields["budget_tokens"].is_number())
+        })
+    }
+
+    pub fn first_price_tier(&self, model: &ModelRef) -> Option<u64> {
+        self.terms(model).first_price_tier()
+    }
+
+    pub fn cache_terms(&self, model: &ModelRef) -> CacheTerms {
+        self.terms(model).cache
+    }
+}
+
+pub fn context_window(model: &ModelRef, settings: &Settings) -> Option<u64> {
+    settings.terms(model).window
+}
+
+pub fn rates(model: &ModelRef, settings: &Settings, prompt_tokens: u64) -> Option<Rates> {
+    let sale =
+        Sale { prompt_tokens, time: Timestamp::now(), tier: ServiceTier::Standard, long_cache_share: 0.0 };
+    settings.terms(model).rates_for(sale)
+}
+
+impl Terms {
+    pub fn can(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability)
+    }
+
+    pub fn has_price(&self) -> bool {
+        self.prices.latest().is_some()
+    }
+
+    /// The model whose price in the catalog applies, unless the user has set one.
+    pub fn priced_as(&self) -> Option<&ModelRef> {
+        self.listed_as.as_ref().filter(|_| self.has_price() && !self.has_own_price)
+    }
+
+    /// A request that tiller sends at `time`, with a prompt of this size.
+    pub fn sale(&self, prompt_tokens: u64, time: Timestamp) -> Sale {
+        Sale { prompt_tokens, time, tier: ServiceTier::Standard, long_cache_share: self.cache.is_long.into() }
+    }
+
+    /// What such a request is charged.
+    pub fn rates(&self, prompt_tokens: u64, time: Timestamp) -> Option<Rates> {
+        self.rates_for(self.sale(prompt_tokens, time))
+    }
+
+    pub fn rates_for(&self, sale: Sale) -> Option<Rates> {
+        self.prices.rates(sale)
+    }
+
+    /// Today's prices as a price list shows them: for a short prompt, at peak hours.
+    pub fn list_rates(&self) -> Option<Rates> {
+        Some(self.prices.on(Timestamp::now())?.price.rates())
+    }
+
+    /// Otherwise the tier is charged at the standard price.
+    pub fn has_price_for(&self, tier: ServiceTier) -> bool {
+        self.prices.tier_factor(tier).is_some()
+    }
+
+    /// The size of a prompt above which the whole request costs more.
+    pub fn first_price_tier(&self) -> Option<u64> {
+        self.prices.latest()?.tiers.first().map(|(above, _)| *above)
+    }
+
+    /// The effort asked for or, if the model lacks it, the next higher one, or else its highest.
+    pub fn effort(&self, wanted: Effort) -> Effort {
+        match (wanted, &self.reasoning) {
+            (Effort::Default, _) => Effort::Default,
+            (_, Some(Reasoning { efforts, .. })) => {
+                let enough = efforts.iter().find(|effort| **effort as u8 >= wanted as u8);
+                enough.or(efforts.last()).copied().unwrap_or_default()
+            }
+            (Effort::Max, None) if !self.can(Capability::MaxEffort) => Effort::High,
+            (_, None) => wanted,
+        }
+    }
+
+    pub fn reasons(&self) -> bool {
+        self.reasoning.as_ref().is_some_and(|reasoning| !reasoning.efforts.is_empty())
+    }
+
+    pub fn thinks_unasked(&self) -> bool {
+        self.reasoning.as_ref().is_some_and(|reasoning| {
+            reasoning.by_default || reasoning.efforts.first().is_some_and(|least| *least != Effort::Off)
+        })
+    }
+
+    /// It is told how many tokens to think for, in place of an effort.
+    pub fn takes_budget(&self) -> bool {
+        self.reasoning.as_ref().is_some_and(|reasoning| reasoning.budget)
+            || (self.api == Some(Api::Anthropic) && !self.can(Capability::AdaptiveThinking))
+    }
+
+    /// Takes in what a server says of how a model thinks that the catalog lacks under this name.
+    pub fn learn_reasoning(&mut self, served: Reasoning) {
+        if self.reasoning.is_none() || self.is_alias {
+            self.capabilities.extend((!served.budget).then_some(Capability::AdaptiveThinking));
+            self.reasoning = Some(served);
+        }
+    }
+
+    /// A ping caps its reply at a few tokens. That would change a thinking budget, and so lose the cache.
+    pub fn can_ping(&self, effort: Effort) -> bool {
+        let thinks = !matches!(self.effort(effort), Effort::Default | Effort::Off);
+        !(self.defies_small_cap || (thinks && self.takes_budget()))
+    }
+
+    /// The model caches only up to marks, which its protocol cannot carry.
+    pub fn is_never_cached(&self) -> bool {
+        self.can(Capability::CacheMarks) && !self.cache.is_marked
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_default_model_is_on_sale_and_has_a_price() {
+        let settings = Settings::default();
+        for provider in Provider::built_in().iter().filter(|provider| !provider.local) {
+            let model =
+                ModelRef { provider: provider.name.clone(), name: provider.default_model.clone().unwrap() };
+            assert!(catalog_names(&model.provider, &settings).any(|name| name == model.name), "{model}");
+            assert!(settings.terms(&model).has_price(), "{model}");
+        }
+    }
+}
