@@ -102,7 +102,10 @@ impl Agent {
             Report::Repair(repair) => self.log(Body::Repair(repair))?,
             Report::Delegate(delegation) => self.start_subagent(delegation)?,
             Report::Output { call_id, tail } => self.emit(Event::Output { call_id, tail }),
-            Report::Jobs(jobs) => self.emit(Event::Jobs(jobs)),
+            Report::Jobs(jobs) => {
+                self.shared.undo.note_jobs();
+                self.emit(Event::Jobs(jobs));
+            }
             Report::JobEnded { job, failed, text } => {
                 self.guide(Guidance::once(Origin::System, "job", format!("[{text}]")));
                 if failed {

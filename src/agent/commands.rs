@@ -78,6 +78,8 @@ impl Agent {
                 logged => logged,
             },
             Command::Undo => self.undo().await,
+            Command::OfferUndo => self.offer_undo().await,
+            Command::UndoChosen { turn, files } => self.undo_chosen(turn, files).await,
             Command::Redo => self.redo().await,
             Command::UndoFile(path) => self.undo_file(path).await,
             Command::RestoreFile(number) => self.restore_file(number).await,

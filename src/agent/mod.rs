@@ -175,6 +175,7 @@ impl Agent {
         }
         self.run_end_hooks().await;
         self.shared.shut_down();
+        self.shared.undo.close().await;
         // Freeing a long session would hold the screen.
         let folds = std::mem::take(&mut self.folds);
         tokio::task::spawn_blocking(move || drop(folds));

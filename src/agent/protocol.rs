@@ -1,5 +1,6 @@
 //! All that a front end knows of the agent: commands go in, events come out.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use crate::session::{Entry, EntryId, Header, Level, UserMessage};
 use crate::settings::Claim;
 use crate::settings::{Assignment, Layers, SaveTo};
 use crate::tools::{Answer, Job, Question, QuestionId, ServerStatus};
-use crate::workspace::Review;
+use crate::workspace::{Preview, Review};
 
 /// Any command may come at any time. One that needs the agent idle waits for the turn to end.
 #[derive(Clone, Debug)]
@@ -57,6 +58,13 @@ pub enum Command {
     /// Runs the user's own command, and shares its output with the model.
     Shell(String),
     Undo,
+    /// The same, but where there is a choice it comes as [`Event::UndoPreview`], and nothing is changed.
+    OfferUndo,
+    /// Takes back these files of that preview.
+    UndoChosen {
+        turn: EntryId,
+        files: HashSet<PathBuf>,
+    },
     Redo,
     /// Gives one file what it had before the session changed it.
     UndoFile(PathBuf),
@@ -107,6 +115,7 @@ pub enum Event {
     Returned(Vec<UserMessage>),
     Jobs(Vec<Job>),
     Diff(Arc<Review>),
+    UndoPreview(Arc<Preview>),
     /// What waits for trust, in the files as they are now.
     Claims(Vec<Claim>),
     /// An event of the sub-agent that this call started. Its questions come as those of the session.

@@ -1,5 +1,6 @@
 //! Taking back a turn's changes to files, and telling the model.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -31,15 +32,39 @@ impl Agent {
         flow
     }
 
+    pub(super) async fn offer_undo(&mut self) -> Flow<()> {
+        match self.with_journal(Journal::preview).await? {
+            Some(preview) => self.emit(Event::UndoPreview(Arc::new(preview))),
+            None => self.undo().await?,
+        }
+        Ok(())
+    }
+
     pub(super) async fn undo(&mut self) -> Flow<()> {
-        if !self.restore(Journal::undo, "/undo", "took back the last changes to").await? {
-            self.say(Level::Info, "there is no change to undo");
+        self.undo_by(Journal::undo).await
+    }
+
+    pub(super) async fn undo_chosen(&mut self, turn: EntryId, files: HashSet<PathBuf>) -> Flow<()> {
+        self.undo_by(move |journal| journal.undo_chosen(turn, &files)).await
+    }
+
+    async fn undo_by(
+        &mut self,
+        work: impl FnOnce(&Journal) -> Result<Option<Restored>> + Send + 'static,
+    ) -> Flow<()> {
+        match self.restore(work, "/undo", "took back the last changes to").await? {
+            None => self.say(Level::Info, "there is no change to undo"),
+            Some(restored) if restored.files.is_empty() && !restored.can_retry => self.say(
+                Level::Warning,
+                "/undo cannot take back the last turn, and changed nothing; /undo again goes on to the turn before",
+            ),
+            Some(_) => {}
         }
         Ok(())
     }
 
     pub(super) async fn redo(&mut self) -> Flow<()> {
-        if !self.restore(Journal::redo, "/redo", "brought back the undone changes to").await? {
+        if self.restore(Journal::redo, "/redo", "brought back the undone changes to").await?.is_none() {
             self.say(Level::Info, "there is no change to redo");
         }
         Ok(())
@@ -75,30 +100,36 @@ impl Agent {
         Ok(())
     }
 
-    /// Does the work of `command`, and tells the user and the model. Returns whether there was any.
+    /// Does the work of `command`, and tells the user and the model. `None` if there was none.
     async fn restore(
         &mut self,
         work: impl FnOnce(&Journal) -> Result<Option<Restored>> + Send + 'static,
         command: &str,
         did: &str,
-    ) -> Flow<bool> {
+    ) -> Flow<Option<Restored>> {
         // A new session has nothing to undo, and is to leave no file.
         if !self.writer.log().entries.is_empty() {
             self.log(Body::Intent(Intent::Undo))?;
         }
-        let Some(restored) = self.with_journal(work).await? else { return Ok(false) };
+        let Some(restored) = self.with_journal(work).await? else { return Ok(None) };
         if !restored.files.is_empty() {
             let text = self.redact(&format!("{command} {did} {}.", listed(&restored.files)));
             self.log(Body::Aside(Aside { kind: AsideKind::Undo, text }))?;
         }
         self.warn_of_left(&restored, command);
-        Ok(true)
+        Ok(Some(restored))
     }
 
     fn warn_of_left(&self, restored: &Restored, command: &str) {
         let left: Vec<String> = restored.left.iter().map(|(path, why)| format!("{path} ({why})")).collect();
         if !left.is_empty() {
             self.say(Level::Warning, format!("left alone: {}", listed(&left)));
+        }
+        for gap in &restored.gaps {
+            self.say(Level::Warning, format!("not recorded: {gap}"));
+        }
+        if !restored.files.is_empty() && !self.shared.jobs.running().is_empty() {
+            self.say(Level::Info, "a job is still running, and may change files again; /jobs ends it");
         }
         if restored.can_retry {
             self.say(

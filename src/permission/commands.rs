@@ -1,5 +1,6 @@
 //! Rules about commands.
 
+use super::history::destroys_history;
 use super::named::NamedFiles;
 use super::paths::guards_changes;
 use super::read_only::is_read_only;
@@ -41,6 +42,7 @@ impl Rights<'_> {
         let objection = self.objection_to(script, RuleScope::Commands);
         let harmless = script.is_read_only();
         let mode = self.settings.permission_mode;
+        let destroys = !harmless && !self.yolo && destroys_history(script, self.places);
         match objection {
             Some(denied @ Verdict::Deny(_)) => denied,
             // With `--yolo` nobody is asked, and an allow rule was not written with plan mode in mind.
@@ -49,9 +51,10 @@ impl Rights<'_> {
                 self.ask("In plan mode, a command that may change files needs approval.", Vec::new())
             }
             Some(asked) => asked,
-            None if harmless || (mode == PermissionMode::Auto && sandboxed) => Verdict::Allow,
+            None if harmless || (mode == PermissionMode::Auto && sandboxed && !destroys) => Verdict::Allow,
             None => {
                 let reason = match mode {
+                    _ if destroys => "This would destroy git's history of the project.",
                     _ if script.unparsed || script.intricate => {
                         "tiller cannot tell all that this command would do."
                     }

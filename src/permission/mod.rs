@@ -4,6 +4,7 @@ mod access;
 mod case;
 mod commands;
 mod denied;
+mod history;
 mod hosts;
 mod named;
 mod operands;

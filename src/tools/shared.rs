@@ -44,12 +44,13 @@ impl Shared {
     pub fn new(places: &Places, session: SessionFiles, yolo: bool, reporter: &Reporter) -> Arc<Self> {
         let processes = Arc::<Processes>::default();
         let folders = Arc::new(Folders::new(places));
+        let jobs = Jobs::new(folders.clone(), reporter.clone());
         Arc::new(Self {
             places: places.clone(),
             yolo,
-            jobs: Jobs::new(folders.clone(), reporter.clone()),
+            jobs: jobs.clone(),
             servers: Servers::new(places.clone(), processes.clone(), reporter.clone()),
-            undo: Undo::new(places, &session.folder),
+            undo: Undo::new(places, &session.folder, jobs, reporter.clone()),
             approvals: Approvals::new(places.clone(), yolo, reporter.clone()).into(),
             folders,
             network: Network::default(),

@@ -23,4 +23,6 @@ pub use process::{Ending, Handle, Launch, Lease, Processes, Streams, choose_sand
 pub use sandbox::{Attempt, Exceptions, Sandbox, refused_localhost_port, settings_folders};
 pub use scratch::Scratch;
 pub use system::{Host, System};
-pub use undo::{Checkpoints, FileWrite, Journal, Privacy, Restored, Review, SNAPSHOTS, recover_writes};
+pub use undo::{
+    Checkpoints, FileWrite, Journal, Preview, Privacy, Restored, Review, SNAPSHOTS, recover_writes,
+};

@@ -203,7 +203,7 @@ fn hooks_and_settings_are_read_only() {
         project.write(".tiller/config.toml", "");
         project.write(".claude/settings.json", "{}");
         let tries = "touch .git/index .claude/new; mkdir -p .git/hooks .tiller; touch .git/hooks/pre-commit .tiller/new; \
-                     echo x > .git/config; mv .git moved";
+                     echo x > .git/config; name=.git; mv $name moved";
         project.told(flags, [bash(tries)]);
         assert_eq!(project.read(".git/config"), "kept");
         assert_eq!(

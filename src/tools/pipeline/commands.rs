@@ -88,9 +88,8 @@ impl PreparedCommand {
         (access, Subject::Command(self.shown.clone()))
     }
 
-    /// A job outlasts its call, so there is no moment after it at which to compare.
     pub fn needs_checkpoint(&self) -> bool {
-        !self.asked.background && !self.script.is_read_only() && self.kills.is_none()
+        !self.script.is_read_only() && self.kills.is_none()
     }
 
     pub async fn run(mut self, call: &Arc<Invocation>) -> Result<ToolResult> {

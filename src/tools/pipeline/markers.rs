@@ -8,11 +8,12 @@ use regex::Regex;
 use crate::settings::Secrets;
 
 /// How each one starts, after its bracket. `#` stands for a number.
-const MARKERS: [&str; 9] = [
+const MARKERS: [&str; 10] = [
     "You sent this in full. tiller later moved it out of the history (# tokens)",
     "Result removed to save context (# tokens)",
     "# bytes cut to fit the context window",
     "# bytes of output cut;",
+    "# lines of output, shortened.",
     "line cut; for the rest: sed -n #p",
     "Lines #-#. Go on with offset=#",
     "Lines #-# of #. Go on with offset=#",

@@ -65,7 +65,7 @@ fn as_typed(command: &Command, width: usize) -> String {
         Command::Continue => "/continue".to_owned(),
         Command::Reload => "/reload".to_owned(),
         Command::Rewind { .. } => "/rewind".to_owned(),
-        Command::Undo => "/undo".to_owned(),
+        Command::Undo | Command::OfferUndo | Command::UndoChosen { .. } => "/undo".to_owned(),
         Command::Redo => "/redo".to_owned(),
         Command::ListClaims | Command::Trust(_) => "/trust".to_owned(),
         Command::Diff => "/diff".to_owned(),

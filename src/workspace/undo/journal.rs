@@ -1,26 +1,29 @@
 //! One session's records on disk: what each turn changed, and what undo has discarded.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::cipher::Cipher;
+use super::others::Others;
 use super::record::{Record, Status};
 use super::save::Saver;
-use super::state::{Difference, State, path_bytes, unless_missing};
+use super::state::{State, path_bytes, unless_missing};
 use super::store::Store;
 use super::{SNAPSHOTS, fault};
-use crate::session::EntryId;
+use crate::session::{EntryId, create_private_folder};
 use crate::settings::{Places, replace_file};
 use crate::workspace::resolve;
 
 const KEPT_TURNS: usize = 200;
 const KEPT_BYTES: u64 = 512 << 20;
+const MARK: &str = "running";
 const DISCARDED: &str = "discarded.json";
 
 /// Something that an undo or a redo removed or overwrote. It is kept as long as the session.
@@ -37,30 +40,62 @@ pub struct Journal {
     pub(super) project: PathBuf,
     pub(super) store: Store,
     pub(super) saver: Saver,
+    pub(super) others: Others,
 }
 
 impl Journal {
     pub(super) fn new(places: &Places, session_folder: &Path) -> Self {
         let folder = session_folder.join(SNAPSHOTS);
         let store = Store::new(&folder, Cipher::new(&places.data));
-        Self { folder, project: resolve(&places.project), store, saver: Saver::new(&places.data) }
+        let (saver, others) = (Saver::new(&places.data), Others::new(&places.data));
+        Self { folder, project: resolve(&places.project), store, saver, others }
     }
 
-    /// The content that `differences` name must be in the store.
-    pub(super) fn add(&self, turn: EntryId, head: Option<&str>, differences: &[Difference]) -> Result<()> {
-        let mut record =
-            self.load(&self.file(turn))?.unwrap_or_else(|| Record::new(turn, head.map(str::to_owned)));
-        let is_first = !record.is_worth_undoing() || record.status == Status::Undone;
-        if record.status == Status::Undone {
-            record = Record::new(turn, head.map(str::to_owned));
-        }
-        record.extend(differences.to_vec());
+    /// The content that `change` names must be in the store.
+    pub(super) fn update(
+        &self,
+        turn: EntryId,
+        head: Option<&str>,
+        change: impl FnOnce(&mut Record),
+    ) -> Result<()> {
+        let earlier = self.load(&self.file(turn))?.filter(|record| record.status != Status::Undone);
+        let mut record = earlier.unwrap_or_else(|| Record::new(turn, head.map(str::to_owned)));
+        let is_first = !record.is_worth_undoing();
+        change(&mut record);
+        self.store.create().with_context(|| format!("cannot write {}", self.folder.display()))?;
         self.save(&record)?;
         if is_first && record.is_worth_undoing() {
             // New changes leave nothing to redo.
             for undone in self.records()?.iter().filter(|record| record.status == Status::Undone) {
                 fs::remove_file(self.file(undone.turn))?;
             }
+        }
+        Ok(())
+    }
+
+    /// Says that the turn is making changes which are not recorded yet. `is_own` says that a mark which is
+    /// there already is not that of a killed tiller. Returns the time by the clock that files get theirs from.
+    pub(super) fn mark(&self, turn: EntryId, is_own: bool) -> Result<SystemTime> {
+        let file = self.file(turn).with_extension(MARK);
+        if !is_own && file.exists() {
+            self.note_kills()?;
+        }
+        let marked =
+            create_private_folder(&self.folder).and_then(|()| File::create(&file)?.metadata()?.modified());
+        marked.with_context(|| format!("cannot write {}", file.display()))
+    }
+
+    pub(super) fn unmark(&self, turn: EntryId) {
+        // One that stays costs only a needless warning.
+        _ = fs::remove_file(self.file(turn).with_extension(MARK));
+    }
+
+    /// Turns the marks that were left behind into gaps. No call may be running.
+    pub(super) fn note_kills(&self) -> Result<()> {
+        for turn in self.turns_with(MARK)? {
+            let what = "what was running when tiller stopped";
+            self.update(turn, None, |record| _ = record.gap.get_or_insert_with(|| what.to_owned()))?;
+            self.unmark(turn);
         }
         Ok(())
     }
@@ -93,17 +128,23 @@ impl Journal {
 
     /// Oldest first. One that cannot be read is an error, or an undo would take the turn before it.
     pub(super) fn records(&self) -> Result<Vec<Record>> {
-        let mut records = Vec::new();
+        self.turns_with("json")?
+            .into_iter()
+            .filter_map(|turn| self.load(&self.file(turn)).transpose())
+            .collect()
+    }
+
+    /// Those that have a file with this ending, oldest first.
+    fn turns_with(&self, ending: &str) -> Result<Vec<EntryId>> {
+        let mut turns = Vec::new();
         for entry in unless_missing(self.folder.read_dir())?.into_iter().flatten() {
-            let file = entry?.path();
+            let name = entry?.file_name();
             let number =
-                file.file_name().and_then(|name| name.to_str()?.strip_suffix(".json")?.parse::<u64>().ok());
-            if number.is_some() {
-                records.extend(self.load(&file)?);
-            }
+                name.to_str().and_then(|name| name.strip_suffix(ending)?.strip_suffix('.')?.parse().ok());
+            turns.extend(number.map(EntryId));
         }
-        records.sort_by_key(|record| record.turn);
-        Ok(records)
+        turns.sort();
+        Ok(turns)
     }
 
     fn load(&self, file: &Path) -> Result<Option<Record>> {

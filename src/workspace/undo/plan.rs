@@ -95,7 +95,7 @@ impl Transition {
                 store.keep_encrypted(id, &bytes)?;
             }
             State::Skipped(reason, _) => {
-                let is_the_turns = matches!(reason, Reason::TooLarge | Reason::NoRoom | Reason::Unreadable);
+                let is_the_turns = reason.is_set_aside();
                 let is_off_limits = matches!(reason, Reason::Denied | Reason::Repository);
                 if is_off_limits || (self.to == State::Absent && !is_the_turns) {
                     return Ok(Some(Outcome::Left(match reason {

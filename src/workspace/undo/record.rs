@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::content_id::ContentId;
-use super::state::{COPY_LIMIT, Difference, Identity, Reason, State};
+use super::state::{Author, COPY_LIMIT, Difference, Identity, Reason, State};
 use super::store::Store;
 use crate::session::EntryId;
 
@@ -23,6 +23,9 @@ pub struct Record {
     pub head_after: Option<String>,
     /// The first format knew no folders. Those made since this time go with their last file.
     pub folders_since: Option<SystemTime>,
+    /// What was not recorded, if anything.
+    #[serde(default)]
+    pub gap: Option<String>,
     /// Sorted by path.
     pub differences: Vec<Difference>,
 }
@@ -45,6 +48,7 @@ impl Record {
             head_before,
             head_after: None,
             folders_since: None,
+            gap: None,
             differences,
         }
     }
@@ -56,7 +60,13 @@ impl Record {
     }
 
     pub fn is_worth_undoing(&self) -> bool {
-        self.differences.iter().any(|difference| !difference.taken_back && !difference.is_incidental())
+        self.gap.is_some() || self.differences.iter().any(|it| !it.taken_back && !it.is_incidental())
+    }
+
+    pub fn is_worth_redoing(&self) -> bool {
+        self.differences
+            .iter()
+            .any(|it| !it.taken_back && !it.spared && !it.is_incidental() && !it.is_unknown())
     }
 
     pub fn contents(&self) -> impl Iterator<Item = (ContentId, u64)> {
@@ -68,7 +78,22 @@ impl Record {
         let mut by_path: BTreeMap<_, _> =
             self.differences.drain(..).map(|it| (it.path.clone(), it)).collect();
         for mut difference in later {
-            if let Some(earlier) = by_path.remove(&difference.path).filter(|earlier| !earlier.taken_back) {
+            // The turn's own change is kept apart from what came after it, so undo finds the file changed since.
+            let is_own = |it: &Difference| it.by.is_the_turn() && !it.taken_back;
+            if !is_own(&difference) && by_path.get(&difference.path).is_some_and(is_own) {
+                continue;
+            }
+            let leads_on = |earlier: &Difference| {
+                !earlier.taken_back
+                    && is_own(earlier) == is_own(&difference)
+                    && !matches!(difference.before, State::Skipped(Reason::History, _))
+            };
+            if let Some(earlier) = by_path.remove(&difference.path).filter(leads_on) {
+                // A scan sees a file tool's change again.
+                if earlier.after == difference.after || difference.by == Author::FileTool {
+                    difference.by = earlier.by;
+                }
+                difference.is_ignored |= earlier.is_ignored;
                 // A file tool can write a file that a scan skips, or one while a command runs.
                 let follows = earlier.after.is_same(&difference.before)
                     || earlier.after.is_same(&difference.after)
@@ -79,7 +104,7 @@ impl Record {
                     );
                 difference.interleaved = earlier.interleaved || !follows;
                 if follows {
-                    difference.before = earlier.before;
+                    (difference.before, difference.time_before) = (earlier.before, earlier.time_before);
                     difference.links = difference.links.min(earlier.links);
                 }
                 if difference.before.is_same(&difference.after)

@@ -77,5 +77,5 @@ pub fn head(project: &Path) -> String {
     if !project.join(".git").exists() {
         return String::new();
     }
-    git::text(project, &["rev-parse", "--verify", "--quiet", "HEAD"]).unwrap_or_default()
+    git::text(project, &["rev-parse", "--verify", "--quiet", "HEAD^{commit}"]).unwrap_or_default()
 }

@@ -1,9 +1,9 @@
 //! What the user can ask of a journal: undo, redo, and the same for one file.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 
@@ -13,7 +13,7 @@ use super::record::{Record, Status};
 use super::repository::head;
 use super::restore::restore;
 use super::scan::LAG;
-use super::state::{Identity, Reason, State, look_at, mode_of};
+use super::state::{Difference, Identity, Reason, State, look_at, mode_of};
 use crate::session::EntryId;
 
 /// Paths are relative to the project where they can be.
@@ -22,6 +22,8 @@ pub struct Restored {
     pub files: Vec<String>,
     /// With the reason.
     pub left: Vec<(String, String)>,
+    /// What was not recorded, and so stays as it is.
+    pub gaps: Vec<String>,
     /// Something failed that may work another time, and the turn does not count as undone or redone.
     pub can_retry: bool,
     /// The commit that the files belong to and the one that HEAD is at, if they differ. Empty for none.
@@ -29,22 +31,33 @@ pub struct Restored {
 }
 
 impl Journal {
-    /// Takes back the last turn that changed a file. `None` if there is none.
+    /// Takes back the last turn that changed a file, or may have. `None` if there is none.
     pub fn undo(&self) -> Result<Option<Restored>> {
-        let last = self.undoable()?.into_iter().rfind(|record| record.status != Status::Undone);
-        self.switch(last, Status::Undone)
+        self.switch(self.last_undoable()?.map(|last| chosen_from(last, None)), Status::Undone)
     }
 
+    /// The same for these files of a preview alone.
+    pub fn undo_chosen(&self, turn: EntryId, chosen: &HashSet<PathBuf>) -> Result<Option<Restored>> {
+        let last = self.last_undoable()?.filter(|last| last.turn == turn);
+        let last = last.context("a later turn has changed files since that list; /undo shows the new one")?;
+        self.switch([chosen_from(last, Some(chosen))], Status::Undone)
+    }
+
+    /// Turns that had nothing to take back return along with the one next to them.
     pub fn redo(&self) -> Result<Option<Restored>> {
-        let records = self.undoable()?.into_iter().rev();
-        self.switch(records.take_while(|record| record.status != Status::Applied).last(), Status::Applied)
+        let mut records = self.undoable()?;
+        let first =
+            records.iter().rposition(|record| record.status == Status::Applied).map_or(0, |at| at + 1);
+        let mut worth = (first..records.len()).filter(|at| records[*at].is_worth_redoing());
+        let (Some(_), next) = (worth.next(), worth.next()) else { return Ok(None) };
+        self.switch(records.drain(first..next.unwrap_or(records.len())), Status::Applied)
     }
 
     /// Takes back every turn that began after `tip`.
     pub fn undo_after(&self, tip: Option<EntryId>) -> Result<Option<Restored>> {
         let mut records = self.undoable()?;
         records.retain(|record| record.status != Status::Undone && Some(record.turn) > tip);
-        self.switch(records.into_iter().rev(), Status::Undone)
+        self.switch(records.into_iter().rev().map(|record| chosen_from(record, None)), Status::Undone)
     }
 
     /// Gives one path what it had before the session changed it.
@@ -95,7 +108,12 @@ impl Journal {
         Ok(())
     }
 
+    pub(super) fn last_undoable(&self) -> Result<Option<Record>> {
+        Ok(self.undoable()?.into_iter().rfind(|record| record.status != Status::Undone))
+    }
+
     fn undoable(&self) -> Result<Vec<Record>> {
+        self.note_kills()?;
         Ok(self.records()?.into_iter().filter(Record::is_worth_undoing).collect())
     }
 
@@ -105,8 +123,9 @@ impl Journal {
             let restored = all.get_or_insert_default();
             self.switch_one(&mut record, wanted, restored)?;
             let then = if wanted == Status::Undone { record.head_before } else { record.head_after };
-            restored.moved_head =
-                then.map(|then| (then, head(&self.project))).filter(|(then, now)| then != now);
+            if let Some(then) = then {
+                restored.moved_head = Some((then, head(&self.project))).filter(|(then, now)| then != now);
+            }
             if restored.can_retry {
                 break;
             }
@@ -118,8 +137,14 @@ impl Journal {
         let (resuming, undoing) = (record.status == Status::Partial, wanted == Status::Undone);
         record.status = Status::Partial;
         self.save(record)?;
+        if undoing {
+            restored.gaps.extend(record.gap.clone());
+            let spared = record.differences.iter().filter(|it| it.spared && !it.is_folder());
+            restored.left.extend(spared.map(|it| (self.shown(&it.path), why_spared(it))));
+        }
 
-        let mut differences: Vec<_> = record.differences.iter_mut().filter(|it| !it.taken_back).collect();
+        let mut differences: Vec<_> =
+            record.differences.iter_mut().filter(|it| !it.taken_back && !it.spared).collect();
         let mut transitions = Vec::new();
         for it in &differences {
             let (from, to) = if undoing { (&it.after, &it.before) } else { (&it.before, &it.after) };
@@ -141,6 +166,11 @@ impl Journal {
                     let reason = "something else changed it during the turn, so it went back only that far";
                     restored.left.push((self.shown(&it.path), reason.to_owned()));
                 }
+                if let Some(time) = it.time_before.and_then(|time| u64::try_from(time).ok()) {
+                    // The content is back, which matters more.
+                    _ = File::open(&it.path)
+                        .and_then(|file| file.set_modified(UNIX_EPOCH + Duration::from_nanos(time)));
+                }
                 if let Some(since) = record.folders_since {
                     self.remove_new_folders(&it.path, since);
                 }
@@ -161,9 +191,13 @@ impl Journal {
         plan(transitions, &self.store, resuming);
         let discarded =
             transitions.iter().filter(|it| it.discards()).map(|it| (it.path.clone(), it.from.clone()));
+        let tell_others =
+            |transitions: &[Transition]| self.others.tell(transitions.iter().map(|it| &it.path), None);
+        tell_others(transitions);
         let done = self
             .add_discarded(discarded.collect())
             .and_then(|()| Ok(restore(transitions, &self.store, &self.saver)?));
+        tell_others(transitions);
         self.store.pins.stop_reading();
         done?;
 
@@ -198,5 +232,21 @@ impl Journal {
                 && found.is_some_and(|it| it.created().is_ok_and(|born| born + LAG >= since))
         };
         _ = file.ancestors().skip(1).map(Path::to_owned).take_while(is_new).try_for_each(fs::remove_dir);
+    }
+}
+
+/// An undo that was cut short goes on with its earlier choice.
+fn chosen_from(mut record: Record, chosen: Option<&HashSet<PathBuf>>) -> Record {
+    if record.status == Status::Applied {
+        record.choose(chosen);
+    }
+    record
+}
+
+fn why_spared(difference: &Difference) -> String {
+    if difference.by.is_the_turn() {
+        "not ticked".to_owned()
+    } else {
+        format!("{} by {}", difference.verb(), difference.by.name())
     }
 }

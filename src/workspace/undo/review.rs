@@ -82,9 +82,12 @@ impl Journal {
     pub(super) fn overall(&self, records: &[Record]) -> BTreeMap<PathBuf, Difference> {
         let mut overall: BTreeMap<PathBuf, Difference> = BTreeMap::new();
         let applied = records.iter().filter(|record| record.status != Status::Undone);
-        for later in applied.flat_map(|record| &record.differences).filter(|it| !it.taken_back) {
+        for later in
+            applied.flat_map(|record| &record.differences).filter(|it| !it.taken_back && it.by.is_the_turn())
+        {
             let sum = overall.entry(later.path.clone()).or_insert_with(|| later.clone());
             sum.after = later.after.clone();
+            sum.is_ignored |= later.is_ignored;
             sum.links = sum.links.min(later.links);
         }
         overall.retain(|_, it| !it.before.is_same(&it.after));
@@ -112,6 +115,7 @@ impl Journal {
             State::Link(target) => {
                 Ok(Some(TextFile::new(format!("link to {}\n", target.display()).as_bytes())))
             }
+            State::File { .. } if difference.is_ignored => Err("it is ignored, so its content is not shown"),
             State::File { size, .. } if *size > COMPARED_BYTES => Err("it is too large to compare"),
             State::File { id, .. } => match self.store.load(*id) {
                 Ok(Some(bytes)) if is_binary(&bytes) => Err("it is binary"),
@@ -120,11 +124,8 @@ impl Journal {
             },
             State::Skipped(reason, _) => Err(reason.explain()),
         };
-        let what = match (&difference.before, &difference.after) {
-            (State::Absent, _) => "Created",
-            (_, State::Absent) => "Deleted",
-            _ => "Changed",
-        };
+        let (initial, rest) = difference.verb().split_at(1);
+        let what = initial.to_uppercase() + rest;
         let (before, after) = match (text(&difference.before), text(&difference.after)) {
             (Ok(before), Ok(after)) => (before, after),
             (Err(reason), _) | (_, Err(reason)) => return remark(path, &format!("{what}; {reason}")),
@@ -141,16 +142,19 @@ impl Journal {
     }
 }
 
-/// Folders show by their files, and what is ignored is of no interest while it is there.
+/// Folders show by their files, and what is ignored is of interest only when something is lost.
 fn is_listed(difference: &Difference) -> bool {
     let is_no_file = |state: &State| {
         matches!(
             state,
-            State::Absent | State::Folder { .. } | State::Skipped(Reason::Ignored | Reason::Special, _)
+            State::Absent
+                | State::Folder { .. }
+                | State::Skipped(Reason::Ignored | Reason::Cache | Reason::Special, _)
         )
     };
     let is_lost = matches!((&difference.before, &difference.after), (State::Skipped(..), State::Absent));
-    is_lost || !(is_no_file(&difference.before) && is_no_file(&difference.after))
+    let is_new_and_ignored = difference.is_ignored && difference.before == State::Absent;
+    is_lost || !(is_new_and_ignored || (is_no_file(&difference.before) && is_no_file(&difference.after)))
 }
 
 fn remark(path: &str, text: &str) -> String {

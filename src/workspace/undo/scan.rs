@@ -12,6 +12,7 @@ use std::time::{Duration, SystemTime};
 use rayon::prelude::*;
 use tokio_util::sync::CancellationToken;
 
+use super::ignored::{Allowance, is_cache};
 use super::state::{Identity, Reason, unless_missing};
 use super::tree::{Kind, Node, Stamp};
 use crate::workspace::ignore_rules::IgnoreRules;
@@ -39,6 +40,21 @@ struct Walk<'a> {
     scan: &'a Scan<'a>,
     files: AtomicUsize,
     known: OnceLock<Known>,
+    allowance: Allowance,
+}
+
+/// What decides whether a name is ignored.
+#[derive(Clone)]
+struct Surroundings {
+    rules: IgnoreRules,
+    in_ignored_folder: bool,
+    /// This scan has found that folder small.
+    is_admitted: bool,
+}
+
+enum Treatment {
+    Follow { is_ignored: bool },
+    Skip(Reason),
 }
 
 /// What the previous tree had, wherever it was.
@@ -52,13 +68,19 @@ impl Scan<'_> {
     /// The tree, unless the project is gone, and the number of files in it.
     pub fn run(&self, project: &Path) -> io::Result<(Option<Node>, usize)> {
         let Some(metadata) = unless_missing(project.symlink_metadata())? else { return Ok((None, 0)) };
-        let walk = Walk { scan: self, files: AtomicUsize::new(0), known: OnceLock::new() };
+        let walk = Walk {
+            scan: self,
+            files: AtomicUsize::new(0),
+            known: OnceLock::new(),
+            allowance: Allowance::default(),
+        };
         let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(12));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
-        let rules = IgnoreRules::above(project);
+        let around =
+            Surroundings { rules: IgnoreRules::above(project), in_ignored_folder: false, is_admitted: false };
         let kind = pool
             .map_err(io::Error::other)?
-            .install(|| walk.follow(project, &metadata, self.previous, &rules, 0));
+            .install(|| walk.follow(project, &metadata, self.previous, &around, 0));
         let root = Node::new(project.to_owned(), &metadata, kind);
         Ok((Some(root), walk.files.into_inner()))
     }
@@ -70,11 +92,11 @@ impl Walk<'_> {
         path: &Path,
         found: &Metadata,
         old: Option<&Node>,
-        rules: &IgnoreRules,
+        around: &Surroundings,
         depth: usize,
     ) -> Kind {
         if found.is_dir() {
-            return Kind::Folder(self.list(path, old, rules.clone(), depth).ok());
+            return Kind::Folder(self.list(path, old, around.clone(), depth).ok());
         }
         if found.is_symlink() {
             return path
@@ -98,7 +120,7 @@ impl Walk<'_> {
         &self,
         folder: &Path,
         old: Option<&Node>,
-        mut rules: IgnoreRules,
+        mut around: Surroundings,
         depth: usize,
     ) -> io::Result<Vec<Node>> {
         if self.scan.cancel.is_cancelled() {
@@ -110,18 +132,31 @@ impl Walk<'_> {
             entries.extend(unless_missing(entry.metadata())?.map(|found| (entry.file_name().into(), found)));
         }
         if self.scan.cwd.starts_with(folder) {
-            rules.reveal(folder);
+            around.rules.reveal(folder);
         }
-        rules.enter(folder, |wanted| entries.iter().any(|(name, _)| name.as_os_str() == wanted));
+        around.rules.enter(folder, |wanted| entries.iter().any(|(name, _)| name.as_os_str() == wanted));
 
         let node = |(name, found): (PathBuf, Metadata)| {
             let (path, old) = (folder.join(&name), old.and_then(|old| old.child(&name)));
-            let kind = match self.reason_to_skip(&path, &name, &found, old, &rules) {
-                Some(reason) => Kind::Skipped(reason, Identity::of(&found)),
-                None if depth == MAX_DEPTH && found.is_dir() => Kind::Folder(None),
-                None => self.follow(&path, &found, old, &rules, depth + 1),
+            let is_ignored = match self.treatment(&path, &name, &found, old, &around) {
+                Treatment::Skip(reason) => {
+                    return Node::new(name, &found, Kind::Skipped(reason, Identity::of(&found)));
+                }
+                Treatment::Follow { is_ignored } => is_ignored,
             };
-            Node::new(name, &found, kind)
+            let kind = if depth == MAX_DEPTH && found.is_dir() {
+                Kind::Folder(None)
+            } else if is_ignored {
+                // One that was followed before a command may have been filled since.
+                let is_admitted = self.scan.command_began.is_none()
+                    || old.is_none_or(|old| matches!(old.kind, Kind::Skipped(..)));
+                let around =
+                    Surroundings { rules: around.rules.clone(), in_ignored_folder: true, is_admitted };
+                self.follow(&path, &found, old, &around, depth + 1)
+            } else {
+                self.follow(&path, &found, old, &around, depth + 1)
+            };
+            Node { is_ignored, ..Node::new(name, &found, kind) }
         };
         let folders: Vec<_> = entries.extract_if(.., |(_, found)| found.is_dir()).collect();
         let mut nodes: Vec<Node> = entries.into_iter().map(node).collect();
@@ -133,43 +168,52 @@ impl Walk<'_> {
         Ok(nodes)
     }
 
-    fn reason_to_skip(
+    fn treatment(
         &self,
         path: &Path,
         name: &Path,
         found: &Metadata,
         old: Option<&Node>,
-        rules: &IgnoreRules,
-    ) -> Option<Reason> {
+        around: &Surroundings,
+    ) -> Treatment {
         if name.as_os_str() == ".git" {
-            return Some(Reason::Repository);
+            return Treatment::Skip(Reason::Repository);
         }
         if (found.is_dir() && path == self.scan.data) || (self.scan.is_denied)(path) {
-            return Some(Reason::Denied);
+            return Treatment::Skip(Reason::Denied);
         }
         if !(found.is_file() || found.is_dir() || found.is_symlink()) {
-            return Some(Reason::Special);
+            return Treatment::Skip(Reason::Special);
         }
-        let is_ignored = || rules.ignores(path, found.is_dir()) && !self.scan.cwd.starts_with(path);
+        let is_ignored = || {
+            (around.in_ignored_folder || around.rules.ignores(path, found.is_dir()))
+                && !self.scan.cwd.starts_with(path)
+        };
         let is_past_limit = || found.is_dir() && self.files.load(Ordering::Relaxed) > self.scan.max_files;
         if let Some(began) = self.scan.command_began {
             let is_other = old.is_none_or(|old| old.stamp.inode != found.ino());
             match old.map(|old| &old.kind) {
                 // What was too large may have shrunk, which reading it will show.
                 Some(Kind::Skipped(reason, _)) if !is_other && *reason != Reason::TooLarge => {
-                    return Some(*reason);
+                    return Treatment::Skip(*reason);
                 }
                 _ if is_other && let Some(reason) = self.moved_from_skipped(found, began) => {
-                    return Some(reason);
+                    return Treatment::Skip(reason);
                 }
-                Some(Kind::File { .. } | Kind::Link(_) | Kind::Folder(_)) => return None,
+                Some(Kind::File { .. } | Kind::Link(_) | Kind::Folder(_)) => {
+                    return Treatment::Follow { is_ignored: old.is_some_and(|old| old.is_ignored) };
+                }
                 Some(Kind::Skipped(..)) | None => {}
             }
         }
-        if is_ignored() {
-            return Some(Reason::Ignored);
+        match is_ignored() {
+            false if is_past_limit() => Treatment::Skip(Reason::TooLarge),
+            true if is_cache(path, found.is_dir()) => Treatment::Skip(Reason::Cache),
+            true if !around.is_admitted && !self.allowance.admits(path, found) => {
+                Treatment::Skip(Reason::Ignored)
+            }
+            is_ignored => Treatment::Follow { is_ignored },
         }
-        is_past_limit().then_some(Reason::TooLarge)
     }
 
     /// Such a file is new at its path, yet to delete it would destroy something older than the command.

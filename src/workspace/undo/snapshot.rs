@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -14,9 +15,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::cipher::Cipher;
 use super::content_id::ContentId;
+use super::ignored::Search;
+use super::others::{Inbox, Others};
 use super::repository::Blobs;
 use super::scan::{LAG, Scan};
-use super::state::{COPY_LIMIT, Difference, Reason, unless_missing};
+use super::state::{Author, COPY_LIMIT, Difference, Reason, unless_missing};
 use super::store::Store;
 use super::tree::{Kind, Node, Stamp, compare};
 use super::{Privacy, SNAPSHOTS, fault};
@@ -38,8 +41,7 @@ const RESERVE: usize = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "the project has over {MAX_FILES} files, or {} GiB that git does not hold and no ignore file excludes, so \
-     only the changes of the file tools are kept",
+    "the project has over {MAX_FILES} files, or {} GiB that git does not hold and no ignore file excludes",
     MAX_BYTES >> 30
 )]
 pub struct TooLarge;
@@ -48,10 +50,11 @@ pub struct Snapshot {
     project: PathBuf,
     cwd: PathBuf,
     data: PathBuf,
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// Shared while any tiller relies on the store.
     lock: File,
     pub store: Store,
+    pub inbox: Inbox,
     root: Option<Node>,
     scanned: SystemTime,
     unsaved: bool,
@@ -72,13 +75,17 @@ impl Snapshot {
         }
         let root = fs::read(folder.join("tree")).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
         _ = fs::write(folder.join("reserve"), vec![0; RESERVE]);
+        let inbox = Others::new(&places.data)
+            .listen()
+            .with_context(|| format!("cannot write {}", folder.display()))?;
         let [project, cwd, data] = [&places.project, &places.cwd, &places.data].map(|path| resolve(path));
-        Ok(Self { project, cwd, data, folder, lock, store, root, scanned: UNIX_EPOCH, unsaved: false })
+        Ok(Self { project, cwd, data, folder, lock, store, inbox, root, scanned: UNIX_EPOCH, unsaved: false })
     }
 
     /// Before a command: makes sure of every file's content, or fails.
     pub fn refresh(&mut self, privacy: &Privacy, cancel: &CancellationToken) -> Result<()> {
         let began = SystemTime::now();
+        self.inbox.take()?;
         let (mut root, files) = self.scan(privacy, cancel, None)?;
         ensure!(files <= MAX_FILES, TooLarge);
         if cancel.is_cancelled() {
@@ -116,9 +123,28 @@ impl Snapshot {
         }
         let mut found = Vec::new();
         compare(Path::new(""), self.root.as_ref(), root.as_ref(), &mut found);
+        let by_others = self.inbox.take()?;
+        for difference in found.iter_mut().filter(|it| by_others.contains(&it.path)) {
+            difference.by = Author::OtherTiller;
+        }
         self.unsaved |= !found.is_empty();
         (self.root, self.scanned) = (root, began);
         Ok(found)
+    }
+
+    /// Those that were there before commands ran at these `times`, and in which something changed then.
+    pub fn changed_ignored_folders(&self, times: &[Range<SystemTime>]) -> Vec<Difference> {
+        let mut folders = Vec::new();
+        if let Some(root) = &self.root {
+            root.ignored_folders(Path::new(""), &mut folders);
+        }
+        let began =
+            times.first().and_then(|first| first.start.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
+        folders.retain(|(folder, identity)| {
+            let search = Search { times, data: &self.data, searched: Default::default() };
+            i128::from(identity.time) < began.as_nanos() as i128 && search.finds_change_in(folder)
+        });
+        folders.iter().map(|(folder, _)| Difference::within(folder, Reason::Ignored)).collect()
     }
 
     fn scan(
@@ -186,7 +212,12 @@ impl Snapshot {
                 node.skip(Reason::TooLarge);
                 return Ok(());
             }
-            self.store.keep(id, &bytes, &privacy.secrets)?;
+            if !node.is_ignored {
+                self.store.keep(id, &bytes, &privacy.secrets)?;
+            } else if !self.store.has_whole_copy(id, bytes.len()) {
+                // It may well hold a key that tiller does not know.
+                self.store.keep_encrypted(id, &bytes)?;
+            }
         }
         node.stamp.size = bytes.len() as u64;
         node.kind = Kind::File { id: Some(id), current: is_settled(node.stamp, now) };

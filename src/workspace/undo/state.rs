@@ -43,12 +43,16 @@ pub enum Reason {
     Unreadable,
     Special,
     MovedIn,
+    /// Ignored, and made again by the program that needs it.
+    Cache,
+    /// A `.git` that the turn destroyed, or what was left of it.
+    History,
 }
 
 impl Reason {
     pub fn explain(self) -> &'static str {
         match self {
-            Self::Ignored => "it is ignored, so no copy was kept",
+            Self::Ignored => "it is ignored and large, so no copy was kept",
             Self::Repository => "undo does not touch git's own files",
             Self::Denied => "a rule denies reading it, so no copy was kept",
             Self::TooLarge => "it is too large, so no copy was kept",
@@ -56,7 +60,14 @@ impl Reason {
             Self::Unreadable => "it could not be read, so no copy was kept",
             Self::Special => "it is a pipe, a socket or a device",
             Self::MovedIn => "it was moved here from a place that undo does not see",
+            Self::Cache => "it is a cache or a log",
+            Self::History => "it is git's history, which only goes back as a whole",
         }
+    }
+
+    /// Whether undo may move such a thing out of the project, to the session's folder.
+    pub fn is_set_aside(self) -> bool {
+        matches!(self, Self::TooLarge | Self::NoRoom | Self::Unreadable | Self::History)
     }
 }
 
@@ -121,6 +132,10 @@ impl State {
         if let Self::File { id, size, .. } = self { Some((*id, *size)) } else { None }
     }
 
+    pub fn identity(&self) -> Option<Identity> {
+        if let Self::Skipped(_, identity) = self { Some(*identity) } else { None }
+    }
+
     pub fn is_folder(&self) -> bool {
         matches!(self, Self::Folder { .. })
     }
@@ -161,6 +176,33 @@ impl State {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Author {
+    FileTool,
+    /// Or a job during the turn, or whoever else was at work then. Earlier records name no author.
+    #[default]
+    Command,
+    /// After the turn, while a job ran.
+    JobOrUser,
+    OtherTiller,
+}
+
+impl Author {
+    pub fn is_the_turn(self) -> bool {
+        matches!(self, Self::FileTool | Self::Command)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::FileTool => "an edit",
+            Self::Command => "a command",
+            Self::JobOrUser => "a job or you, after the turn",
+            Self::OtherTiller => "another tiller",
+        }
+    }
+}
+
 /// What happened at one path.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Difference {
@@ -174,11 +216,52 @@ pub struct Difference {
     pub interleaved: bool,
     /// The user took this file back alone.
     pub taken_back: bool,
+    #[serde(default)]
+    pub by: Author,
+    /// The turn's last undo left it out, and so its redo does too.
+    #[serde(default)]
+    pub spared: bool,
+    /// Its content may well be secret, and is never shown.
+    #[serde(default)]
+    pub is_ignored: bool,
+    /// When an ignored file was last modified, in nanoseconds. With a later time, an old build would pass for new.
+    #[serde(default)]
+    pub time_before: Option<i64>,
 }
 
 impl Difference {
     pub fn new(path: PathBuf, before: State, after: State, links: u64) -> Self {
-        Self { path, before, after, links, interleaved: false, taken_back: false }
+        Self {
+            path,
+            before,
+            after,
+            links,
+            interleaved: false,
+            taken_back: false,
+            by: Author::Command,
+            spared: false,
+            is_ignored: false,
+            time_before: None,
+        }
+    }
+
+    /// For a folder whose content may have changed unseen.
+    pub fn within(folder: &Path, reason: Reason) -> Self {
+        let unknown = State::Skipped(reason, Identity::default());
+        Self::new(folder.join("*"), unknown.clone(), unknown, 0)
+    }
+
+    pub fn verb(&self) -> &'static str {
+        match (&self.before, &self.after) {
+            (State::Absent, _) => "created",
+            (_, State::Absent) => "deleted",
+            _ => "changed",
+        }
+    }
+
+    /// Only a folder came, went or changed its mode.
+    pub fn is_folder(&self) -> bool {
+        [&self.before, &self.after].iter().all(|state| matches!(state, State::Absent | State::Folder { .. }))
     }
 
     /// Something may have happened, but it could not be seen.
@@ -189,10 +272,8 @@ impl Difference {
     /// A cache that appeared or a log that grew. A turn that did no more is not worth an undo.
     pub fn is_incidental(&self) -> bool {
         match (&self.before, &self.after) {
-            (State::Absent, State::Skipped(Reason::Ignored | Reason::Special, _)) => true,
-            (State::Skipped(_, old), State::Skipped(Reason::Ignored, new)) => {
-                old.inode == new.inode && old.size < new.size
-            }
+            (State::Absent, State::Skipped(Reason::Special, _))
+            | (State::Absent | State::Skipped(..), State::Skipped(Reason::Cache, _)) => true,
             _ => false,
         }
     }

@@ -51,16 +51,18 @@ impl Store {
         self.files(id).iter().any(|file| file.exists())
     }
 
+    /// The size tells a copy that a power cut left empty.
+    pub fn has_whole_copy(&self, id: ContentId, size: usize) -> bool {
+        self.files(id).iter().any(|file| file.metadata().is_ok_and(|file| file.len() == size as u64))
+    }
+
     pub fn keep(&self, id: ContentId, bytes: &[u8], secrets: &Secrets) -> io::Result<()> {
-        // The size tells a copy that a power cut left empty.
-        let is_whole = |file: &PathBuf| file.metadata().is_ok_and(|file| file.len() == bytes.len() as u64);
-        let files = self.files(id);
-        if files.iter().any(is_whole) {
+        if self.has_whole_copy(id, bytes.len()) {
             return Ok(());
         }
         let text = String::from_utf8_lossy(bytes);
         if secrets.redact(&text) == text {
-            self.write(&files[0], bytes)
+            self.write(&self.files(id)[0], bytes)
         } else {
             self.keep_encrypted(id, bytes)
         }

@@ -5,6 +5,7 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 
 use super::content_id::ContentId;
@@ -20,6 +21,9 @@ pub struct Node {
     pub mode: u32,
     pub links: u64,
     pub kind: Kind,
+    /// It is followed all the same, since it is small. Each scan finds this out anew.
+    #[serde(skip)]
+    pub is_ignored: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,7 +61,14 @@ impl Stamp {
 
 impl Node {
     pub fn new(name: PathBuf, found: &Metadata, kind: Kind) -> Self {
-        Self { name, stamp: Stamp::of(found), mode: found.mode(), links: found.nlink(), kind }
+        Self {
+            name,
+            stamp: Stamp::of(found),
+            mode: found.mode(),
+            links: found.nlink(),
+            kind,
+            is_ignored: false,
+        }
     }
 
     pub fn children(&self) -> &[Node] {
@@ -86,6 +97,20 @@ impl Node {
             for child in children {
                 child.unread(&path, found);
             }
+        }
+    }
+
+    /// Adds the ignored folders that are not followed.
+    pub fn ignored_folders(&self, folder: &Path, found: &mut Vec<(PathBuf, Identity)>) {
+        match &self.kind {
+            Kind::Skipped(Reason::Ignored, identity) if FileType::from_raw_mode(self.mode as _).is_dir() => {
+                found.push((folder.join(&self.name), *identity));
+            }
+            Kind::Folder(Some(children)) => {
+                let path = folder.join(&self.name);
+                children.iter().for_each(|child| child.ignored_folders(&path, found));
+            }
+            _ => {}
         }
     }
 
@@ -129,12 +154,14 @@ pub fn compare(folder: &Path, old: Option<&Node>, new: Option<&Node>, found: &mu
     if !before.is_same(&after) {
         let links =
             both.filter(|(old, new)| old.stamp.inode == new.stamp.inode).map_or(0, |(old, _)| old.links);
-        found.push(Difference::new(path(), before, after, links));
+        let is_ignored = [old, new].into_iter().flatten().any(|node| node.is_ignored);
+        let time_before =
+            old.filter(|_| is_ignored && before.content().is_some()).map(|old| old.stamp.modified);
+        found.push(Difference { is_ignored, time_before, ..Difference::new(path(), before, after, links) });
     }
     if old.is_some_and(Node::is_unlisted) || new.is_some_and(Node::is_unlisted) {
         if !untouched {
-            let unknown = State::Skipped(Reason::Unreadable, Identity::default());
-            found.push(Difference::new(path().join("*"), unknown.clone(), unknown, 0));
+            found.push(Difference::within(&path(), Reason::Unreadable));
         }
         return;
     }

@@ -3,25 +3,17 @@
 use std::fs;
 use std::path::Path;
 
+use super::super::content_id::ContentId;
 use super::super::scan::LAG;
-use super::super::{Checkpoints, Restored};
-use super::{COMMIT, Item, KEY, Session, list};
+use super::{COMMIT, Item, KEY, Session, left, list};
 
 impl Session {
-    fn undo(&self) -> Restored {
-        self.checkpoints.journal.undo().unwrap().unwrap()
-    }
-
     /// Whether some file in the data folder starts with or holds this text.
     fn has_copied(&self, text: &str) -> bool {
         list(&self.places.data)
             .values()
             .any(|item| matches!(item, Item::File(start, ..) if start.contains(text)))
     }
-}
-
-fn left(restored: &Restored) -> Vec<&str> {
-    restored.left.iter().map(|(path, _)| path.as_str()).collect()
 }
 
 #[test]
@@ -33,11 +25,14 @@ fn what_git_holds_is_not_copied_and_outlives_the_repository() {
         let before = session.listing();
         session.turn("touch first");
         assert!(session.has_copied("edited since") && !session.has_copied("committed"));
-        session.turn("rm -rf .git src first");
+        session.begin_turn();
+        session.command(|session| session.sh("rm -rf .git src first"));
+        session.checkpoints.end_turn();
         fs::remove_dir_all(session.places.data.join("snapshots")).unwrap();
 
         let restored = session.undo();
-        assert_eq!(left(&restored), [".git"]);
+        assert!(restored.left.is_empty() && restored.moved_head.is_none(), "{restored:?}");
+        session.sh("git fsck --no-dangling; git log");
         session.undo();
         assert_eq!(session.listing(), before);
     }
@@ -60,7 +55,7 @@ fn a_file_that_differs_from_its_blob_is_copied() {
 #[test]
 fn what_has_no_copy_is_moved_back_and_never_deleted() {
     let mut session = Session::new();
-    session.sh("printf 'cache\n.env\n' > .gitignore; mkdir -p app/cache; echo c > app/cache/c; echo e > .env
+    session.sh("printf 'cache\n.env\n' > .gitignore; mkdir -p app/cache; truncate -s 2M app/cache/c .env
         echo download > ../outside; echo s > secret; truncate -s 9M large");
     std::thread::sleep(3 * LAG);
     let mut before = session.listing();
@@ -101,26 +96,16 @@ fn what_undo_discards_can_be_had_back_after_later_turns() {
 }
 
 #[test]
-fn a_kill_costs_only_the_running_call() {
-    let mut session = Session::new();
-    session.sh("echo one > a; echo two > b");
-    session.begin_turn();
-    session.command(|session| session.sh("rm a"));
-    session.checkpoints.before_command(session.privacy.clone(), &Default::default());
-    session.checkpoints = Checkpoints::new(&session.places, &session.places.data.join("session"));
-    assert_eq!(session.undo().files, ["a"]);
-    assert_eq!(session.read("a").unwrap(), "one\n");
-}
-
-#[test]
 fn a_command_that_outgrows_the_limit_is_undone_and_the_next_is_told() {
     let mut session = Session::new();
     session.sh("echo precious > a");
     let before = session.listing();
     session.turn("rm a; for n in $(seq 140); do truncate -s 8M $n; done");
     session.begin_turn();
-    session.command(|_| ());
-    assert!(session.checkpoints.end_turn().unwrap().contains("the project has over"));
+    let mut warn = || session.checkpoints.before_command(session.privacy.clone(), &Default::default());
+    assert!(warn().unwrap().contains("the project has over") && warn().is_none());
+    session.checkpoints.end_turn();
+    assert!(session.undo().gaps[0].contains("the project has over") && !session.path("a").exists());
     session.undo();
     assert_eq!(session.listing(), before);
 }
@@ -128,9 +113,9 @@ fn a_command_that_outgrows_the_limit_is_undone_and_the_next_is_told() {
 #[test]
 fn a_turn_that_only_fills_a_cache_is_passed_over() {
     let mut session = Session::new();
-    session.sh("printf 'cache\nlog\n' > .gitignore; echo start > log");
+    session.sh("printf 'target\n*.log\n' > .gitignore; echo start > a.log");
     session.turn("echo made > file");
-    assert_eq!(session.turn("mkdir cache; echo more >> log").total, 0);
+    assert_eq!(session.turn("mkdir target; touch target/CACHEDIR.TAG; echo more >> a.log").total, 0);
     assert_eq!(session.undo().files, ["file"]);
 }
 
@@ -141,7 +126,7 @@ fn the_folder_that_tiller_runs_in_is_followed_even_if_ignored() {
         session.sh(&format!("git init -q; echo '{pattern}' > .gitignore; mkdir app; cd app"));
         session.sh("cd app; echo precious > a; echo out > .gitignore; echo built > out");
         session.places.cwd = session.path("app");
-        session.checkpoints = Checkpoints::new(&session.places, &session.places.data.join("session"));
+        session.reopen();
         let found = crate::workspace::walker(&session.places.cwd).build().flatten().skip(1);
         let mut names: Vec<_> = found.map(|entry| entry.file_name().to_owned()).collect();
         names.sort();
@@ -154,7 +139,7 @@ fn the_folder_that_tiller_runs_in_is_followed_even_if_ignored() {
 
 #[test]
 fn a_journal_of_the_first_format_is_undone_and_redone() {
-    let session = Session::new();
+    let mut session = Session::new();
     session.sh("echo new > edited; mkdir folder; echo made > folder/made; ln -s edited link; chmod 644 edited folder/made");
     let journal = session.places.data.join("session/snapshots");
     fs::create_dir_all(journal.join("objects")).unwrap();
@@ -173,4 +158,92 @@ fn a_journal_of_the_first_format_is_undone_and_redone() {
     assert_eq!(session.listing(), [("edited".into(), file("old\n")), ("gone".into(), file("gone\n"))].into());
     session.checkpoints.journal.redo().unwrap();
     assert_eq!(session.listing(), after);
+}
+
+#[test]
+fn a_journal_of_the_second_format_is_listed_undone_and_redone() {
+    let mut session = Session::new();
+    session.sh("echo new > edited; mkdir folder; echo made > folder/made; chmod 644 edited folder/made; chmod 755 folder");
+    let journal = session.places.data.join("session/snapshots");
+    fs::create_dir_all(journal.join("objects")).unwrap();
+    for content in ["old\n", "new\n", "made\n"] {
+        fs::write(journal.join("objects").join(ContentId::of(content.as_bytes()).to_string()), content)
+            .unwrap();
+    }
+    let record = include_str!("../../../../tests/data/undo-format-2.json");
+    fs::write(journal.join("2.json"), record.replace("/project", session.places.project.to_str().unwrap()))
+        .unwrap();
+    let after = session.listing();
+
+    assert_eq!(session.checkpoints.journal.preview().unwrap().unwrap().files.len(), 2);
+    assert_eq!(session.undo().files, ["edited", "folder/made"]);
+    assert_eq!(session.listing(), [("edited".into(), Item::File("old\n".to_owned(), 4, 0o644))].into());
+    session.checkpoints.journal.redo().unwrap();
+    assert_eq!(session.listing(), after);
+}
+
+#[test]
+fn small_ignored_files_come_back_with_their_times_and_are_never_in_the_clear() {
+    let mut session = Session::new();
+    session.sh(&format!("printf '.env\n.idea\n*.o\n' > .gitignore; echo sample > example; {COMMIT}
+        echo private words > .env; mkdir -p .idea/deep; echo private too > .idea/deep/a; touch -t 202001010000 .env"));
+    session.sh("for n in $(seq 1100); do : > $n.o; done");
+    let time = |session: &Session| session.path(".env").metadata().unwrap().modified().unwrap();
+    let before = time(&session);
+    for command in ["cp example .env", "echo more >> .env", "git clean -fdxq"] {
+        assert!(!session.turn(command).diff.contains("private"));
+        assert!(!session.checkpoints.journal.review().unwrap().diff.contains("private"));
+        session.undo();
+        assert_eq!((session.read(".env").unwrap(), time(&session)), ("private words\n".to_owned(), before));
+        assert_eq!(session.read(".idea/deep/a").unwrap(), "private too\n");
+    }
+    assert!(!session.has_copied("private"));
+}
+
+#[test]
+fn a_history_that_was_destroyed_comes_back() {
+    let start_again = "rm -rf .git; git init -q; git -c user.name=B -c user.email=b@example.com commit -q --allow-empty -m y";
+    for command in
+        ["rm -rf .git", "rm -rf .git/objects/*", "find .git -type f ! -name config -delete", start_again]
+    {
+        let mut session = Session::new();
+        session.sh(&format!("echo one > a; {COMMIT}"));
+        session.turn(&format!("git gc -q; echo two > a; {COMMIT}"));
+        session.begin_turn();
+        session.command(|session| session.sh(command));
+        assert!(session.checkpoints.end_turn().unwrap().contains("git's history"), "{command}");
+        assert_eq!(session.undo().files, [".git"], "{command}");
+        session.sh("git fsck --no-dangling; test $(git show HEAD~:a) = one; git diff --quiet HEAD");
+    }
+}
+
+#[test]
+fn a_folder_without_a_copy_is_moved_back_from_wherever_it_went() {
+    // Onto an empty folder, and after a file tool has written in it.
+    for (written, command) in [("other", "rmdir empty; mv big empty"), ("big/new", "mv big moved")] {
+        let mut session = Session::new();
+        session.sh("echo big > .gitignore; mkdir big empty; truncate -s 2M big/file");
+        let before = session.listing();
+        session.begin_turn();
+        session.write(written, "new");
+        session.command(|session| session.sh(command));
+        session.checkpoints.end_turn();
+        session.undo();
+        let mut now = session.listing();
+        now.remove(Path::new("big/new"));
+        assert_eq!(now, before, "{command}");
+        session.checkpoints.journal.redo().unwrap();
+        assert!(!session.path("big").exists(), "{command}");
+    }
+}
+
+#[test]
+fn a_write_through_a_hard_link_is_taken_back_under_both_names() {
+    let mut session = Session::new();
+    session.sh("echo old > a; ln a b");
+    session.begin_turn();
+    session.write("a", "new");
+    session.checkpoints.end_turn();
+    assert_eq!(session.undo().files, ["a", "b"]);
+    assert_eq!(session.read("b").unwrap(), "old\n");
 }

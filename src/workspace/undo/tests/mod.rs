@@ -1,6 +1,7 @@
 //! Undo without the rest of tiller, so that thousands of cases and every fault can be tried.
 
 mod cases;
+mod gaps;
 mod model;
 mod saving;
 
@@ -14,7 +15,7 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use super::{Checkpoints, Privacy};
+use super::{Checkpoints, FileWrite, Privacy, Restored};
 use crate::session::{ChangedFiles, EntryId};
 use crate::settings::{Places, Secrets};
 
@@ -92,10 +93,30 @@ impl Session {
         changed
     }
 
+    /// As a file tool does.
+    fn write(&mut self, name: &str, text: &str) {
+        let (path, old) = (self.path(name), self.read(name).map(String::into_bytes));
+        let write = FileWrite { path, old, new: Some(text.into()), mode: None };
+        self.checkpoints.save(vec![write], &self.privacy).unwrap();
+    }
+
+    fn undo(&mut self) -> Restored {
+        self.checkpoints.with_journal(|journal| journal.undo()).unwrap().unwrap()
+    }
+
+    /// As a new tiller does that resumes it.
+    fn reopen(&mut self) {
+        self.checkpoints = Checkpoints::new(&self.places, &self.places.data.join("session"));
+    }
+
     /// All of the project but `.git`.
     fn listing(&self) -> Listing {
         list(&self.places.project)
     }
+}
+
+fn left(restored: &Restored) -> Vec<&str> {
+    restored.left.iter().map(|(path, _)| path.as_str()).collect()
 }
 
 fn list(root: &Path) -> Listing {

@@ -1,0 +1,101 @@
+//! What an undo would take back, for the user to choose from.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::journal::Journal;
+use super::record::{Record, Status};
+use super::state::{Author, Difference, Reason, State};
+use crate::session::EntryId;
+
+#[derive(Clone, Debug)]
+pub struct Preview {
+    pub turn: EntryId,
+    pub files: Vec<PreviewedFile>,
+    /// What has changed and has no copy.
+    pub lost: Vec<String>,
+    /// What was not recorded.
+    pub gap: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PreviewedFile {
+    pub path: PathBuf,
+    pub shown: String,
+    /// What happened to it, and by whom.
+    pub note: String,
+    /// It is taken back unless the user says otherwise.
+    pub is_ticked: bool,
+}
+
+impl Journal {
+    /// `None` if there is nothing to choose: the file tools alone changed files, or none can be taken back.
+    pub fn preview(&self) -> Result<Option<Preview>> {
+        let Some(record) = self.last_undoable()?.filter(|it| it.status == Status::Applied) else {
+            return Ok(None);
+        };
+        let (choices, lost) = record.choices();
+        if choices.is_empty() || (record.gap.is_none() && choices.iter().all(|it| it.by == Author::FileTool))
+        {
+            return Ok(None);
+        }
+        let file = |it: &Difference| PreviewedFile {
+            path: it.path.clone(),
+            shown: self.shown(&it.path),
+            note: format!("{} by {}", it.verb(), it.by.name()),
+            is_ticked: it.by.is_the_turn(),
+        };
+        let (files, lost) = (choices.into_iter().map(file), lost.into_iter().map(|it| self.shown(&it.path)));
+        Ok(Some(Preview {
+            turn: record.turn,
+            files: files.collect(),
+            lost: lost.collect(),
+            gap: record.gap.clone(),
+        }))
+    }
+}
+
+impl Record {
+    /// What can be taken back, and what is lost. A folder goes by what is in it.
+    fn choices(&self) -> (Vec<&Difference>, Vec<&Difference>) {
+        let mut all =
+            Vec::from_iter(self.differences.iter().filter(|it| !it.taken_back && !it.is_incidental()));
+        let parents: HashSet<_> = all.iter().filter_map(|it| it.path.parent()).collect();
+        let identities = |state: fn(&Difference) -> &State| -> HashSet<_> {
+            self.differences
+                .iter()
+                .filter(|it| !it.is_unknown())
+                .filter_map(|it| state(it).identity())
+                .collect()
+        };
+        let (before, after) = (identities(|it| &it.before), identities(|it| &it.after));
+        all.retain(|it| !(it.is_folder() && parents.contains(it.path.as_path())));
+        // What has no copy can still be moved back.
+        all.into_iter().partition(|it| match (&it.before, &it.after) {
+            (State::Skipped(reason, identity), _) => *reason == Reason::History || after.contains(identity),
+            (State::Absent, State::Skipped(reason, identity)) => {
+                reason.is_set_aside() || before.contains(identity)
+            }
+            _ => true,
+        })
+    }
+
+    /// Leaves out of the undo what is not among `chosen`, or else what is not the turn's own work.
+    pub(super) fn choose(&mut self, chosen: Option<&HashSet<PathBuf>>) {
+        let is_chosen =
+            |it: &&Difference| chosen.map_or(it.by.is_the_turn(), |chosen| chosen.contains(&it.path));
+        let (taken, spared): (Vec<_>, Vec<_>) = self.choices().0.into_iter().partition(is_chosen);
+        let with_folders = |differences: &[&Difference]| -> HashSet<PathBuf> {
+            let paths: HashSet<&Path> = differences.iter().flat_map(|it| it.path.ancestors()).collect();
+            paths.into_iter().map(Path::to_owned).collect()
+        };
+        let (taken, spared) = (with_folders(&taken), with_folders(&spared));
+        for it in &mut self.differences {
+            // A new folder has to stay for one file that does.
+            let is_needed = !it.is_folder() || it.before == State::Absent || !taken.contains(&it.path);
+            it.spared = spared.contains(&it.path) && is_needed;
+        }
+    }
+}
