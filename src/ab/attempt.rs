@@ -12,8 +12,6 @@ use crate::accounting::Ledger;
 use crate::session::{Body, Log, Store, create_private_folder};
 use crate::steering::is_measure;
 
-/// In the data folder, beside the experiments: a run may read its own output here, but nothing there.
-pub(super) const UNDER_WAY: &str = "ab-running";
 /// How long a run that was told to end may take.
 pub(super) const GRACE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(20);
@@ -52,6 +50,10 @@ impl Attempt {
     /// `None` until the run has logged something.
     pub fn log_path(&self) -> Option<PathBuf> {
         Store::new(&self.folder).paths().pop()
+    }
+
+    pub fn session_id(&self) -> Option<String> {
+        Some(self.log_path()?.file_stem()?.to_string_lossy().into_owned())
     }
 
     pub fn note_process(&self, pid: Pid) -> Result<()> {

@@ -6,10 +6,10 @@ use std::{env, fs};
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::attempt::UNDER_WAY;
 use super::site::Site;
 use super::{Plan, Scenario};
 use crate::provider::Client;
+use crate::session::UNDER_WAY;
 use crate::settings::{Layers, Rule, Settings};
 use crate::workspace::resolve;
 

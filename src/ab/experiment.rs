@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::Plan;
-use super::attempt::{Attempt, UNDER_WAY};
+use super::attempt::Attempt;
 use super::run::{Arm, Run};
-use crate::session::{Lines, Log, Store, create_private_folder};
+use crate::agent::SharedCap;
+use crate::session::{Lines, Log, Store, UNDER_WAY, create_private_folder};
 
 const PLAN: &str = "plan.json";
 const RESULTS: &str = "results.jsonl";
@@ -78,7 +79,9 @@ impl Experiment {
         for attempt in Attempt::all_in(&self.under_way) {
             attempt.end_process().await;
             match attempt.log_path().and_then(|path| Log::read(&path).ok()) {
-                Some(log) => self.record(attempt.tally(&log, &self.plan.flag), attempt)?,
+                Some(log) => {
+                    self.record(attempt.tally(&log.with_missing_reply(), &self.plan.flag), attempt)?
+                }
                 None => attempt.archive(&self.folder.join("sessions"))?,
             }
         }
@@ -100,9 +103,12 @@ impl Experiment {
         self.remaining().next().is_none()
     }
 
-    /// Includes the attempts that do not count.
-    pub(super) fn spent_usd(&self) -> f64 {
-        self.runs.iter().filter_map(|run| run.cost_usd).sum()
+    /// What is left of the cap for the runs to come. The attempts that do not count have spent of it too.
+    pub(super) fn share_cap(&self, cap_usd: f64) -> Result<SharedCap> {
+        SharedCap::create(
+            &self.folder,
+            cap_usd - self.runs.iter().filter_map(|run| run.cost_usd).sum::<f64>(),
+        )
     }
 }
 

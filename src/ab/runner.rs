@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -68,31 +68,26 @@ impl Runner<'_> {
             .with_style(style.unwrap_or(ProgressStyle::default_bar()));
         bar.enable_steady_tick(std::time::Duration::from_secs(1));
         let bench = self.bench;
+        let cap = &self.experiment.share_cap(self.cap_usd)?;
         let mut running = FuturesUnordered::new();
-        // What the runs under way may still spend.
-        let mut reserved_usd = 0.0;
         loop {
             while running.len() < self.jobs && queue.stop.is_none() && !bench.cancel.is_cancelled() {
-                let free_slots = (self.jobs - running.len()).min(queue.waiting.len());
                 let Some((pair, arm)) = queue.waiting.pop_front() else { break };
-                let allowance =
-                    (self.cap_usd - self.experiment.spent_usd() - reserved_usd) / free_slots as f64;
-                if allowance <= 0.0 {
-                    queue.stop = Some(anyhow!(CAP_REACHED));
-                    break;
-                }
-                match self.experiment.begin_attempt(pair, arm) {
+                let attempt = cap.is_reached().and_then(|is_reached| {
+                    ensure!(!is_reached, CAP_REACHED);
+                    self.experiment.begin_attempt(pair, arm)
+                });
+                match attempt {
                     Ok(attempt) => {
-                        reserved_usd += allowance;
-                        running.push(async move {
-                            (allowance, Trial::run(bench, &attempt, allowance).await, attempt)
-                        });
+                        running.push(async move { (Trial::run(bench, &attempt, cap).await, attempt) })
                     }
                     Err(error) => queue.stop = Some(error),
                 }
             }
-            let Some((allowance, run, attempt)) = running.next().await else { break };
-            reserved_usd -= allowance;
+            let Some((run, attempt)) = running.next().await else { break };
+            if let Some(Err(error)) = attempt.session_id().map(|session| cap.settle(&session)) {
+                queue.stop.get_or_insert(error);
+            }
             let saved = run.and_then(|run| {
                 bar.suspend(|| (self.print_stderr)(&progress(&run, &bench.plan)));
                 queue.record(&run);

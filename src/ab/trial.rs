@@ -10,6 +10,7 @@ use super::bench::Bench;
 use super::child::{Child, Turn};
 use super::run::{CAP_REACHED, Run, Status};
 use super::site::Site;
+use crate::agent::SharedCap;
 use crate::session::{Body, Log, Outcome, Stop};
 use crate::settings::{Settings, edit_file};
 use crate::text::one_line;
@@ -17,20 +18,18 @@ use crate::text::one_line;
 pub(super) struct Trial<'a> {
     bench: &'a Bench,
     attempt: &'a Attempt,
-    /// The most that the experiment can spare for this run.
-    allowance_usd: f64,
     settings: Settings,
     site: Site<'a>,
 }
 
 impl<'a> Trial<'a> {
-    pub async fn run(bench: &'a Bench, attempt: &'a Attempt, allowance_usd: f64) -> Result<Run> {
+    pub async fn run(bench: &'a Bench, attempt: &'a Attempt, cap: &SharedCap) -> Result<Run> {
         let Bench { plan, yolo, cancel, .. } = bench;
         let (scenario, layers) = &bench.scenarios[plan.task_index(attempt.pair)];
         let site = Site::new(scenario, plan.fixture_seed(attempt.pair), layers, *yolo, cancel)?;
-        let trial =
-            Self { bench, attempt, allowance_usd, settings: bench.settings(attempt.pair, &site)?, site };
+        let trial = Self { bench, attempt, settings: bench.settings(attempt.pair, &site)?, site };
         trial.configure()?;
+        cap.extend_to(&trial.site.places.data)?;
         trial.run_and_judge().await
     }
 
@@ -79,8 +78,9 @@ impl<'a> Trial<'a> {
             toml::Table::try_from(&self.settings)?.into_iter().filter(|(_, value)| !value.is_table());
         let flag = plan.value(self.attempt.arm).map(|value| format!("{}={value}", plan.flag));
         let flag = plan.own_files.instead_of_flag().filter(|_| self.is_on()).or(flag);
-        let cap = format!("max_cost_usd={:?}", self.own_cap_usd().min(self.allowance_usd));
-        Ok(shared.map(|(key, value)| format!("{key}={value}")).chain(flag).chain([cap]).collect())
+        // Without a price, tokens are compared.
+        let unpriced = "cap_needs_price=false".to_owned();
+        Ok(shared.map(|(key, value)| format!("{key}={value}")).chain(flag).chain([unpriced]).collect())
     }
 
     /// Gives each prompt in turn. Returns the run, not yet judged, and its last answer.
@@ -110,12 +110,13 @@ impl<'a> Trial<'a> {
     fn record(&self, turn: &Turn) -> Result<Run> {
         let path =
             self.attempt.log_path().with_context(|| format!("a run could not start: {}", turn.complaint))?;
-        let log = Log::read(&path)?;
-        let (status, reason) = self.status(&log, turn);
-        Ok(Run { status, reason, ..self.attempt.tally(&log, &self.bench.plan.flag) })
+        let log = Log::read(&path)?.with_missing_reply();
+        let run = self.attempt.tally(&log, &self.bench.plan.flag);
+        let (status, reason) = self.status(&log, turn, run.cost_usd.unwrap_or_default());
+        Ok(Run { status, reason, ..run })
     }
 
-    fn status(&self, log: &Log, turn: &Turn) -> (Status, Option<String>) {
+    fn status(&self, log: &Log, turn: &Turn, spent_usd: f64) -> (Status, Option<String>) {
         let mut of_turn = log
             .entries
             .iter()
@@ -137,16 +138,15 @@ impl<'a> Trial<'a> {
             None | Some(Outcome::Interrupted) => {
                 (Status::Cut, format!("a run broke off. {}", turn.complaint))
             }
-            Some(Outcome::MaxCost) if self.allowance_usd < self.own_cap_usd() => {
-                (Status::Cut, CAP_REACHED.to_owned())
-            }
+            Some(Outcome::MaxCost) if spent_usd < self.own_cap_usd() => (Status::Cut, CAP_REACHED.to_owned()),
             // The agent passes a provider's failure on as it is, and adds to that of a full context window.
             Some(Outcome::Failed(reason)) if last_stop == Some(&Stop::Failed(reason.clone())) => {
                 (Status::ProviderFailure, reason.clone())
             }
-            Some(limit @ (Outcome::Failed(_) | Outcome::MaxCost | Outcome::MaxIterations)) => {
-                (Status::Limit, limit.to_string())
-            }
+            Some(
+                limit
+                @ (Outcome::Failed(_) | Outcome::MaxCost | Outcome::NoPrice(_) | Outcome::MaxIterations),
+            ) => (Status::Limit, limit.to_string()),
         };
         (status, Some(one_line(&reason, 300)))
     }

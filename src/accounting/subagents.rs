@@ -42,6 +42,7 @@ impl SubagentUse {
             Some(Outcome::Interrupted) => "stopped",
             Some(Outcome::MaxIterations) => "out of steps",
             Some(Outcome::MaxCost) => "at the cap",
+            Some(Outcome::NoPrice(_)) => "without a price",
             Some(Outcome::Failed(_)) => "failed",
         }
     }

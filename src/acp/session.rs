@@ -193,6 +193,7 @@ impl Turn {
                         Outcome::MaxIterations | Outcome::MaxCost => {
                             self.ending = Ok(StopReason::MaxTurnRequests)
                         }
+                        Outcome::NoPrice(_) => self.ending = Err(outcome.to_string()),
                         Outcome::Failed(_) if self.ending == Ok(StopReason::Refusal) => {}
                         Outcome::Failed(why) => self.ending = Err(why.clone()),
                     }

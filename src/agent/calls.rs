@@ -44,8 +44,11 @@ impl Agent {
         Ok(())
     }
 
-    /// Answers the calls that a crash left open. None is run again.
+    /// Bills the request and answers the calls that a crash left open. None is run again.
     pub(super) fn answer_crashed_calls(&mut self) -> Flow<()> {
+        if let Some(reply) = self.writer.log().missing_reply() {
+            self.log(Body::Reply(reply))?;
+        }
         let mut reports = self.recover_subagents()?;
         let log = self.writer.log();
         let settle = |call: &ToolCall| {

@@ -1,34 +1,40 @@
 //! What an agent and its sub-agents have to agree on at every moment, and so cannot wait for events to tell.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::accounting::Totals;
+use super::cap::Purse;
 use crate::session::{Body, Entry};
 
 #[derive(Default)]
 pub(super) struct Family {
     /// Of the whole session, for its one spending cap.
-    spent: Mutex<Totals>,
+    pub purse: Arc<Mutex<Purse>>,
+    /// The steps that the sub-agents of the present turn have begun.
+    subagent_steps: Mutex<u32>,
     /// The calls since the start, each with the name of the sub-agent that made it.
     callers: Mutex<HashMap<String, Option<String>>>,
 }
 
 impl Family {
-    pub fn start_from(&self, spent: Totals) {
-        *self.spent.lock() = spent;
-    }
-
-    /// A parent's copy of a sub-agent's bill is left out, since the sub-agent has noted it.
-    pub fn note(&self, entry: &Entry) {
-        if let Body::Reply(_) = entry.body {
-            self.spent.lock().apply(entry);
+    pub fn note(&self, entry: &Entry, is_parents: bool) {
+        self.purse.lock().note(entry);
+        if is_parents && matches!(&entry.body, Body::User(message) if !message.mid_turn) {
+            *self.subagent_steps.lock() = 0;
         }
     }
 
-    pub fn spent_usd(&self) -> f64 {
-        self.spent.lock().known_cost_usd
+    pub fn has_subagent_steps(&self, budget: u32) -> bool {
+        *self.subagent_steps.lock() < budget
+    }
+
+    /// Returns false if the budget has none left.
+    pub fn take_subagent_step(&self, budget: u32) -> bool {
+        let is_left = self.has_subagent_steps(budget);
+        *self.subagent_steps.lock() += u32::from(is_left);
+        is_left
     }
 
     /// Questions and refusals go by a call's id, so no two agents may use the same.

@@ -67,10 +67,16 @@ impl Agent {
         else {
             return Ok(());
         };
+        let Ok(Some(admission)) = self.try_admit(&tags) else { return Ok(()) };
         let (purpose, model) = (Purpose::Ping, prompt.model.clone());
         let (base, blocks) = self.folds.ledger.delta_to(&tags);
-        let request =
-            self.log_with_id(Body::Request(Request { purpose, model: model.clone(), base, blocks }))?;
+        let request = self.log_with_id(Body::Request(Request {
+            purpose,
+            model: model.clone(),
+            base,
+            blocks,
+            estimate: admission.estimate,
+        }))?;
         self.writer.keep_sent(request, &body)?;
 
         let (started, cancel) = (Instant::now(), self.cancel.child_token());

@@ -2,6 +2,7 @@
 
 mod archive;
 mod calls;
+mod cap;
 mod check;
 mod commands;
 mod compaction;
@@ -31,6 +32,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+pub use cap::SharedCap;
 pub use open::{Handle, Launch, OpenError, open};
 pub use protocol::{Activity, Command, Delta, Event, State};
 
@@ -239,7 +241,7 @@ impl Agent {
     fn log_with_id(&mut self, body: Body) -> Flow<EntryId> {
         let entry = self.writer.append(body)?;
         self.folds.apply(&entry);
-        self.family.note(&entry);
+        self.family.note(&entry, self.parent.is_none());
         self.emit(Event::Logged(entry.clone()));
         Ok(entry.id)
     }

@@ -93,7 +93,8 @@ impl Agent {
         let name = self.model.name.clone();
         let advice = format!("set `price` under [models.\"{name}\"]");
         if self.settings().max_cost_usd.is_some() {
-            if !mem::replace(&mut self.model.warned_of_cap, true) {
+            // Otherwise the first request is stopped, with its own words.
+            if !self.settings().cap_needs_price && !mem::replace(&mut self.model.warned_of_cap, true) {
                 let text =
                     format!("the price of {name} is unknown, so the cap max_cost_usd cannot hold; {advice}");
                 self.say(Level::Warning, text);

@@ -145,7 +145,7 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
     if let Err(outcome) = agent.answer_crashed_calls().and_then(|()| agent.note_crashed_command()) {
         news.push((Level::Error, outcome.to_string()));
     }
-    agent.family.start_from(agent.folds.ledger.with_subagents());
+    agent.open_purse();
     for (level, text) in news {
         agent.say(level, text);
     }

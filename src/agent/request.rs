@@ -94,10 +94,6 @@ impl Agent {
         self.rewrite(cause, Change::Setup(setup.into()))
     }
 
-    pub(super) fn is_at_cap(&self) -> bool {
-        self.settings().max_cost_usd.is_some_and(|cap| self.family.spent_usd() >= cap.0)
-    }
-
     /// Only once there is an image, so that a session without any has no rewrite for it.
     fn log_image_support(&mut self) -> Flow<()> {
         let (context, text_only) = (&self.folds.context, !self.model.client.takes_images());
@@ -120,17 +116,20 @@ impl Agent {
         purpose: Purpose,
         blocks: Vec<Block>,
     ) -> Flow<Result<Reply, Failure>> {
-        if self.is_at_cap() {
-            return Err(Outcome::MaxCost);
-        }
         let (prompt, tags) = self.folds.context.request(blocks).ok_or(Outcome::Interrupted)?;
         let client = self.model.client.clone();
+        let admission = self.admit(&tags).await?;
         let body = client.encode(&prompt, self.folds.context.workarounds());
         let (base, blocks) = self.folds.ledger.delta_to(&tags);
         let model = prompt.model.clone();
         self.last_sent = purpose.is_conversation().then_some((prompt, tags));
-        let request =
-            self.log_with_id(Body::Request(Request { purpose, model: model.clone(), base, blocks }))?;
+        let request = self.log_with_id(Body::Request(Request {
+            purpose,
+            model: model.clone(),
+            base,
+            blocks,
+            estimate: admission.estimate,
+        }))?;
         self.writer.keep_sent(request, &body)?;
 
         let started = Instant::now();

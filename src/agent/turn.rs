@@ -47,11 +47,14 @@ impl Agent {
             self.admit_waiting(true).await?;
             self.follow_touched_files().await?;
             self.log_guidance()?;
-            if self.folds.branch.turn.steps.len() >= self.settings().max_iterations.get() as usize {
+            if self.folds.branch.turn.steps.len() >= self.settings().max_iterations.get() as usize
+                || !self.take_shared_step()
+            {
                 return self.close_spent_turn().await;
             }
             let reply = self.ask(Purpose::Step).await?;
-            self.run_calls(&reply).await?;
+            let ran = self.run_calls(&reply).await;
+            ran.and(self.check_subagents_price())?;
             let nudged = self.steer()?;
             if reply.calls().next().is_none()
                 && !nudged

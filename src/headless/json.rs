@@ -232,7 +232,7 @@ impl Run {
             subtype: match self.outcome {
                 Outcome::Done => "success",
                 Outcome::MaxIterations => "error_max_turns",
-                Outcome::MaxCost => "error_max_budget_usd",
+                Outcome::MaxCost | Outcome::NoPrice(_) => "error_max_budget_usd",
                 Outcome::Interrupted | Outcome::Failed(_) => "error_during_execution",
             },
             is_error,

@@ -265,4 +265,9 @@ impl Client {
     pub fn bill(&self, attempt: &Attempt, estimated_prompt_tokens: u64) -> Option<Bill> {
         bill(attempt, estimated_prompt_tokens, self.terms(), Timestamp::now())
     }
+
+    /// What the input of a request would be billed, if the provider never said.
+    pub fn estimate(&self, prompt_tokens: u64, likely_cached: u64) -> Option<Bill> {
+        self.bill(&Attempt::unanswered(likely_cached), prompt_tokens)
+    }
 }

@@ -34,6 +34,13 @@ pub struct Attempt {
     pub(super) likely_cached: u64,
 }
 
+impl Attempt {
+    pub(super) fn unanswered(likely_cached: u64) -> Self {
+        let (parts, refusal, reported, output_tokens) = Default::default();
+        Self { parts, end: Ok(Stop::Interrupted), refusal, reported, output_tokens, likely_cached }
+    }
+}
+
 pub struct Assembler {
     reader: Box<dyn StreamReader>,
     parser: EventParser,

@@ -28,7 +28,7 @@ pub struct Listing {
 impl Listing {
     /// Newest first. A log that cannot be read is an error in its place, and spoils no other.
     pub fn all(store: &Store) -> impl Iterator<Item = Result<Self>> + use<> {
-        store.paths().into_iter().map(|path| Ok(Self::of(&Log::read(&path)?, path)))
+        store.paths().into_iter().map(|path| Ok(Self::of(&Log::read(&path)?.with_missing_reply(), path)))
     }
 
     fn of(log: &Log, path: PathBuf) -> Self {

@@ -206,6 +206,9 @@ pub struct Request {
     pub base: Option<EntryId>,
     /// In the order in which caches match: tools, system prompt, history.
     pub blocks: Delta<Tag>,
+    /// For its input alone. It stands as the bill if a kill keeps the reply out of the log.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Bill>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -431,6 +434,8 @@ pub enum Outcome {
     Interrupted,
     MaxIterations,
     MaxCost,
+    /// A cap is set, and cannot hold for this model.
+    NoPrice(ModelRef),
     /// With what happened and what to do.
     Failed(String),
 }
@@ -444,6 +449,13 @@ impl fmt::Display for Outcome {
                 "the turn used all of its steps; raise max_iterations, or go on with /continue or a message"
             }
             Self::MaxCost => "the session reached its spending cap; raise max_cost_usd to go on",
+            Self::NoPrice(model) => {
+                return write!(
+                    f,
+                    "the price of {model} is unknown, so the cap max_cost_usd cannot hold; set `price` under \
+                     [models.\"{model}\"], or `cap_needs_price = false` to go on uncounted"
+                );
+            }
             Self::Failed(reason) => reason,
         })
     }

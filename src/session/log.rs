@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Body, Change, Entry, EntryId, FORMAT, Header, Rewrite};
+use super::{Body, Change, Entry, EntryId, FORMAT, Header, Reply, Rewrite, Stop};
 use crate::text::counted;
 
 const MAX_LOG_BYTES: u64 = 2 << 30;
@@ -136,6 +136,32 @@ impl Log {
         let entry = Arc::new(self.next_entry(time, body));
         self.entries.push(entry.clone());
         entry
+    }
+
+    /// What stands in for the reply to a last request that has none. The provider has billed its input at least.
+    pub fn missing_reply(&self) -> Option<Reply> {
+        let last =
+            self.entries.iter().rfind(|entry| matches!(entry.body, Body::Request(_) | Body::Reply(_)))?;
+        let Body::Request(request) = &last.body else { return None };
+        Some(Reply {
+            request: last.id,
+            purpose: request.purpose,
+            model: request.model.clone(),
+            parts: Vec::new(),
+            stop: Stop::Failed(
+                "tiller stopped before the reply came; its input is billed by an estimate".to_owned(),
+            ),
+            bill: Some(request.estimate?),
+            duration_ms: 0,
+        })
+    }
+
+    /// For adding up a log that is not resumed.
+    pub fn with_missing_reply(mut self) -> Self {
+        if let Some((reply, time)) = self.missing_reply().zip(self.entries.last().map(|last| last.time)) {
+            self.push(time, Body::Reply(reply));
+        }
+        self
     }
 
     /// What to tell the user of the lines that this release cannot use.

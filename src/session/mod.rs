@@ -23,7 +23,7 @@ pub use log::{Log, branch};
 pub use rewrite::{Cause, Change, Rewrite};
 pub use sent::sent_body;
 pub use setup::{Section, Setup};
-pub use store::Store;
+pub use store::{Store, UNDER_WAY};
 pub use subagent::subagent_log;
 pub use tag::{Origin, Tag};
 pub use workaround::{Workaround, Workarounds};

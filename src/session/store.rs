@@ -11,6 +11,10 @@ use jiff::Timestamp;
 use super::log::{read_header, side_folder};
 use super::{Log, Writer};
 
+/// In the data folder, the runs of experiments that are under way, or were when a kill came. They lie apart from
+/// their experiments, since a run may read its own output here, but nothing there.
+pub const UNDER_WAY: &str = "ab-running";
+
 #[derive(Clone, Debug)]
 pub struct Store {
     folder: PathBuf,

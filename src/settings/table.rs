@@ -136,6 +136,8 @@ settings! {
         /// The most that a session may cost, in USD. No limit when absent.
         max_cost_usd: Option<Usd> = None, TYPED,
             Tightening(|new, old| old.max_cost_usd.is_none() || new.max_cost_usd <= old.max_cost_usd);
+        /// Under `max_cost_usd`, send nothing to a model whose price is unknown.
+        cap_needs_price: bool = true, FLAG, Tightening(|new, old| new.cap_needs_price >= old.cap_needs_price);
         /// Send the schema of every MCP tool (`"direct"`), or let scripts find and call them (`"code"`).
         /// `"auto"` decides by their size, once for a session.
         mcp_exposure: Exposure = Exposure::Auto, &["\"auto\"", "\"direct\"", "\"code\""];

@@ -67,7 +67,9 @@ impl Transcript {
             Body::TurnEnded { outcome } => match outcome {
                 Outcome::Done => None,
                 Outcome::Interrupted => info(outcome.to_string()),
-                Outcome::MaxIterations | Outcome::MaxCost => Some((Level::Warning, outcome.to_string())),
+                Outcome::MaxIterations | Outcome::MaxCost | Outcome::NoPrice(_) => {
+                    Some((Level::Warning, outcome.to_string()))
+                }
                 Outcome::Failed(reason) => Some((Level::Error, reason.clone())),
             },
             _ => None,

@@ -138,6 +138,7 @@ fn what_a_killed_experiment_had_spent_counts_when_it_resumes() {
     // As after a restart of the machine.
     fs::remove_dir_all(&temporary).and_then(|()| fs::create_dir(&temporary)).unwrap();
 
+    assert_eq!(project.run(&["usage", "--json"]).json()["requests"], 2);
     let run = ab(&project, &["--resume", "--max-cost", "0.02"]);
     assert_eq!((run.code, project.server.requests().len()), (Some(1), 2), "{}", run.err);
     wait_for("the run that was left behind to end", || !crate::support::is_alive(sleeper));
@@ -183,6 +184,26 @@ fn the_cap_stops_the_experiment_and_blames_no_arm() {
     let report = ab(&project, &["--resume", "--max-cost", "1", "--json"]).json();
     assert_eq!(both(&report, "correct"), json!([2, 2]));
     assert!((report["spent_usd"].as_f64().unwrap() - 0.09).abs() < 1e-9);
+}
+
+#[test]
+fn runs_at_a_time_share_the_cap_with_their_requests_in_flight() {
+    let project = Project::new();
+    project.configure(PRICE);
+    project.write("own.toml", format!("prompts = ['{}']\njudge.pattern = 'x'", "walnut ".repeat(10_000)));
+    project.server.otherwise(|_| crate::support::say("x").billed(10_000, 0, 0));
+    let run = ab(&project, &["-s", "own.toml", "-n", "2", "-j", "4", "--max-cost", "0.05"]);
+    assert_eq!((run.code, project.server.requests().len()), (Some(1), 1), "{}", run.err);
+    assert_has(&run.err, "stopped: the cap");
+}
+
+#[test]
+fn without_a_price_tokens_are_compared_whatever_the_caps() {
+    let project = Project::new();
+    project.configure("max_cost_usd = 1");
+    project.server.otherwise(|request| solve(request, COUNT_FATAL, 0));
+    let report = ab(&project, &["-n", "1", "--max-cost", "1", "--json"]).json();
+    assert_eq!((both(&report, "correct"), &report["spent_usd"]), (json!([1, 1]), &json!(null)));
 }
 
 #[test]

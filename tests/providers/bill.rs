@@ -131,7 +131,34 @@ fn the_cap_stops_the_run_before_the_next_request() {
 }
 
 #[test]
-fn a_cap_without_a_price_is_said_not_to_hold() {
-    let run = Project::new().turn(&["--set", "max_cost_usd=1", "go"], [say("Done.")]);
+fn a_cap_without_a_price_stops_the_run_before_anything_is_spent() {
+    let project = Project::new();
+    let run = project.try_turn(&["--set", "max_cost_usd=1", "go"], []);
+    assert_eq!((run.code, &run.result()["subtype"]), (Some(1), &json!("error_max_budget_usd")));
+    assert_has(&run.err, "set `price` under [models.\"openai-chat/scripted\"]");
+    assert!(project.server.requests().is_empty());
+    let run = project.turn(&["--set=max_cost_usd=1", "--set=cap_needs_price=false", "go"], [say("Done.")]);
     assert_has(&run.err, "cannot hold");
+}
+
+#[test]
+fn a_request_that_a_kill_cut_short_is_billed_once_by_its_estimate() {
+    let project = priced("");
+    project.server.script([Reply { stall_after: Some(0), ..say("never") }]);
+    let mut tiller = project.spawn(&["-p", &"walnut ".repeat(10_000)]);
+    crate::support::wait_for("the request", || project.server.requests().len() == 1);
+    tiller.kill().unwrap();
+    tiller.wait().unwrap();
+    let costs = || {
+        let [inspected, summed, listed] =
+            ["inspect", "usage", "sessions"].map(|report| project.run(&[report, "--json"]).json());
+        [&inspected, &summed, &listed[0]].map(|report| report["cost_usd"].as_f64().unwrap())
+    };
+    let before = costs();
+    assert!(before[0] > 0.1 && before == [before[0]; 3], "{before:?}");
+    assert_has(&project.run(&["inspect"]).out, "estimated");
+    for _ in 0..2 {
+        let run = project.try_turn(&["-c", "--set", "max_cost_usd=0.1", "more"], []);
+        assert_eq!((&run.result()["subtype"], costs()), (&json!("error_max_budget_usd"), before));
+    }
 }

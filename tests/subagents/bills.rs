@@ -83,6 +83,54 @@ fn the_cap_holds_for_all_of_them_together() {
     assert_eq!(resumed.result()["subtype"], "error_max_budget_usd");
 }
 
+#[test]
+fn children_wait_for_those_in_flight_whose_input_might_reach_the_cap() {
+    // Each task is estimated at over $10, and billed at `tokens`.
+    for (tokens, children, ending) in [(20_000, 1, "error_max_budget_usd"), (1, 4, "success")] {
+        let project = Project::new();
+        project.configure(PRICES);
+        let task = "walnut ".repeat(10_000);
+        play(&project, move |prompt, results| match (prompt, results) {
+            ("go", 0) => Reply { piece: 100_000, ..agents(&[task.as_str(); 4]).billed(1, 0, 0) },
+            ("go", _) => say("Done.").billed(1, 0, 0),
+            _ => say("Found.").billed(tokens, 0, 0),
+        });
+        let run = project.try_turn(&["--set", "max_cost_usd=10", "go"], []);
+        let made = project.server.requests().len() - requests_of(&project, "go").len();
+        assert_eq!((made, &run.result()["subtype"]), (children, &json!(ending)));
+    }
+}
+
+#[test]
+fn a_child_whose_model_has_no_price_stops_its_parents_turn_under_a_cap() {
+    let project = Project::new();
+    project.configure(&format!("max_cost_usd = 100\nsubagent_model = 'openai-chat/other'\n{PRICES}"));
+    let run = project.try_turn(&["go"], [thousand(agent("a"))]);
+    assert_eq!((run.code, project.server.requests().len()), (Some(1), 1));
+    assert_has(run.result()["result"].as_str().unwrap(), "the price of openai-chat/other is unknown");
+}
+
+#[test]
+fn the_children_of_a_turn_share_one_budget_of_steps() {
+    let project = Project::new();
+    project.configure("max_iterations = 10");
+    play(&project, |prompt, results| match (prompt, results) {
+        ("go", 0) => agents(&["loop"; 12]),
+        ("go", _) => say("Done."),
+        ("again", _) => say("Found."),
+        _ => call("glob", json!({ "pattern": format!("{results}*") })),
+    });
+    project.turn(&["go"], []);
+    // The four that had started are each asked where things stand.
+    assert_eq!(requests_of(&project, "loop").len(), 10 + 4);
+    assert_eq!(
+        told(&project, "go").iter().filter(|told| told.contains("the 10 steps that they share")).count(),
+        8
+    );
+    project.turn(&["-c", "more"], [agent("again")]);
+    assert_eq!(told(&project, "go").last().unwrap(), "Found.");
+}
+
 /// As if the kill had come between a child's logging and its parent's.
 fn lose_lines_from(log: &Path, mark: &str) {
     let text = fs::read_to_string(log).unwrap();
@@ -116,8 +164,12 @@ fn after_a_kill_the_bills_are_whole_and_a_finished_report_is_not_lost() {
         ["tiller stopped", "partial", "So far so good."]
             .iter()
             .for_each(|part| assert_has(&results[0], part));
-        assert_eq!((&*results[1], &inspect(&project)["cost_usd"]), ("Quick report.", &json!(4.0)));
+        assert_eq!(results[1], "Quick report.");
+        // Four bills, and the estimate for the request that the slow child had in flight.
+        let cost = || inspect(&project)["cost_usd"].as_f64().unwrap();
+        let after_kill = cost();
+        assert!((4.5..6.0).contains(&after_kill), "{after_kill}");
         project.turn(&["-c", "once more"], []);
-        assert_eq!(inspect(&project)["cost_usd"], 5.0);
+        assert!((cost() - after_kill - 1.0).abs() < 1e-9);
     }
 }

@@ -59,6 +59,16 @@ impl Ledger {
         }
     }
 
+    /// A quick guess at the tokens that the next request to `model` reads from the cache.
+    pub fn likely_cached(&self, model: &ModelRef, now: Timestamp) -> u64 {
+        let is_extended = !self.breaks.saw_rewrite() && !self.is_cold(now);
+        let last = self
+            .requests
+            .last()
+            .filter(|last| is_extended && last.model == *model && last.bill.cache_reported);
+        last.map_or(0, |last| last.bill.usage.prompt_tokens())
+    }
+
     /// How to log a request with these blocks: the request that it builds on, and the difference.
     pub fn delta_to(&self, tags: &[Tag]) -> (Option<EntryId>, Delta<Tag>) {
         let sent: Vec<Tag> = self.attempt_tags().cloned().collect();

@@ -206,7 +206,7 @@ impl<'a> History<'a> {
         };
         self.unchanged = self.unchanged.min(blocks.shared_prefix());
         let base = self.last_request.replace(beside.id);
-        let request = Body::Request(Request { base, blocks, purpose, model: model.clone() });
+        let request = Body::Request(Request { base, blocks, purpose, model: model.clone(), estimate: None });
         self.insert(beside, request);
     }
 

@@ -23,6 +23,8 @@ pub(in crate::agent) struct ParentLink {
     /// Its own name, such as `explore 2`.
     pub name: String,
     layers: watch::Receiver<Layers>,
+    /// The steps that all sub-agents of a turn have together: as many as their parent.
+    shared_steps: u32,
 }
 
 /// The parent's end of that tie, which keeps the sub-agent's rights within its own.
@@ -78,7 +80,11 @@ impl Agent {
             reports,
         });
         let leash = Leash { role, layers: watch::Sender::new(layers), settings };
-        agent.parent = Some(ParentLink { name: name.to_owned(), layers: leash.layers.subscribe() });
+        agent.parent = Some(ParentLink {
+            name: name.to_owned(),
+            layers: leash.layers.subscribe(),
+            shared_steps: self.settings().max_iterations.get(),
+        });
         agent.family = self.family.clone();
         Ok(NewChild { agent, leash, events })
     }
@@ -127,6 +133,11 @@ impl Agent {
             self.layers = layers.borrow_and_update().clone();
             self.publish_state();
         }
+    }
+
+    /// Whether the budget that sub-agents share lets this agent begin a step.
+    pub(in crate::agent) fn take_shared_step(&self) -> bool {
+        self.parent.as_ref().is_none_or(|link| self.family.take_subagent_step(link.shared_steps))
     }
 
     pub(in crate::agent) fn subagent_name(&self) -> Option<&str> {

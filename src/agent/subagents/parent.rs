@@ -99,6 +99,11 @@ impl Agent {
             !self.children.stopped.remove(call_id),
             "the user stopped it. Do not start it again unasked"
         );
+        let steps = self.settings().max_iterations.get();
+        anyhow::ensure!(
+            self.family.has_subagent_steps(steps),
+            "the sub-agents of this turn have used the {steps} steps that they share. Go on without one"
+        );
         let types = &self.supplied.agent_types;
         let found = types.get(agent_type).with_context(|| {
             let names: Vec<_> = types.keys().map(String::as_str).collect();

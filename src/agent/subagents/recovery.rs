@@ -17,7 +17,7 @@ impl Agent {
         for one in cut_short {
             let path = subagent_log(self.writer.path(), &one.log);
             let entries = match Log::read(&path) {
-                Ok(log) => log.entries,
+                Ok(log) => log.with_missing_reply().entries,
                 Err(error) => {
                     // It may have been killed before its first line.
                     if one.last_billed.is_some() {

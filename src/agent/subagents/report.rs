@@ -44,6 +44,9 @@ impl Report {
             Outcome::Interrupted => "was stopped by the user. Do not start it again unasked".to_owned(),
             Outcome::MaxIterations => "ran out of steps".to_owned(),
             Outcome::MaxCost => "was stopped by the spending cap".to_owned(),
+            Outcome::NoPrice(model) => {
+                format!("was stopped, since the spending cap needs a price for {model}")
+            }
             Outcome::Failed(reason) => format!("failed: {}", reason.trim_end_matches('.')),
         };
         let had = [("What it had said", words(&replies)), ("Its calls", calls(entries, &replies))];

@@ -253,6 +253,7 @@ impl<'a> Inspection<'a> {
             ));
         }
         notes.extend(self.subagents_note());
+        notes.extend(self.unfinished_subagents_note());
         notes.extend(self.caveats.notes());
         notes
     }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use ignore::WalkBuilder;
 
+use crate::session::UNDER_WAY;
 use crate::session::import::{SUBAGENTS_FOLDER, is_tiller_log};
 
 /// Agents whose logs tiller does not read, and where in the home folder they keep them.
@@ -36,7 +37,10 @@ impl Logs {
         let experiments = data_dir.join("ab").read_dir().into_iter().flatten().flatten();
         let stores = experiments.map(|entry| entry.path()).chain([data_dir.to_owned()]);
         let home = env::home_dir();
-        let folders = stores.map(|folder| folder.join("sessions")).chain(agent_folders(home.as_deref()));
+        let folders = stores
+            .map(|folder| folder.join("sessions"))
+            .chain([data_dir.join(UNDER_WAY)])
+            .chain(agent_folders(home.as_deref()));
         for folder in folders.filter(|folder| folder.is_dir()) {
             logs.search(&folder);
         }

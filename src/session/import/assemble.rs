@@ -138,7 +138,8 @@ impl LogBuilder<'_> {
             Stop::Finished | Stop::OutputLimit | Stop::Refusal => Outcome::Done,
         };
         let purpose = Purpose::Step;
-        let request = Request { purpose, model: model.clone(), base: None, blocks: Delta(Vec::new()) };
+        let request =
+            Request { purpose, model: model.clone(), base: None, blocks: Delta(Vec::new()), estimate: None };
         let request = self.log.push(started, Body::Request(request)).id;
         let duration_ms = millis(started, ended);
         self.log.push(ended, Body::Reply(Reply { request, purpose, model, parts, stop, bill, duration_ms }));

@@ -75,9 +75,10 @@ impl Bills {
             charges: Vec::new(),
             caveats: Caveats::default(),
         };
-        let keywords = Keywords::new(&["\"bill\""]);
+        let keywords = Keywords::new(&["\"bill\"", "\"estimate\""]);
         // An import logs no setup, and tiller makes no request without one.
         let mut has_setup = false;
+        let mut unanswered = None;
         for row in rows(text) {
             if has_setup && !bills.first_prompt.is_empty() && !keywords.occur_in(row) {
                 continue;
@@ -91,12 +92,21 @@ impl Bills {
                 bills.first_prompt = start_of(&entry.text);
             }
             let Billed { model, bill } =
-                entry.news.unwrap_or(Billed { model: entry.model, bill: entry.bill });
-            if let (Some(time), Some(model), Some(bill)) = (entry.time, model, bill) {
-                let id = has_setup.then(|| time.as_nanosecond().to_string());
-                bills.charges.push(Charge { id, time, model, bill });
+                entry.news.unwrap_or(Billed { model: entry.model, bill: entry.bill.or(entry.estimate) });
+            let charge = entry.time.zip(model).zip(bill).map(|((time, model), bill)| Charge {
+                id: has_setup.then(|| time.as_nanosecond().to_string()),
+                time,
+                model,
+                bill,
+            });
+            if entry.kind == "request" {
+                unanswered = charge;
+            } else {
+                unanswered.take_if(|_| entry.kind == "reply");
+                bills.charges.extend(charge);
             }
         }
+        bills.charges.extend(unanswered);
         Ok(bills)
     }
 }
@@ -112,6 +122,8 @@ struct TillerEntry {
     change: Option<IgnoredAny>,
     model: Option<ModelRef>,
     bill: Option<Bill>,
+    /// Of a request.
+    estimate: Option<Bill>,
     /// Of a sub-agent.
     news: Option<Billed>,
 }

@@ -60,7 +60,7 @@ pub fn parse_bills(text: &str, path: &Path, settings: &Settings) -> Result<Bills
 pub fn parse(text: &str, path: &Path, settings: &Settings) -> Result<Imported> {
     let format = format_of(text)?;
     let Some(mut conversation) = read_conversation(format, text, path, Depth::Whole)? else {
-        let log = Log::parse(text.as_bytes(), path)?;
+        let log = Log::parse(text.as_bytes(), path)?.with_missing_reply();
         let caveats = Caveats { skipped_rows: log.damaged.len(), ..Caveats::default() };
         return Ok(Imported { format, log, preamble: Vec::new(), caveats });
     };
