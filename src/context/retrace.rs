@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::Context;
 use crate::message::Part;
 use crate::session::import::{Format, Imported};
-use crate::session::{Body, Cause, Change, Delta, Entry, EntryId, Log, Origin, Rewrite, Run, Section, Tag};
+use crate::session::{
+    Body, Cause, Change, Delta, Entry, EntryId, Log, Origin, Purpose, Rewrite, Run, Section, Tag,
+};
 
 const INFERRED_NAME: &str = "system prompt and tools (inferred)";
 const INFERRED_TEXT: &str =
@@ -30,7 +32,9 @@ pub fn retrace(imported: Imported) -> Log {
         if let Entry { id, body: Body::Request(request), .. } = Arc::make_mut(entry) {
             let history = |from: usize| context.history.items[from..].iter().map(|item| item.tag().clone());
             request.base = base.replace(*id);
-            if std::mem::take(&mut rewritten) {
+            if request.purpose == Purpose::Ping {
+                request.blocks = Delta(vec![Run::Keep(0, sent.len())]);
+            } else if std::mem::take(&mut rewritten) {
                 let next: Vec<_> = head.iter().cloned().chain(history(0)).collect();
                 request.blocks = Delta::between(&sent, &next);
                 sent = next;

@@ -89,7 +89,12 @@ impl Transcript {
                 format!("cut a tool result to {} bytes to fit the window", count(*bytes as u64))
             }
             Change::Rewind(_) => "rewound to here; what followed stays in the log".to_owned(),
-            Change::Reasoning => "dropped earlier reasoning, which the provider refused".to_owned(),
+            Change::Reasoning if *cause == Cause::Reasoning => {
+                "dropped earlier reasoning, which the provider refused".to_owned()
+            }
+            // In an imported log, which has no setup.
+            Change::Reasoning if *cause == Cause::Model => "switched to another model".to_owned(),
+            Change::Reasoning => format!("{} changed", name(cause.name())),
             Change::Workaround(workaround) => workaround.to_string(),
             Change::Compact { .. } => return None,
         })

@@ -73,3 +73,44 @@ fn what_was_rewound_or_compressed_away_stays_billed() {
     assert_has(&history, "the snapshot");
     assert_lacks(&history, "a wrong turn");
 }
+
+#[test]
+fn sub_agents_count_once_with_their_chat_or_without_it() {
+    for name in ["child.json", "child.jsonl"] {
+        let project = Project::new();
+        let mut asking = with_call(reply("a", 0));
+        asking["toolCalls"][0]["agentId"] = json!("child");
+        let header = json!({ "sessionId": "0123abcd-4567", "projectHash": "abc" });
+        let chat = "chats/session-2026-01-05T10-00-0123abcd.jsonl";
+        project.write(chat, lines(&[header, user("u", "go"), asking]));
+        assert_has(&project.run(&["inspect", chat]).out, "1 sub-agent were not recorded");
+
+        let messages = [user("v", &"look ".repeat(500)), reply("b", 0), reply("c", 0)];
+        let child =
+            json!({ "sessionId": "child", "projectHash": "abc", "kind": "subagent", "messages": messages });
+        project.write(format!("chats/0123abcd-4567/{name}"), child.to_string());
+        let report = inspect_and_sum(&project, chat);
+        assert_eq!((counts(&report)[0], &report["subagents"][0]["call_id"]), (30_000, &json!("c")));
+        let summed = || {
+            ["sessions", "requests", "repeated_requests"]
+                .map(|key| project.run(&["usage", "--json", "chats"]).json()[key].clone())
+        };
+        assert_eq!(summed(), [1, 3, 0]);
+        std::fs::remove_file(project.dir.join(chat)).unwrap();
+        assert_eq!(summed(), [1, 2, 0]);
+    }
+}
+
+#[test]
+fn a_cache_that_trails_the_prompt_has_not_broken() {
+    let replies = [0, 0, 4096, 4096, 8192, 0, 8192]
+        .into_iter()
+        .enumerate()
+        .map(|(n, cached)| reply(&n.to_string(), cached));
+    let rows =
+        [json!({ "sessionId": "s", "projectHash": "abc" }), user("u", "go")].into_iter().chain(replies);
+    let project = Project::new();
+    project.write("chat.jsonl", lines(&Vec::from_iter(rows)));
+    let report = inspect_and_sum(&project, "chat.jsonl");
+    assert_eq!(causes(&report), [None, None, None, None, None, Some("best effort"), None]);
+}

@@ -3,6 +3,7 @@
 mod claude_code;
 mod codex;
 mod gemini;
+mod pi;
 mod usage;
 
 use serde_json::{Value, json};

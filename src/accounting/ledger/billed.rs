@@ -79,5 +79,7 @@ pub struct CacheBreak {
 
 impl CacheBreak {
     pub const EXPIRED: &str = "expired";
+    /// The provider caches when it can, and promises no hit.
+    pub const BEST_EFFORT: &str = "best effort";
     pub const UNKNOWN: &str = "unknown";
 }

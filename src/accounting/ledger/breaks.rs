@@ -57,8 +57,15 @@ impl BreakDetector {
         let sent_again = bill.usage.prompt_tokens().saturating_sub(new_tokens);
         let cacheable =
             if bill.cache_reported { before.bill.usage.prompt_tokens().min(sent_again) } else { 0 };
-        let lost_tokens = cacheable.saturating_sub(bill.usage.cache_read_input_tokens);
         let has_expired = request.time > before.cold_at();
+        // Gemini's cache trails the prompt by thousands of tokens, so only what it had can be lost. It promises no hit.
+        let is_best_effort = rewrite.is_none()
+            && request.model == before.model
+            && !has_expired
+            && request.model.name.contains("gemini");
+        let cacheable =
+            if is_best_effort { cacheable.min(before.bill.usage.cache_read_input_tokens) } else { cacheable };
+        let lost_tokens = cacheable.saturating_sub(bill.usage.cache_read_input_tokens);
         let cause = match rewrite {
             // Masking waited for this moment, and lost nothing.
             Some((_, cause)) if cause.is(MASKING.key) && has_expired => CacheBreak::EXPIRED.to_owned(),
@@ -66,6 +73,7 @@ impl BreakDetector {
             None if request.model != before.model => Cause::Model.into(),
             None if lost_tokens < SMALLEST_MISS || bill.estimated || before.bill.estimated => return None,
             None if has_expired => CacheBreak::EXPIRED.to_owned(),
+            None if is_best_effort => CacheBreak::BEST_EFFORT.to_owned(),
             None => CacheBreak::UNKNOWN.to_owned(),
         };
         Some(CacheBreak {

@@ -17,6 +17,10 @@ pub(super) struct Calibration {
     /// Billed tokens for each unit of size. It leaves 1 when the tokenizer changes with the model, or
     /// the provider leaves out some of what it was sent.
     pub drift: f64,
+    /// The drift of blocks that are really sent, which only the tokenizer changes.
+    unit: f64,
+    /// The size of what is left out without a word in the log, as when another agent prunes old results.
+    left_out: f64,
     /// Sums over the blocks that were measured.
     measured: f64,
     estimated: f64,
@@ -26,7 +30,16 @@ pub(super) struct Calibration {
 
 impl Default for Calibration {
     fn default() -> Self {
-        Self { unrecorded: 0, scale: 1.0, drift: 1.0, measured: 0.0, estimated: 0.0, last_output: 0 }
+        Self {
+            unrecorded: 0,
+            scale: 1.0,
+            drift: 1.0,
+            unit: 1.0,
+            left_out: 0.0,
+            measured: 0.0,
+            estimated: 0.0,
+            last_output: 0,
+        }
     }
 }
 
@@ -43,8 +56,8 @@ impl Calibration {
         let new: Vec<_> = added.iter().filter(|id| blocks[id.0].size.is_none()).collect();
         let known = prefix.size() + added.iter().map(|id| blocks[id.0].tokens()).sum::<u64>();
         let billed = bill.usage.prompt_tokens().min(MAX_TOKENS) as f64;
-        let room = (billed / self.drift).round() - known as f64;
-        let growth = room - self.unrecorded as f64;
+        let room = (billed / self.unit).round() - known as f64;
+        let growth = room - self.unrecorded as f64 + self.left_out;
 
         let mut weights: Vec<_> = new.iter().map(|id| blocks[id.0].estimate().max(1)).collect();
         let estimate = weights.iter().sum::<u64>() as f64;
@@ -69,19 +82,24 @@ impl Calibration {
         if measured {
             self.measured += total;
             self.estimated += expected;
-        } else if reported {
-            if !new_model {
-                self.unrecorded = ((room - total) as u64).min(MAX_TOKENS);
-            }
-            let size = known as f64 + total + self.unrecorded as f64;
-            self.drift = if size > 0.0 { billed / size } else { 1.0 };
+        } else if reported && !new_model {
+            self.unrecorded = ((room - total) as u64).min(MAX_TOKENS);
+            self.left_out = (total - room).max(0.0);
+        }
+        let size = known as f64 + total + self.unrecorded as f64;
+        if reported && new_model {
+            self.left_out = self.left_out.min(prefix.size() as f64);
+            self.unit = billed / (size - self.left_out).max(1.0);
+        }
+        if reported {
+            self.drift = if self.left_out > 0.0 { billed / size.max(1.0) } else { self.unit };
         }
         let estimates = added.iter().map(|id| blocks[id.0].estimate());
         let whole_estimate = prefix.estimate() + estimates.sum::<u64>();
         if reported && whole_estimate > 0 {
             self.scale = billed / whole_estimate as f64;
         }
-        (total * self.drift) as u64
+        (total * if measured { self.unit } else { self.drift }) as u64
     }
 
     /// The size that an estimated token has had, on average.

@@ -222,8 +222,18 @@ impl<'a> Inspection<'a> {
         let Totals { unpriced_requests: unpriced, has_estimates, .. } = self.ledger.with_subagents();
         let mut notes = Vec::new();
         if !requests.is_empty() {
-            let totals = if has_estimates { "Totals are partly estimated." } else { "Totals are as billed." };
+            let totals = match self.format {
+                _ if has_estimates => "Totals are partly estimated.",
+                Format::Tiller => "Totals are as billed.",
+                _ => "Token counts are as logged.",
+            };
             notes.push(format!("{totals} {ESTIMATES}"));
+            // Most such logs do not say how they were paid for.
+            if self.format != Format::Tiller && self.is_priced() {
+                notes.push(
+                    "Costs are API list prices. Under a subscription, they are not what you paid.".to_owned(),
+                );
+            }
             if self.caveats.starts_midway {
                 notes.push("The log starts midway. What came before it is counted as unrecorded.".to_owned());
             } else if self.format != Format::Tiller {

@@ -74,7 +74,7 @@ impl WhatIf {
         let cost_change =
             billed.cost_usd().zip(self.cost_usd).map(|(was, now)| change(was, now)).unwrap_or_default();
 
-        Table::new(&["", ">as billed", ">what if", ">change"]).with([
+        Table::new(&["", ">as it ran", ">what if", ">change"]).with([
             vec!["cost".to_owned(), dollars(billed.cost_usd()), dollars(self.cost_usd), cost_change],
             counts("input tokens", billed.usage.prompt_tokens(), self.usage.prompt_tokens()),
             counts("not read from the cache", billed.usage.fresh_tokens(), self.usage.fresh_tokens()),

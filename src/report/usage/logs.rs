@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use ignore::WalkBuilder;
 
 use crate::session::UNDER_WAY;
-use crate::session::import::{SUBAGENTS_FOLDER, is_tiller_log};
+use crate::session::import::{CHATS_FOLDER, SUBAGENTS_FOLDER, is_tiller_log};
 
 /// Agents whose logs tiller does not read, and where in the home folder they keep them.
 const OTHER_AGENTS: [(&str, &str); 6] = [
@@ -78,9 +78,19 @@ impl Logs {
         let all: BTreeSet<PathBuf> = self.files.drain(..).collect();
         let session_of =
             |folder: &Path| Some(folder.with_added_extension("jsonl")).filter(|log| all.contains(log));
-        // Claude Code's sub-agents are read with their session. tiller's are billed in their parent's log.
+        // Gemini CLI ends a chat's name with the start of its id, and names its sub-agents' folder by the whole.
+        let short_id = |folder: &Path, id: &str| folder.join(id.chars().take(8).collect::<String>());
+        let chats = all.iter().filter_map(|file| {
+            let name = file.file_stem()?.to_str()?.strip_prefix("session-")?;
+            Some(short_id(file.parent()?, name.rsplit('-').next()?))
+        });
+        let chats: BTreeSet<PathBuf> = chats.collect();
+        let is_of_chat =
+            |folder: &Path| Some(chats.contains(&short_id(folder.parent()?, folder.file_name()?.to_str()?)));
+        // Other agents' sub-agents are read with their session. tiller's are billed in their parent's log.
         let is_side_folder = |folder: &Path| {
             session_of(folder).is_some_and(|log| is_tiller_log(&log))
+                || is_of_chat(folder) == Some(true)
                 || (folder.ends_with(SUBAGENTS_FOLDER) && folder.parent().and_then(session_of).is_some())
         };
         self.files =
@@ -93,7 +103,8 @@ impl Logs {
 /// Gemini CLI used to write `session-*.json`. Codex compresses old logs, which are then reported as unread.
 fn is_log(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let is_old_chat = name.starts_with("session-") && name.ends_with(".json");
+    let is_subagents = file.ancestors().nth(2).is_some_and(|folder| folder.ends_with(CHATS_FOLDER));
+    let is_old_chat = (name.starts_with("session-") || is_subagents) && name.ends_with(".json");
     name.ends_with(".jsonl") || name.ends_with(".jsonl.zst") || is_old_chat
 }
 
@@ -117,7 +128,7 @@ fn agent_folders(home: Option<&Path>) -> Vec<PathBuf> {
         below(claude, &["projects"]),
         moved("PI_CODING_AGENT_SESSION_DIR", below(pi, &["sessions"])),
         below(moved("CODEX_HOME", in_home(&[".codex"])), &["sessions", "archived_sessions"]),
-        below(gemini_projects.map(|project| project.path()).collect(), &["chats"]),
+        below(gemini_projects.map(|project| project.path()).collect(), &[CHATS_FOLDER]),
     ]
     .concat()
 }

@@ -129,7 +129,7 @@ impl UsageReport {
             let row = vec![dollars(billed), dollars(*cost_usd), change];
             tables.push((
                 one_line(&format!("What if {}", settings.join(" and ")), 200),
-                Table::new(&[">as billed", ">what if", ">change"]).with([row]),
+                Table::new(&[">as it ran", ">what if", ">change"]).with([row]),
                 "A replay of every session. It holds the model's actions fixed, so it cannot show a loss of quality."
                     .to_owned(),
             ));

@@ -97,7 +97,7 @@ impl LogBuilder<'_> {
         let mut news = Vec::new();
         let call_id = subagent.call_id.get_or_insert_with(|| {
             // It has no log that tiller could open.
-            let name = format!("agent {}", plain_name(&agent));
+            let name = agent.clone();
             news.push(SubagentNews::Started { name, model: model.clone(), log: String::new() });
             call_id.and_then(|id| self.calls.get(&id)).map_or(agent, |call| call.id.clone())
         });
@@ -131,19 +131,18 @@ impl LogBuilder<'_> {
             let duration_ms = millis(step.ended, time);
             results.push((given_id, time, ToolResult { call_id: call.id.clone(), duration_ms, ..result }));
         }
-        let Step { model, ended, parts, stop, .. } = step;
+        let Step { purpose, model, ended, parts, stop, .. } = step;
         let outcome = match &stop {
             Stop::Interrupted => Outcome::Interrupted,
             Stop::Failed(reason) => Outcome::Failed(reason.clone()),
             Stop::Finished | Stop::OutputLimit | Stop::Refusal => Outcome::Done,
         };
-        let purpose = Purpose::Step;
         let request =
             Request { purpose, model: model.clone(), base: None, blocks: Delta(Vec::new()), estimate: None };
         let request = self.log.push(started, Body::Request(request)).id;
         let duration_ms = millis(started, ended);
         self.log.push(ended, Body::Reply(Reply { request, purpose, model, parts, stop, bill, duration_ms }));
-        if results.is_empty() {
+        if results.is_empty() && purpose != Purpose::Ping {
             self.log.push(ended, Body::TurnEnded { outcome });
         }
         for (given_id, time, result) in results {

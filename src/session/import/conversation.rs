@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use super::caveats::Caveats;
 use super::content::Content;
 use super::rows::Keywords;
-use crate::message::{ModelRef, Part, ServiceTier, Usage};
-use crate::session::{Attachment, Guidance, Origin, Section, Stop, ToolResult, UserMessage};
+use crate::message::{ModelRef, Part, ServiceTier, Usage, plain_name};
+use crate::session::{Attachment, Guidance, Origin, Purpose, Section, Stop, ToolResult, UserMessage};
 
 /// How much of a log is wanted.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -58,6 +58,7 @@ pub(super) enum Item {
 
 /// A request, its reply, and the results of that reply's calls.
 pub(super) struct Step {
+    pub purpose: Purpose,
     pub model: ModelRef,
     /// The reasoning level, in the log's own words.
     pub effort: String,
@@ -78,6 +79,8 @@ pub(super) struct Metered {
     pub output_estimated: bool,
     /// What the log says each count of the usage cost: input, output, cache read, cache write.
     pub costs: Option<[f64; 4]>,
+    /// What it says they cost together.
+    pub cost_usd: Option<f64>,
     /// The part of the cache writes that is kept for an hour.
     pub long_cache_share: f64,
     pub tier: ServiceTier,
@@ -85,6 +88,7 @@ pub(super) struct Metered {
 
 pub(super) struct SubagentRequest {
     pub time: Timestamp,
+    /// Its name, which tells it from the others.
     pub agent: String,
     pub call_id: Option<String>,
     pub model: ModelRef,
@@ -122,6 +126,15 @@ impl Conversation {
         self.last_growth = self.now;
     }
 
+    /// For sub-agents that a log knows only by their ids.
+    pub fn add_subagents(&mut self, mut requests: Vec<SubagentRequest>) {
+        for request in &mut requests {
+            request.agent = format!("agent {}", plain_name(&request.agent));
+        }
+        requests.sort_by_key(|request| request.time);
+        self.subagent_requests = requests;
+    }
+
     pub fn add_section(&mut self, origin: Origin, name: &str, text: &str) {
         self.preamble.push(Section { origin, name: name.to_owned(), text: text.into() });
     }
@@ -153,6 +166,7 @@ impl Conversation {
     /// Returns the index of the new step.
     pub fn start_step(&mut self, model: ModelRef, effort: &str, started: Option<Timestamp>) -> usize {
         let step = Step {
+            purpose: Purpose::Step,
             model,
             effort: effort.to_owned(),
             ended: self.now,

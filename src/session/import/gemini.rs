@@ -1,8 +1,8 @@
 //! Gemini CLI's chats. Older versions write one JSON object. Newer ones append rows, in which a message comes again
 //! whole whenever it changes.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -10,14 +10,18 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::content::{Content, call, reasoning};
-use super::conversation::{Conversation, Metered, model};
-use super::rows::rows;
-use crate::message::Usage;
+use super::conversation::{Conversation, Depth, Metered, SubagentRequest, model};
+use super::rows::{rows, with_text};
+use crate::message::{Usage, plain_name};
+
+/// Holds a project's chats, and for each a folder with those of its sub-agents.
+pub const CHATS_FOLDER: &str = "chats";
 
 /// The whole chat, or a row that is no message.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Record<'a> {
+    session_id: Option<String>,
     project_hash: Option<String>,
     #[serde(borrow)]
     messages: Vec<&'a RawValue>,
@@ -52,13 +56,15 @@ struct Thought {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Call {
     id: String,
     name: String,
     args: Value,
     result: Value,
     status: String,
+    /// Of the sub-agent that it started.
+    agent_id: Option<String>,
     timestamp: Option<Timestamp>,
 }
 
@@ -86,11 +92,52 @@ struct Chat {
     events: Vec<Event>,
     /// By a message's id, its place among the events.
     places: HashMap<String, usize>,
+    session_id: Option<String>,
     project_hash: Option<String>,
     skipped: usize,
 }
 
+/// What leads from a chat to those of its sub-agents.
+struct Ties {
+    session_id: Option<String>,
+    /// By a sub-agent's id, the call that started it.
+    calls: HashMap<String, String>,
+}
+
 pub(super) fn read(text: &str, path: &Path, conversation: &mut Conversation) {
+    let Ties { session_id, mut calls } = read_chat(text, path, conversation);
+    let folder = session_id.map(|id| path.with_file_name(&*plain_name(&id)));
+    let files = folder.into_iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
+    let mut files: Vec<PathBuf> = files.map(|file| file.path()).filter(|file| is_chat(file)).collect();
+    files.sort();
+    let (mut requests, mut known) = (Vec::new(), HashSet::new());
+    for file in files {
+        let mut own = Conversation::new(Depth::Bills);
+        if with_text(&file, |text| Ok(read_chat(text, &file, &mut own))).is_err() {
+            continue;
+        }
+        conversation.caveats.skipped_rows += own.caveats.skipped_rows;
+        let agent = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let call_id = calls.remove(&agent);
+        // A chat that was resumed after an upgrade is there in both forms.
+        let new = own.requests().filter(|(.., metered)| known.insert((agent.clone(), metered.id.clone())));
+        requests.extend(new.map(|(time, model, metered)| SubagentRequest {
+            time,
+            agent: agent.clone(),
+            call_id: call_id.clone(),
+            model: model.clone(),
+            metered: metered.clone(),
+        }));
+    }
+    conversation.caveats.unrecorded_subagents += calls.len();
+    conversation.add_subagents(requests);
+}
+
+fn is_chat(file: &Path) -> bool {
+    file.extension().is_some_and(|end| end == "json" || end == "jsonl") && file.is_file()
+}
+
+fn read_chat(text: &str, path: &Path, conversation: &mut Conversation) -> Ties {
     let mut chat = Chat::default();
     if let Ok(whole) = serde_json::from_str(text) {
         chat.add_record(whole);
@@ -109,10 +156,14 @@ pub(super) fn read(text: &str, path: &Path, conversation: &mut Conversation) {
     conversation.cwd = project_root(path).or(chat.project_hash).unwrap_or_default().into();
     // By a message's id, how many items there were before it.
     let mut starts = HashMap::new();
+    let mut calls = HashMap::new();
     for event in chat.events {
         match event {
             Event::Message(message) => {
                 starts.insert(message.id.clone(), conversation.items.len());
+                calls.extend(
+                    message.tool_calls.iter().filter_map(|one| Some((one.agent_id.clone()?, one.id.clone()))),
+                );
                 let outcome = read_message(conversation, *message);
                 conversation.count_if_skipped(outcome);
             }
@@ -120,19 +171,21 @@ pub(super) fn read(text: &str, path: &Path, conversation: &mut Conversation) {
             Event::Compaction(summary) => conversation.compact(summary, None),
         }
     }
+    Ties { session_id: chat.session_id, calls }
 }
 
 /// The chat names its project only by a hash. The path is in a file beside the folder `chats`.
 fn project_root(log: &Path) -> Option<String> {
-    let chats = log.ancestors().find(|folder| folder.ends_with("chats"))?;
+    let chats = log.ancestors().find(|folder| folder.ends_with(CHATS_FOLDER))?;
     let marker = Some(chats.with_file_name(".project_root")).filter(|file| file.is_file())?;
     Some(std::fs::read_to_string(marker).ok()?.trim().to_owned())
 }
 
 impl Chat {
     fn add_record(&mut self, record: Record) {
-        let Record { project_hash, messages, set, rewind_to } = record;
+        let Record { session_id, project_hash, messages, set, rewind_to } = record;
         self.skipped += usize::from(project_hash.is_none() && set.is_none() && rewind_to.is_none());
+        self.session_id = self.session_id.take().or(session_id);
         self.project_hash = self.project_hash.take().or(project_hash);
         self.events.extend(rewind_to.map(Event::Rewind));
         let rows = set.map_or(messages, |set| set.messages);

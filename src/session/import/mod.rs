@@ -26,6 +26,7 @@ pub use caveats::Caveats;
 pub use claude_code::SUBAGENTS_FOLDER;
 use conversation::{Conversation, Depth};
 pub use format::{Format, is_tiller_log};
+pub use gemini::CHATS_FOLDER;
 use prices::Prices;
 use rows::{rows, with_text};
 

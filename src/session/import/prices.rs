@@ -41,10 +41,9 @@ impl Prices {
 
     /// `None` for a request that used nothing, as an aborted one.
     pub fn bill(&self, time: Timestamp, model: &ModelRef, metered: &Metered) -> Option<Bill> {
-        let usage = Some(metered.usage).filter(|usage| *usage != Usage::default())?;
+        let recorded = metered.cost_usd.filter(|usd| usd.is_finite() && *usd > 0.0);
+        let usage = Some(metered.usage).filter(|usage| *usage != Usage::default() || recorded.is_some())?;
         let rates = self.rates(time, model, metered);
-        let recorded =
-            metered.costs.map(|costs| costs.iter().sum::<f64>()).filter(|usd| usd.is_finite() && *usd > 0.0);
         let lifetime = if metered.long_cache_share > 0.5 {
             CacheTerms::LONG_LIFETIME
         } else {

@@ -119,8 +119,7 @@ impl Subagents {
         let recorded: HashSet<&str> = requests.iter().map(|request| request.agent.as_str()).collect();
         conversation.caveats.unrecorded_subagents +=
             self.calls.keys().filter(|agent| !recorded.contains(agent.as_str())).count();
-        requests.sort_by_key(|request| request.time);
-        conversation.subagent_requests = requests;
+        conversation.add_subagents(requests);
     }
 }
 

@@ -1,0 +1,177 @@
+//! pi's usage, and the requests that it bills beside the conversation: those of tools, summaries and sub-agents.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Message, read_rows};
+use crate::message::{ModelRef, Usage, plain_name};
+use crate::session::import::conversation::{Conversation, Depth, Metered, SubagentRequest, model};
+use crate::session::import::rows::with_text;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct TokenCounts {
+    input: u64,
+    output: u64,
+    cache_read: u64,
+    cache_write: u64,
+    cost: Option<Cost>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged)]
+enum Cost {
+    Total(f64),
+    Parts(Costs),
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Costs {
+    input: f64,
+    output: f64,
+    cache_read: f64,
+    cache_write: f64,
+    total: f64,
+}
+
+impl TokenCounts {
+    pub fn metered(&self, id: Option<String>) -> Metered {
+        let usage = Usage {
+            input_tokens: self.input,
+            cache_read_input_tokens: self.cache_read,
+            cache_creation_input_tokens: self.cache_write,
+            output_tokens: self.output,
+        };
+        let (costs, cost_usd) = match self.cost {
+            Some(Cost::Parts(cost)) => {
+                let parts = [cost.input, cost.output, cost.cache_read, cost.cache_write];
+                (Some(parts), Some(if cost.total > 0.0 { cost.total } else { parts.iter().sum() }))
+            }
+            Some(Cost::Total(usd)) => (None, Some(usd)),
+            None => (None, None),
+        };
+        Metered { id, usage, costs, cost_usd, ..Metered::default() }
+    }
+}
+
+/// What the extensions for sub-agents put beside a result.
+#[derive(Deserialize)]
+struct Details {
+    results: Vec<Run>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Run {
+    agent: Option<String>,
+    model: Option<String>,
+    /// The sum of its requests.
+    usage: Option<TokenCounts>,
+    messages: Vec<Message>,
+    session_file: Option<PathBuf>,
+}
+
+type Requests = Vec<(ModelRef, Metered)>;
+
+/// Requests that some row bills, and that are no step of the conversation.
+pub(super) struct Side {
+    time: Timestamp,
+    name: String,
+    call_id: Option<String>,
+    work: Work,
+}
+
+enum Work {
+    One(ModelRef, Metered),
+    Runs { runs: Vec<Run>, sum: Option<Metered> },
+}
+
+impl Side {
+    pub fn request(time: Timestamp, name: &str, model: ModelRef, metered: Metered) -> Self {
+        Self { time, name: plain_name(name).into_owned(), call_id: None, work: Work::One(model, metered) }
+    }
+
+    pub fn of_result(time: Timestamp, result: &Message) -> Option<Self> {
+        let details = result.details.as_deref().map(RawValue::get).filter(|text| text.contains("\"usage\""));
+        let runs = details.and_then(|text| serde_json::from_str::<Details>(text).ok());
+        let sum = result.usage.as_ref().map(|counts| counts.metered(Some(result.tool_call_id.clone())));
+        (runs.is_some() || sum.is_some()).then(|| Self {
+            time,
+            name: plain_name(&result.tool_name).into_owned(),
+            call_id: Some(result.tool_call_id.clone()),
+            work: Work::Runs { runs: runs.map(|details| details.results).unwrap_or_default(), sum },
+        })
+    }
+
+    /// By sub-agent. Single requests come before their sum, since they name their model and a copy of one is known.
+    fn requests(&self) -> Vec<(&str, Requests)> {
+        let (runs, sum) = match &self.work {
+            Work::One(model, metered) => return vec![(&self.name, vec![(model.clone(), metered.clone())])],
+            Work::Runs { runs, sum } => (runs, sum),
+        };
+        let singles: Vec<_> = runs.iter().map(Run::requests).collect();
+        if let Some(sum) = sum.clone().filter(|_| singles.is_empty() || singles.iter().any(Vec::is_empty)) {
+            return vec![(&self.name, vec![(runs.first().map_or(model("", ""), Run::model), sum)])];
+        }
+        let by_run = runs.iter().zip(singles).enumerate().map(|(place, (run, mut requests))| {
+            if let Some(counts) = run.usage.as_ref().filter(|_| requests.is_empty()) {
+                requests.push((
+                    run.model(),
+                    counts.metered(self.call_id.as_ref().map(|id| format!("{id} {place}"))),
+                ));
+            }
+            (run.agent.as_deref().unwrap_or(&self.name), requests)
+        });
+        by_run.collect()
+    }
+}
+
+impl Run {
+    fn model(&self) -> ModelRef {
+        let name = self.model.as_deref().unwrap_or_default();
+        name.split_once('/').map_or(model("", name), |(provider, name)| model(provider, name))
+    }
+
+    fn requests(&self) -> Requests {
+        let replies = self.messages.iter().filter(|message| message.role == "assistant");
+        let replies = replies
+            .filter_map(|reply| Some((reply.model(), reply.usage.as_ref()?.metered(reply.request_id()))));
+        let mut requests: Requests = replies.collect();
+        if let Some(file) = self.session_file.as_ref().filter(|file| requests.is_empty() && file.is_file()) {
+            let mut own = Conversation::new(Depth::Bills);
+            // The sum stands in for a file that cannot be read.
+            _ = with_text(file, |text| Ok(read_rows(text, &mut own)));
+            requests.extend(own.requests().map(|(_, model, metered)| (model.clone(), metered.clone())));
+        }
+        requests
+    }
+}
+
+/// A sub-agent that was forked repeats its parent's requests, and one that was asked twice its own.
+pub(super) fn add(conversation: &mut Conversation, sides: &[Side]) {
+    let key = |metered: &Metered| {
+        Some((metered.id.clone()?, metered.usage.prompt_tokens(), metered.usage.output_tokens))
+    };
+    let mut known: HashSet<_> = conversation.requests().filter_map(|(.., metered)| key(metered)).collect();
+    let runs =
+        sides.iter().flat_map(|side| side.requests().into_iter().enumerate().map(move |run| (side, run)));
+    for (number, (side, (place, (name, requests)))) in (1..).zip(runs) {
+        let is_new =
+            |metered: &Metered, known: &mut HashSet<_>| key(metered).is_none_or(|key| known.insert(key));
+        for (model, metered) in requests.into_iter().filter(|(_, metered)| is_new(metered, &mut known)) {
+            conversation.subagent_requests.push(SubagentRequest {
+                time: side.time,
+                agent: format!("{} {number}", plain_name(name)),
+                // A call leads to one sub-agent.
+                call_id: side.call_id.clone().filter(|_| place == 0),
+                model,
+                metered,
+            });
+        }
+    }
+}
