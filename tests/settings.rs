@@ -93,7 +93,9 @@ fn with_no_model_tiller_says_how_to_set_one() {
 #[test]
 fn a_project_may_tighten_rights_but_not_widen_them() {
     let project = Project::new();
-    project.configure("max_cost_usd = 1\ntools = ['read', 'bash']\npermission_mode = 'ask'");
+    project.configure(
+        "max_cost_usd = 1\ncap_needs_price = false\ntools = ['read', 'bash']\npermission_mode = 'ask'",
+    );
     let widening = "max_cost_usd = 2\nmodel = 'anthropic/x'\npermission_mode = 'auto'\npass_env = ['A']\n";
     let endpoints = "providers.openai-chat.base_url = 'unused'\npermissions.allow = ['bash(*)']";
     project.write(".tiller/config.toml", format!("tools = ['bash']\n{widening}{endpoints}"));

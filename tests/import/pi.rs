@@ -17,7 +17,7 @@ fn message(message: Value) -> Value {
 /// Starts at a time of its own, and makes the call `c` and that number.
 fn reply(number: u64, usage: Value) -> Value {
     let call = json!({ "type": "toolCall", "id": format!("c{number}"), "name": "subagent", "arguments": {} });
-    let started = 1_767_607_200_000 + number;
+    let started = 1_767_607_199_000 + number;
     json!({ "role": "assistant", "provider": "p", "model": "m", "content": [call], "usage": usage, "timestamp": started })
 }
 

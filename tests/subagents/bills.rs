@@ -115,14 +115,14 @@ fn the_children_of_a_turn_share_one_budget_of_steps() {
     let project = Project::new();
     project.configure("max_iterations = 10");
     play(&project, |prompt, results| match (prompt, results) {
-        ("go", 0) => agents(&["loop"; 12]),
+        ("go", 0) => agents(&["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"]),
         ("go", _) => say("Done."),
         ("again", _) => say("Found."),
         _ => call("glob", json!({ "pattern": format!("{results}*") })),
     });
     project.turn(&["go"], []);
     // The four that had started are each asked where things stand.
-    assert_eq!(requests_of(&project, "loop").len(), 10 + 4);
+    assert_eq!(project.server.requests().len() - requests_of(&project, "go").len(), 10 + 4);
     assert_eq!(
         told(&project, "go").iter().filter(|told| told.contains("the 10 steps that they share")).count(),
         8

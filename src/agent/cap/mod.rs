@@ -130,8 +130,9 @@ impl Agent {
         let usd = estimate.and_then(|bill| bill.cost_usd).or(last.and_then(|last| last.bill.cost_usd));
         let will_report = last.is_none() && self.model.info.is_some_and(|info| info.has_price);
         let cap = self.settings().max_cost_usd;
+        let needs_price = cap.is_some() && self.settings().cap_needs_price && !self.is_at_cap();
         let mut purse = self.family.purse.lock();
-        if cap.is_some() && self.settings().cap_needs_price && usd.is_none() && !will_report {
+        if needs_price && usd.is_none() && !will_report {
             purse.unpriced = self.parent.is_some().then(|| self.model.name.clone());
             return Err(Outcome::NoPrice(self.model.name.clone()));
         }
