@@ -1,9 +1,12 @@
 //! The catalog: what is known of a model without asking its server.
 
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+
 use jiff::civil::Date;
 use jiff::tz::Offset;
 use jiff::{Timestamp, ToSpan};
-use memchr::memmem;
+use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::Reasoning;
@@ -13,7 +16,7 @@ use crate::message::ModelRef;
 use crate::settings::providers::Weights;
 use crate::settings::{Provider, Settings};
 
-/// A heading, then one model a line, so that a look-up parses one line.
+/// A heading, then one model a line in the order of their names, so that a look-up reads a few lines and parses one.
 const ON_SALE: &str = include_str!("../../../assets/catalog/models.jsonl");
 /// Old logs name these, and clouds may still sell them.
 const RETIRED: &str = include_str!("../../../assets/catalog/retired.jsonl");
@@ -40,22 +43,42 @@ pub(super) struct Row {
 
 impl Row {
     pub fn find(provider: &str, name: &str) -> Option<Self> {
-        let start = format!("{{\"model\":{},", serde_json::to_string(&format!("{provider}/{name}")).ok()?);
-        [ON_SALE, RETIRED].into_iter().find_map(|rows| {
-            let at = memmem::find(rows.as_bytes(), start.as_bytes())?;
-            serde_json::from_str(rows[at..].lines().next()?).ok()
-        })
+        serde_json::from_str(line_of(provider, name)?).ok()
     }
 
     /// The maker's row of the model that a cloud or a gateway calls `name`.
     pub fn of_maker(name: &str, is_users_server: bool) -> Option<Self> {
-        // A model with open weights costs nothing on a server of the user's.
-        let makers = Provider::built_in().iter().filter(|provider| {
-            provider.facts.makes.is_some_and(|weights| weights == Weights::Closed || !is_users_server)
+        // It takes dozens of searches to find that there is none, and a session asks often.
+        type Found = BTreeMap<(String, bool), Option<&'static str>>;
+        static FOUND: Mutex<Found> = Mutex::new(BTreeMap::new());
+        let line = *FOUND.lock().entry((name.to_owned(), is_users_server)).or_insert_with(|| {
+            // A model with open weights costs nothing on a server of the user's.
+            let makers = Provider::built_in().iter().filter(|provider| {
+                provider.facts.makes.is_some_and(|weights| weights == Weights::Closed || !is_users_server)
+            });
+            makers_names(name)
+                .iter()
+                .find_map(|name| makers.clone().find_map(|maker| line_of(&maker.name, name)))
         });
-        makers_names(name)
-            .iter()
-            .find_map(|name| makers.clone().find_map(|maker| Self::find(&maker.name, name)))
+        serde_json::from_str(line?).ok()
+    }
+}
+
+fn line_of(provider: &str, name: &str) -> Option<&'static str> {
+    let model = format!("{provider}/{name}");
+    let (_heading, on_sale) = ON_SALE.split_once('\n')?;
+    bisect(on_sale, &model).or_else(|| bisect(RETIRED, &model))
+}
+
+fn bisect(mut lines: &'static str, model: &str) -> Option<&'static str> {
+    loop {
+        let before = lines[..lines.floor_char_boundary(lines.len() / 2)].rfind('\n').map_or(0, |at| at + 1);
+        let (line, after) = lines[before..].split_once('\n')?;
+        lines = match model.cmp(line.split('"').nth(3)?) {
+            Ordering::Less => &lines[..before],
+            Ordering::Equal => return Some(line),
+            Ordering::Greater => after,
+        };
     }
 }
 
