@@ -125,6 +125,9 @@ pub struct UserMessage {
     pub text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
+    /// The slash command that `text` was made from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub typed: Option<String>,
     /// Joined a running turn instead of starting one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub mid_turn: bool,
@@ -179,6 +182,10 @@ impl UserMessage {
             Attachment::Image { image, .. } => Some(image),
             Attachment::File { .. } => None,
         })
+    }
+
+    pub fn as_typed(&self) -> &str {
+        self.typed.as_deref().unwrap_or(&self.text)
     }
 }
 

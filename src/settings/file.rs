@@ -45,6 +45,13 @@ pub fn edit_file(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()
     edit().with_context(|| format!("cannot save {}", path.display()))
 }
 
+/// Whether [`edit_file`] would have to wait for another program.
+pub fn is_being_edited(path: &Path) -> bool {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().and_then(|folder| File::open(folder).ok());
+    folder.is_some_and(|folder| matches!(folder.try_lock(), Err(fs::TryLockError::WouldBlock)))
+}
+
 /// The place of a dotted key, with the tables on the way to it made as needed.
 pub(super) fn slot<'a>(document: &'a mut DocumentMut, path: &[String]) -> Result<&'a mut Item> {
     let (last, tables) = path.split_last().context("the key is empty")?;

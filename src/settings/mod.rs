@@ -30,7 +30,7 @@ mod values;
 
 pub use agent_types::{AgentType, ModelChoice};
 pub use atomic::{lock_if_abandoned, remove_abandoned, replace_file};
-pub use file::edit_file;
+pub use file::{edit_file, is_being_edited};
 pub use hooks::{Hook, HookEvent};
 pub use hosts::{HostName, HostPattern};
 pub use layers::{Layer, Layers, SaveTo};

@@ -13,8 +13,7 @@ pub use call::{CallRecord, CallState};
 
 use crate::message::{Part, ToolKind};
 use crate::session::{
-    Aside, AsideKind, Body, Change, Entry, Guidance, Intent, Level, Purpose, Reply, Rewrite, Setup,
-    UserMessage, branch,
+    Aside, AsideKind, Body, Change, Entry, Guidance, Intent, Level, Purpose, Reply, Rewrite, Setup, branch,
 };
 use crate::steering::CHECK;
 
@@ -60,8 +59,8 @@ pub enum Altered {
 impl EntryText {
     pub fn text(&self) -> &str {
         match &self.entry.body {
-            Body::User(UserMessage { text, .. })
-            | Body::Aside(Aside { text, .. })
+            Body::User(message) => message.as_typed(),
+            Body::Aside(Aside { text, .. })
             | Body::Guidance(Guidance { text, .. })
             | Body::Rewrite(Rewrite { change: Change::Compact { summary: text, .. }, .. }) => text,
             Body::Reply(reply) => reply.parts.get(self.part).map_or("", Part::text),

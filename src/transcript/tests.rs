@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::*;
 use crate::message::ToolCall;
-use crate::session::{Cause, EntryId, Log, Notice, Outcome, Purpose, Stop, ToolResult};
+use crate::session::{Cause, EntryId, Log, Notice, Outcome, Purpose, Stop, ToolResult, UserMessage};
 
 fn reply(parts: Vec<Part>, stop: Stop) -> Body {
     let model = "a/b".parse().unwrap();

@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
+use super::background::Background;
 use super::keys::{self, Action, Scope};
 use super::pane::{Ctx, Effect, Pane};
 use super::slash;
@@ -32,6 +33,8 @@ struct Topic {
 
 pub struct Help {
     topics: Vec<Topic>,
+    /// The user's commands, while their files are being read, and their place among the topics.
+    own: (Background<Vec<Topic>>, usize),
     query: Input,
     top: usize,
     page: usize,
@@ -52,14 +55,17 @@ impl Help {
         topics.extend(
             slash::TABLE.iter().map(|row| topic("Commands", usage(row.names[0], row.arguments), row.doc)),
         );
-        for (name, command) in custom_commands(&ctx.session.state.layers) {
-            topics.push(topic("Your commands", usage(&name, &command.arguments), &command.doc));
-        }
+        let state = ctx.session.state.clone();
+        let reading = Background::once(ctx, move || {
+            let own = custom_commands(&state.layers).into_iter();
+            own.map(|(name, own)| topic("Your commands", usage(&name, &own.arguments), &own.doc)).collect()
+        });
+        let own = (reading, topics.len());
         for prompt in ctx.session.state.servers.iter().flat_map(|server| &server.prompts) {
             topics.push(topic("Your commands", usage(&prompt.name, &prompt.arguments), &prompt.doc));
         }
         topics.extend(later.into_iter().map(key));
-        Self { topics, query: Input::default(), top: 0, page: 1 }
+        Self { topics, own, query: Input::default(), top: 0, page: 1 }
     }
 
     fn lines(&self, width: usize, ui: &Ui) -> Vec<Line<'static>> {
@@ -101,6 +107,8 @@ impl Topic {
 
 impl Pane for Help {
     fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        let (reading, at) = &mut self.own;
+        self.topics.splice(*at..*at, reading.arrived().flatten());
         let hints = [(Action::Down, "scroll"), (Action::PageDown, "page"), (Action::Close, "close")];
         let inner =
             frame(centered(area, WIDE as u16 + 8, area.height), buf, ctx, "Keys and commands", &hints);
@@ -127,6 +135,10 @@ impl Pane for Help {
             }
         };
         Vec::new()
+    }
+
+    fn on_paste(&mut self, text: &str, _: &Ctx) {
+        self.query.paste(text);
     }
 }
 

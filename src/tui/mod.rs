@@ -1,13 +1,13 @@
-//! The full screen. Each pane owns its state, update and view; overlays are a stack; effects are an enum.
+//! The full screen. Each pane owns its state, update and view; layers are a stack; effects are an enum.
 
 mod app;
 mod approval;
 mod background;
-mod browse;
 mod calls;
 mod clipboard;
 mod connect;
 mod console;
+mod controls;
 mod demo;
 mod editor;
 mod event_loop;
@@ -20,6 +20,7 @@ mod opening;
 pub mod page;
 mod pager;
 mod pane;
+mod picker;
 mod pickers;
 mod preview;
 mod role;
@@ -27,6 +28,7 @@ mod servers;
 mod session_view;
 mod settings_screen;
 mod slash;
+mod stack;
 mod start;
 mod status;
 mod subagent;
@@ -36,5 +38,4 @@ pub mod ui;
 mod usage;
 mod widgets;
 
-pub use browse::browse;
-pub use start::{Options, check, demo, run};
+pub use start::{Options, browse, check, demo, run};

@@ -1,25 +1,18 @@
 //! Opening a session while the screen stays alive. A long log takes a while to read and to fold.
 
-use std::pin::pin;
-use std::time::Duration;
-
 use anyhow::{Context, Result, bail};
-use crossterm::event::Event as InputEvent;
-use jiff::Timestamp;
+use crossterm::event::{Event as InputEvent, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use super::console::{Console, ConsoleEvent};
 use super::keys::{Action, Scope};
+use super::pane::{Ctx, Effect, LoopCommand, Pane, Place};
 use super::preview::Preview;
 use super::session_view::SessionView;
 use super::ui::Ui;
 use super::widgets::{Input, hint_line, put};
 use crate::agent::{self, Event, Handle, Launch, OpenError};
-
-/// Most sessions open sooner than this, and then nothing flickers.
-const SHOWN_AFTER: Duration = Duration::from_millis(150);
 
 pub struct OpenSession {
     pub agent: Handle,
@@ -47,78 +40,65 @@ async fn first_view(agent: &mut Handle) -> Result<SessionView> {
     folding.await.context("cannot show the session")
 }
 
-pub enum Opening {
-    /// With the input that came meanwhile, which is meant for the session.
-    Finished(Result<Box<OpenSession>, OpenError>, Vec<InputEvent>),
-    /// With the text that was typed meanwhile.
-    Cancelled(String),
-    /// A signal came; this is the exit status.
-    Exit(u8),
+/// The layer that shows until the session is open. It echoes what is typed, which the event loop keeps for the session.
+pub struct Waiting {
+    preview: Option<Preview>,
+    echo: Input,
+    is_shown: bool,
 }
 
-/// Draws and takes input until the session is open or the user gives up on it.
-pub async fn wait(
-    console: &mut Console,
-    ui: &mut Ui,
-    launch: Launch,
-    may_start: impl Future<Output = ()>,
-) -> Opening {
-    let mut preview = Preview::of(&launch, ui);
-    let mut opening = pin!(async {
-        may_start.await;
-        open(launch).await
-    });
-    let started = Timestamp::now();
-    let mut typed_ahead = Vec::new();
-    let mut echo = Input::default();
-    let mut is_shown = preview.is_some();
-    console.guess_pastes = true;
-    console.draw_now();
-    loop {
-        let event = tokio::select! {
-            biased;
-            opened = &mut opening => {
-                console.draw_now();
-                return Opening::Finished(opened.map(Box::new), typed_ahead);
-            }
-            event = console.next(ui) => event,
-        };
-        ui.now = Timestamp::now();
-        match event {
-            ConsoleEvent::Input(InputEvent::Key(key)) => {
-                match ui.keys.action_while_typing(&[Scope::Global, Scope::Main], key) {
-                    Some(Action::Cancel) if is_shown => return Opening::Cancelled(echo.text().to_owned()),
-                    Some(Action::Send | Action::NewLine) => echo.paste(" "),
-                    _ => _ = echo.on_key(key, ui),
-                }
-                typed_ahead.push(InputEvent::Key(key));
-            }
-            ConsoleEvent::Input(InputEvent::Paste(text)) => {
-                echo.paste(&text);
-                typed_ahead.push(InputEvent::Paste(text));
-            }
-            ConsoleEvent::Input(_) | ConsoleEvent::Woken => {}
-            ConsoleEvent::Frame if !is_shown && ui.since(started) < SHOWN_AFTER => console.skip_frame(),
-            ConsoleEvent::Frame => {
-                is_shown = true;
-                console.draw(ui, |area, buf| draw(area, buf, ui, &echo, preview.as_mut()));
-            }
-            ConsoleEvent::End(status) => return Opening::Exit(status),
+impl Waiting {
+    pub fn new(preview: Option<Preview>) -> Self {
+        Self { is_shown: preview.is_some(), preview, echo: Input::default() }
+    }
+}
+
+impl Pane for Waiting {
+    fn place(&self) -> Place {
+        Place::Alone
+    }
+
+    fn takes(&self, _: KeyEvent, _: &Ui) -> bool {
+        true
+    }
+
+    fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        self.is_shown = true;
+        let rows = [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(3)];
+        let [panes, status, editor] = area.layout(&Layout::vertical(rows).horizontal_margin(1));
+        if let Some(preview) = &mut self.preview {
+            preview.draw(Rect { height: panes.height, ..area }, buf, ctx);
         }
+        let spinner = Span::styled(ctx.spinner(), ctx.theme.accent);
+        let mut line = Line::from(vec![spinner, " Opening the session · ".into()]);
+        line.extend(hint_line(&[(Action::Cancel, "cancels")], ctx));
+        put(buf, status, 0, line);
+        let [mark, field] = editor.layout(&Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]));
+        put(buf, mark, 0, Span::styled("›", ctx.theme.accent));
+        self.echo.draw(field, buf, ctx, "What you type goes to the session once it is open");
+    }
+
+    fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
+        match ctx.keys.action_while_typing(&[Scope::Global, Scope::Main], key) {
+            Some(Action::Cancel) if self.is_shown => {
+                let typed = Some(self.echo.text().to_owned()).filter(|typed| !typed.is_empty());
+                return [LoopCommand::GiveUpOpening.into()]
+                    .into_iter()
+                    .chain(typed.map(Effect::PrependToDraft))
+                    .collect();
+            }
+            Some(Action::Send | Action::NewLine) => self.echo.paste(" "),
+            _ => _ = self.echo.on_key(key, ctx),
+        }
+        Vec::new()
+    }
+
+    fn on_paste(&mut self, text: &str, _: &Ctx) {
+        self.echo.paste(text);
     }
 }
 
-fn draw(area: Rect, buf: &mut Buffer, ui: &Ui, echo: &Input, preview: Option<&mut Preview>) {
-    let rows = [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(3)];
-    let [panes, status, editor] = area.layout(&Layout::vertical(rows).horizontal_margin(1));
-    if let Some(preview) = preview {
-        preview.draw(Rect { height: panes.height, ..area }, buf, ui);
-    }
-    let mut line =
-        Line::from(vec![Span::styled(ui.spinner(), ui.theme.accent), " Opening the session · ".into()]);
-    line.extend(hint_line(&[(Action::Cancel, "cancels")], ui));
-    put(buf, status, 0, line);
-    let [mark, field] = editor.layout(&Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]));
-    put(buf, mark, 0, Span::styled("›", ui.theme.accent));
-    echo.draw(field, buf, ui, "What you type goes to the session once it is open");
+/// Whether this input is kept for a session that is still opening.
+pub fn is_typing(event: &InputEvent) -> bool {
+    matches!(event, InputEvent::Key(_) | InputEvent::Paste(_))
 }

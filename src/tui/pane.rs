@@ -1,6 +1,5 @@
-//! What every pane and overlay implements, what it is given, and what it can ask for in return.
+//! What every pane and layer implements, what it is given, and what it can ask for in return.
 
-use std::any::Any;
 use std::ops::Deref;
 use std::path::PathBuf;
 
@@ -8,6 +7,8 @@ use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use super::background::Background;
+use super::keys::{Action, Scope};
 use super::session_view::SessionView;
 use super::ui::Ui;
 use crate::agent::{Command, Event};
@@ -29,9 +30,32 @@ impl Deref for Ctx<'_> {
     }
 }
 
-pub trait Pane: Any {
-    /// `area` may have any size, zero included. An overlay gets the whole screen but the status line.
+/// How a layer stands to what is below it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    /// What is below is dimmed, but for the status rows.
+    Over,
+    /// It has the whole screen to itself.
+    Alone,
+}
+
+pub trait Pane: 'static {
+    /// `area` may have any size, zero included.
     fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx);
+
+    fn place(&self) -> Place {
+        Place::Over
+    }
+
+    /// Whether, as a layer, it takes this key or passes it down.
+    fn takes(&self, key: KeyEvent, ui: &Ui) -> bool {
+        ui.keys.action_while_typing(&[Scope::Global], key).is_none()
+    }
+
+    /// For a sub-agent's page, the id of its call and its session, which the layers opened from it are given.
+    fn subagent(&self) -> Option<(&str, &SessionView)> {
+        None
+    }
 
     fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect>;
 
@@ -51,18 +75,27 @@ pub trait Pane: Any {
     }
 }
 
-/// What a pane asks the app to do.
+/// Asked on each wake of the screen, until it has its effects.
+pub type Awaited = Box<dyn FnMut(&Ctx) -> Option<Vec<Effect>>>;
+
+/// What a pane asks the stack to do.
 pub enum Effect {
     Agent(Command),
     Open(Box<dyn Pane>),
+    /// Opens a layer that this action's key closes again.
+    OpenScreen(Action, Box<dyn Pane>),
     /// Opens the page of the sub-agent that this call started.
     OpenSubagent(String),
-    /// Closes the overlay that asks for it.
+    /// Closes the layer that asks for it. Given again, it closes the next below.
     Close,
     /// Puts text on the clipboard, and says so.
     Copy(String),
     /// Shows a passing message above the editor.
     Message(Level, String),
+    ClearMessages,
+    /// This action does more if its key comes again at once.
+    ExpectRepeat(Action),
+    Await(Awaited),
     /// Puts text in the editor, before what is there.
     PrependToDraft(String),
     Loop(LoopCommand),
@@ -75,6 +108,10 @@ pub enum LoopCommand {
     Copy(String),
     /// Opens this log, or else a new session.
     OpenSession(Option<PathBuf>),
+    /// Saves what was chosen on the set-up screen, and opens the first session.
+    SaveAndOpen(Vec<Assignment>),
+    OpenDemo,
+    GiveUpOpening,
     Notify(String),
     /// Like [`Self::Notify`], if the terminal is not in focus.
     NotifyIfAway(String),
@@ -93,8 +130,23 @@ impl From<LoopCommand> for Effect {
 }
 
 impl Effect {
-    pub fn open(overlay: impl Pane) -> Self {
-        Self::Open(Box::new(overlay))
+    pub fn open(layer: impl Pane) -> Self {
+        Self::Open(Box::new(layer))
+    }
+
+    /// Does `work` on another thread, and then what `then` makes of its result.
+    pub fn beside<T: Send + 'static>(
+        ui: &Ui,
+        work: impl FnOnce() -> T + Send + 'static,
+        mut then: impl FnMut(T, &Ctx) -> Vec<Self> + 'static,
+    ) -> Self {
+        let mut work = Background::once(ui, work);
+        Self::Await(Box::new(move |ctx| work.arrived().next().map(|result| then(result, ctx))))
+    }
+
+    pub fn ask_to_press_again(action: Action, to: &str, ui: &Ui) -> Vec<Self> {
+        let text = format!("Press {} again to {to}", ui.keys.label(action));
+        vec![Self::ExpectRepeat(action), Self::Message(Level::Info, text)]
     }
 
     pub fn show_error(error: anyhow::Error) -> Vec<Self> {

@@ -10,8 +10,8 @@ use crate::accounting::{Ledger, Pricing, Quote};
 use crate::agent::{Activity, Event, State};
 use crate::context::Context;
 use crate::message::ToolSpec;
-use crate::session::{Body, Change, Entry, Header, Setup};
-use crate::settings::{Places, Settings};
+use crate::session::{Body, Change, Entry, Header, Log, Setup};
+use crate::settings::{Layers, Places, Settings};
 use crate::text::one_line;
 use crate::tools::Job;
 use crate::transcript::{Altered, Transcript};
@@ -62,6 +62,12 @@ impl SessionView {
         };
         view.note_tools();
         view
+    }
+
+    /// For a screen with no session behind it.
+    pub fn empty(layers: Layers) -> Self {
+        let header = Log::new(String::new(), layers.places().cwd.clone()).header;
+        Self::new(header, PathBuf::new(), &[], Arc::new(State::idle(layers)))
     }
 
     /// Kept, since the status line needs them in every frame.

@@ -86,8 +86,16 @@ fn pieces(is_demo: bool, ctx: &Ctx) -> Vec<Piece> {
 /// When the agent became busy, and when it turned to what it does now.
 #[derive(Clone, Copy, Default)]
 pub struct Stopwatch {
-    pub turn: Timestamp,
-    pub activity: Timestamp,
+    /// `None` while the agent is idle.
+    turn: Option<Timestamp>,
+    activity: Timestamp,
+}
+
+impl Stopwatch {
+    pub fn on_activity(&mut self, activity: &Activity, now: Timestamp) {
+        let turn = (*activity != Activity::Idle).then(|| self.turn.unwrap_or(now));
+        *self = Self { turn, activity: now };
+    }
 }
 
 /// Empty while the agent is idle.
@@ -109,7 +117,8 @@ pub fn activity_line(watch: Stopwatch, is_asking_user: bool, has_draft: bool, ct
         }
         Activity::Busy(what) => one_line(what, 120).into(),
     };
-    let elapsed = Span::styled(format!(" {} · ", seconds(ctx.since(watch.turn))), theme.muted);
+    let elapsed =
+        Span::styled(format!(" {} · ", seconds(ctx.since(watch.turn.unwrap_or(ctx.now)))), theme.muted);
     let mut line = Line::from(vec![Span::styled(ctx.spinner(), theme.accent), " ".into(), doing, elapsed]);
     let mut hints = vec![(Action::Interrupt, "interrupts")];
     if !has_draft && ctx.session.transcript.has_running_command() {

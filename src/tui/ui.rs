@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use ratatui::layout::Position;
 use tokio::sync::Notify;
 
+use super::controls::Controls;
 use super::highlight::Highlighter;
 use super::keys::Keymap;
 use super::theme::Theme;
@@ -24,8 +25,9 @@ pub struct Ui {
     /// Work on another thread calls `notify_one` on a clone of this to get a frame drawn.
     pub wake: Arc<Notify>,
     pub highlighter: Highlighter,
-    /// Where the frame that is being drawn leaves the cursor. Each overlay starts with it hidden.
+    /// Where the frame that is being drawn leaves the cursor. Each layer starts with it hidden.
     pub cursor: Cell<Option<Position>>,
+    pub controls: Controls,
     next_frame: Cell<Option<Duration>>,
 }
 

@@ -157,6 +157,7 @@ fn images_come_from_a_dropped_file_and_from_the_clipboard() {
     let path = format!("{}:{}", project.dir.join("bin").display(), std::env::var("PATH").unwrap());
     project.env.extend([("PATH".to_owned(), path.into()), ("WAYLAND_DISPLAY".to_owned(), "none".into())]);
     let screen = project.screen(&[]);
+    screen.send("why so red?");
     screen.paste(&format!("'{}'", image.display()));
     screen.press("ctrl+v");
     wait_for("both images", || screen.text().matches("about 1,500 tokens").count() == 2);

@@ -173,3 +173,31 @@ fn a_background_job_is_shown_read_and_ended() {
     insta::assert_snapshot!("jobs", overlay(&screen));
     wait_for("the job to end", || !is_alive(job));
 }
+
+#[test]
+fn rows_and_key_hints_take_clicks() {
+    let project = Project::new();
+    let screen = small(&project, &[]);
+    screen.enter("/theme");
+    screen.click("paper");
+    screen.expect("paper (in use)");
+    screen.click("Esc close");
+    screen.expect_gone("Themes");
+    screen.click("F1 help");
+    screen.expect("Keys and commands");
+}
+
+#[test]
+fn the_screen_stays_alive_while_another_program_has_the_settings_locked() {
+    let project = Project::new();
+    let screen = small(&project, &[]);
+    let lock = fs::File::open(&project.config).unwrap();
+    lock.lock().unwrap();
+    screen.enter("/theme paper");
+    screen.send("still typing");
+    screen.expect("› still typing");
+    screen.send(" on");
+    screen.expect("› still typing on");
+    drop(lock);
+    screen.expect("saved theme");
+}

@@ -119,6 +119,15 @@ impl Terminal {
         self.send(&format!("\x1b[200~{text}\x1b[201~"));
     }
 
+    /// Clicks on the start of this text, once it is on the screen.
+    #[track_caller]
+    pub fn click(&self, text: &str) {
+        self.expect(text);
+        let find = |(row, line): (usize, &str)| Some((line[..line.find(text)?].chars().count() + 1, row + 1));
+        let (column, row) = self.text().lines().enumerate().find_map(find).unwrap();
+        self.send(&format!("\x1b[<0;{column};{row}M\x1b[<0;{column};{row}m"));
+    }
+
     pub fn resize(&self, cols: u16, rows: u16) {
         self.seen.lock().unwrap().emulator.screen_mut().set_size(side(rows), side(cols));
         self.resize_unseen(cols, rows);

@@ -5,7 +5,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
-use super::layout::{padded, rule, side_by_side, take_bottom};
+use super::layout::{rule, side_by_side};
 use super::welcome;
 use crate::agent::Event;
 use crate::tui::approval::Approvals;
@@ -13,7 +13,7 @@ use crate::tui::calls::ToolPane;
 use crate::tui::meter::Meter;
 use crate::tui::pane::{Ctx, Effect, Pane};
 use crate::tui::transcript::TranscriptPane;
-use crate::tui::widgets::put;
+use crate::tui::widgets::{padded, put, take_bottom};
 
 pub struct Panes {
     pub transcript: TranscriptPane,
@@ -46,7 +46,7 @@ impl Panes {
         if self.transcript.has_focus() {
             return Some(&mut self.transcript);
         }
-        self.approvals.takes(key, ctx).then_some(&mut self.approvals)
+        self.approvals.wants(key, ctx).then_some(&mut self.approvals)
     }
 
     pub fn paste_target(&mut self) -> Option<&mut dyn Pane> {
@@ -74,7 +74,7 @@ impl Panes {
 
     pub fn draw_side_by_side(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         let [left, divider, right] = side_by_side(area);
-        self.draw_transcript(left, buf, ctx, false);
+        self.draw_transcript(left, buf, ctx);
         let between = self.draw_sides(right, buf, ctx);
         // One row more, to meet the line above the editor.
         let divider = Rect { height: divider.height + 1, ..divider }.intersection(buf.area);
@@ -103,12 +103,11 @@ impl Panes {
 
     pub fn draw_folded(&mut self, transcript: Rect, meter: Rect, buf: &mut Buffer, ctx: &Ctx) {
         self.tools_area = Rect::ZERO;
-        self.draw_transcript(transcript, buf, ctx, true);
+        self.draw_transcript(transcript, buf, ctx);
         self.meter.draw(padded(meter), buf, ctx);
     }
 
-    fn draw_transcript(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx, is_alone: bool) {
-        self.transcript.show_running_output(is_alone, ctx);
+    fn draw_transcript(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         self.transcript.draw(padded(area), buf, ctx);
         if ctx.session.transcript.items().is_empty() && !ctx.session.is_busy() {
             welcome::draw(padded(area), buf, ctx);

@@ -35,7 +35,7 @@ impl Pending {
     /// The latest few.
     pub fn lines(&self, width: usize, ctx: &Ctx) -> Vec<Line<'static>> {
         let mut rows: Vec<_> =
-            self.waiting.iter().map(|message| ("waiting", one_line(&message.text, width))).collect();
+            self.waiting.iter().map(|message| ("waiting", one_line(message.as_typed(), width))).collect();
         // An idle agent starts a command at once, and its row would only flicker.
         if ctx.session.is_busy() {
             rows.extend(self.queued.iter().map(|command| ("queued", as_typed(command, width))));
@@ -59,7 +59,7 @@ impl Pending {
 
 fn as_typed(command: &Command, width: usize) -> String {
     match command {
-        Command::Queue(message) => one_line(&message.text, width),
+        Command::Queue(message) => one_line(message.as_typed(), width),
         Command::Shell(command) => format!("!{}", one_line(command, width)),
         Command::Compact(focus) => format!("/compact {}", one_line(focus, width)),
         Command::Continue => "/continue".to_owned(),

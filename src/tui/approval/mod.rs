@@ -98,7 +98,7 @@ impl Approvals {
 
     /// Whether a key is for the question rather than the editor. It has to see every key of the
     /// main screen, to know when the user is typing.
-    pub fn takes(&mut self, key: KeyEvent, ctx: &Ctx) -> bool {
+    pub fn wants(&mut self, key: KeyEvent, ctx: &Ctx) -> bool {
         let is_ready = self.wait(ctx).is_zero();
         let takes = self.open.front().is_some_and(|approval| match action(key, ctx) {
             _ if approval.field.is_some() => true,

@@ -1,7 +1,7 @@
 //! What it takes to reach one provider, and the test of it.
 
 use anyhow::{Result, ensure};
-use crossterm::event::KeyEvent;
+use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
@@ -9,6 +9,7 @@ use ratatui::text::Span;
 use crate::provider::{ModelListing, list_models, try_key};
 use crate::settings::{Api, Assignment, Layers, Provider};
 use crate::tui::background::Background;
+use crate::tui::controls::Click;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::ui::Ui;
 use crate::tui::widgets::{Input, put, put_prose};
@@ -135,6 +136,12 @@ impl Form {
         None
     }
 
+    pub fn on_mouse(&mut self, mouse: MouseEvent, ui: &Ui) {
+        if let Some(Click::Row(field)) = ui.clicked(mouse) {
+            self.focus = field.min(self.fields.len() - 1);
+        }
+    }
+
     pub fn paste(&mut self, text: &str) {
         self.fields[self.focus].1.paste(text);
         self.test = None;
@@ -146,6 +153,7 @@ impl Form {
                 .areas(area);
         let mut cursor = None;
         for (index, ((field, input), row)) in self.fields.iter().zip(fields.rows()).enumerate() {
+            ui.control_area(buf, row, Click::Row(index));
             let (label, hint) = match field {
                 Field::Name => ("Name", "the PROVIDER in PROVIDER/MODEL"),
                 Field::Address => ("Address", "such as http://127.0.0.1:8080/v1"),

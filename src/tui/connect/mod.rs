@@ -2,31 +2,25 @@
 
 mod form;
 
-use anyhow::Result;
-use crossterm::event::KeyEvent;
+use anyhow::{Result, anyhow};
+use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use super::keys::{Action, Scope};
-use super::pane::{Ctx, Effect, Pane};
+use super::keys::Action;
+use super::pane::{Ctx, Effect, LoopCommand, Pane};
 use super::pickers::model_facts;
 use super::ui::Ui;
-use super::widgets::{Hint, List, Menu, centered, frame, put_prose, spread};
-use crate::agent::Command;
+use super::widgets::{Hint, Menu, centered, frame, put_prose, spread};
+use crate::agent::{Command, Event};
 use crate::provider::{ModelListing, catalog_models};
+use crate::session::Level;
 use crate::settings::{Api, Assignment, Layers, Provider, SaveTo, store_key};
 use crate::text::one_line;
 use form::{Form, Target};
 
 const WELCOME: &str = "A coding agent that shows where every token went. It needs a model:";
-
-pub enum ConnectOutcome {
-    /// With the settings to save, the model last. The key is stored already.
-    Connected(Vec<Assignment>),
-    Demo,
-    Cancelled,
-}
 
 struct Choice {
     title: String,
@@ -38,15 +32,14 @@ struct Choice {
 pub struct ConnectScreen {
     layers: Layers,
     is_first_run: bool,
-    choices: Vec<Choice>,
-    list: List,
+    choices: Menu<Choice>,
     /// The second step.
     form: Option<Form>,
     /// The third step.
     models: Option<Menu<ModelListing>>,
 }
 
-fn choices(layers: &Layers, with_demo: bool) -> Vec<Choice> {
+fn choices(layers: &Layers, with_demo: bool) -> Menu<Choice> {
     let settings = layers.settings();
     let choice = |title: &str, about: &str, target| Choice {
         title: one_line(title, 24),
@@ -66,17 +59,17 @@ fn choices(layers: &Layers, with_demo: bool) -> Vec<Choice> {
     let others = [(Api::OpenaiChat, "OpenAI-compatible"), (Api::Anthropic, "Anthropic-compatible")]
         .map(|(api, title)| choice(title, "any other address", Some(Target::Other(api))));
     let demo = with_demo.then(|| choice("Try the demo", "scripted: no key, no network, two minutes", None));
-    demo.into_iter().chain(known).chain(others).collect()
+    demo.into_iter().chain(known).chain(others).map(|choice| (choice.title.clone(), choice)).collect()
 }
 
 impl ConnectScreen {
     pub fn new(layers: Layers, is_first_run: bool) -> Self {
         let choices = choices(&layers, is_first_run);
-        Self { layers, is_first_run, choices, list: List::default(), form: None, models: None }
+        Self { layers, is_first_run, choices, form: None, models: None }
     }
 
     /// Goes back to the form, to show what went wrong.
-    pub fn show_error(&mut self, error: &anyhow::Error) {
+    fn show_error(&mut self, error: &anyhow::Error) {
         if let Some(form) = &mut self.form {
             (form.test, form.problem, self.models) = (None, Some(format!("{error:#}")), None);
         }
@@ -91,54 +84,53 @@ impl ConnectScreen {
         self.models = Some(models.into_iter().map(|listing| (listing.model.name.clone(), listing)).collect());
     }
 
-    pub fn handle_key(&mut self, key: KeyEvent, ui: &Ui) -> Option<ConnectOutcome> {
-        self.step(key, ui).inspect_err(|error| self.show_error(error)).ok()?
+    /// Carries out what a key or a click means at the present step.
+    fn act(&mut self, action: Option<Action>, ui: &Ui) -> Vec<Effect> {
+        let effects = action.map(|action| self.step(action, ui)).transpose();
+        effects.inspect_err(|error| self.show_error(error)).ok().flatten().unwrap_or_default()
     }
 
-    fn step(&mut self, key: KeyEvent, ui: &Ui) -> Result<Option<ConnectOutcome>> {
-        match (&mut self.form, &mut self.models) {
-            (None, _) => match ui.keys.action(&[Scope::List], key) {
-                Some(Action::Accept) => match self.choices[self.list.selected].target.clone() {
-                    Some(target) => self.form = Some(Form::new(target, &self.layers)),
-                    None => return Ok(Some(ConnectOutcome::Demo)),
-                },
-                Some(Action::Close) => return Ok(Some(ConnectOutcome::Cancelled)),
-                Some(action) => drop(self.list.on_action(action, self.choices.len())),
+    fn step(&mut self, action: Action, ui: &Ui) -> Result<Vec<Effect>> {
+        match (&mut self.form, &mut self.models, action) {
+            (None, _, Action::Accept) => match self.choices.chosen().map(|choice| choice.target.clone()) {
+                Some(Some(target)) => self.form = Some(Form::new(target, &self.layers)),
+                Some(None) => return Ok(vec![LoopCommand::OpenDemo.into()]),
                 None => {}
             },
-            (Some(form), None) => match form.on_key(key, ui) {
-                Some(Action::Accept) => form.start_test(&self.layers, ui)?,
-                Some(Action::Keep) => {
-                    form.assignments()?;
-                    let models = catalog_models(form.provider(), self.layers.settings());
-                    self.show_models(models);
+            (None, _, Action::Close) => return Ok(vec![Effect::Close]),
+            (Some(form), None, Action::Accept) => form.start_test(&self.layers, ui)?,
+            (Some(form), None, Action::Keep) => {
+                form.assignments()?;
+                let models = catalog_models(form.provider(), self.layers.settings());
+                self.show_models(models);
+            }
+            (Some(_), None, Action::Close) => self.form = None,
+            (Some(form), Some(models), Action::Accept) => {
+                let name = models.chosen().map_or(models.query(), |listing| &listing.model.name);
+                if !name.is_empty() {
+                    let choice = connect(form, name, &self.layers)?;
+                    return Ok(self.save(choice));
                 }
-                Some(_) => self.form = None,
-                None => {}
-            },
-            (Some(form), Some(models)) => match models.on_key(key, ui) {
-                Some(Action::Accept) => {
-                    let name = models.chosen().map_or(models.query(), |listing| &listing.model.name);
-                    return (!name.is_empty()).then(|| connect(form, name, &self.layers)).transpose();
-                }
-                Some(Action::Close) => self.models = None,
-                _ => {}
-            },
+            }
+            (Some(_), Some(_), Action::Close) => self.models = None,
+            _ => {}
         }
-        Ok(None)
+        Ok(Vec::new())
     }
 
-    pub fn paste(&mut self, text: &str) {
-        match (&mut self.form, &mut self.models) {
-            (_, Some(models)) => models.paste(text),
-            (Some(form), None) => form.paste(text),
-            (None, None) => {}
+    fn save(&self, choice: Vec<Assignment>) -> Vec<Effect> {
+        if self.is_first_run {
+            return vec![LoopCommand::SaveAndOpen(choice).into()];
         }
+        let switch = choice.last().cloned().map(Command::Set);
+        let saves = choice.into_iter().map(|one| Command::Save(one, SaveTo::User));
+        saves.chain(switch).map(Effect::Agent).chain([Effect::Close]).collect()
     }
 
     /// The frame's title, the words at its top, and its keys.
     fn heading(&self) -> (String, &'static str, Vec<Hint<'static>>) {
-        let (chosen, back) = (&self.choices[self.list.selected].title, (Action::Close, "back"));
+        let chosen = self.choices.chosen().map(|choice| choice.title.clone()).unwrap_or_default();
+        let back = (Action::Close, "back");
         match (&self.form, &self.models) {
             (None, _) if self.is_first_run => (
                 "Welcome to tiller".to_owned(),
@@ -152,17 +144,17 @@ impl ConnectScreen {
             ),
             (Some(_), None) => {
                 let hints = vec![(Action::Accept, "test"), (Action::Keep, "go on untested"), back];
-                (chosen.clone(), "The test asks for the list of models, which costs nothing.", hints)
+                (chosen, "The test asks for the list of models, which costs nothing.", hints)
             }
             (Some(_), Some(_)) => (
-                chosen.clone(),
+                chosen,
                 "Choose a model. /model changes it later.",
                 vec![(Action::Accept, "save and start"), back],
             ),
         }
     }
 
-    pub fn show(&mut self, area: Rect, buf: &mut Buffer, ui: &Ui) {
+    fn show(&mut self, area: Rect, buf: &mut Buffer, ui: &Ui) {
         match self.form.as_mut().and_then(|form| form.test.as_mut()?.arrived().next()) {
             Some(Ok(models)) => self.show_models(models),
             Some(Err(error)) => self.show_error(&error),
@@ -172,7 +164,7 @@ impl ConnectScreen {
         let body_rows = match (&self.form, &self.models) {
             (_, Some(models)) => models.height().clamp(6, 14),
             (Some(_), None) => 8,
-            (None, None) => self.choices.len().min(14) as u16 + 1,
+            (None, None) => self.choices.height(),
         };
         let inner = frame(centered(area, 76, body_rows + 5), buf, ui, &title, &hints);
         let gap = u16::from(inner.height > 8);
@@ -194,42 +186,68 @@ impl ConnectScreen {
                 },
             ),
             (Some(form), None) => form.draw(body, buf, ui, &self.layers),
-            (None, None) => self.list.draw(body, buf, ui, self.choices.len(), |index, _| {
-                let Choice { title, about, .. } = &self.choices[index];
-                Line::from(vec![format!("{title:25}").into(), Span::styled(about, ui.theme.muted)])
-            }),
+            (None, None) => {
+                self.choices.draw(body, buf, ui, "no such provider", |Choice { title, about, .. }, _| {
+                    Line::from(vec![format!("{title:25}").into(), Span::styled(about, ui.theme.muted)])
+                })
+            }
         }
     }
 }
 
-fn connect(form: &Form, model: &str, layers: &Layers) -> Result<ConnectOutcome> {
+/// Stores the key, and returns the settings to save, the model last.
+fn connect(form: &Form, model: &str, layers: &Layers) -> Result<Vec<Assignment>> {
     let mut assignments = form.assignments()?;
     assignments.push(Assignment::of(&["model"], format!("{}/{model}", form.provider())));
     if let Some(key) = form.key() {
         store_key(layers.places(), form.provider(), key)?;
     }
-    Ok(ConnectOutcome::Connected(assignments))
+    Ok(assignments)
 }
 
-/// As the overlay of `/connect`.
 impl Pane for ConnectScreen {
     fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         self.show(area, buf, ctx);
     }
 
     fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
-        match self.handle_key(key, ctx) {
-            Some(ConnectOutcome::Connected(assignments)) => {
-                let switch = assignments.last().cloned().map(Command::Set);
-                let saves = assignments.into_iter().map(|one| Command::Save(one, SaveTo::User));
-                saves.chain(switch).map(Effect::Agent).chain([Effect::Close]).collect()
+        let action = match (&mut self.form, &mut self.models) {
+            (_, Some(models)) => models.on_key(key, ctx),
+            (Some(form), None) => form.on_key(key, ctx),
+            (None, None) => self.choices.on_key(key, ctx),
+        };
+        self.act(action, ctx)
+    }
+
+    fn on_mouse(&mut self, mouse: MouseEvent, ctx: &Ctx) -> Vec<Effect> {
+        let action = match (&mut self.form, &mut self.models) {
+            (_, Some(models)) => models.on_mouse(mouse, ctx),
+            (Some(form), None) => {
+                form.on_mouse(mouse, ctx);
+                None
             }
-            Some(ConnectOutcome::Demo | ConnectOutcome::Cancelled) => vec![Effect::Close],
-            None => Vec::new(),
-        }
+            (None, None) => self.choices.on_mouse(mouse, ctx),
+        };
+        self.act(action, ctx)
     }
 
     fn on_paste(&mut self, text: &str, _: &Ctx) {
-        self.paste(text);
+        match (&mut self.form, &mut self.models) {
+            (_, Some(models)) => models.paste(text),
+            (Some(form), None) => form.paste(text),
+            (None, None) => self.choices.paste(text),
+        }
+    }
+
+    /// On the first run, an error is why the chosen model did not open.
+    fn on_event(&mut self, event: &Event, _: &Ctx) -> Vec<Effect> {
+        match event {
+            Event::Say(Level::Error, why) if self.is_first_run && self.form.is_none() => {
+                return vec![Effect::Message(Level::Error, why.clone())];
+            }
+            Event::Say(Level::Error, why) if self.is_first_run => self.show_error(&anyhow!("{why}")),
+            _ => {}
+        }
+        Vec::new()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crossterm::event::MouseEvent;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -12,6 +13,7 @@ use super::paths::PathSearch;
 use crate::prompt::custom_commands;
 use crate::prompt::mention_of;
 use crate::text::{one_line, visible};
+use crate::tui::background::Background;
 use crate::tui::keys::Action;
 use crate::tui::pane::Ctx;
 use crate::tui::slash::{self, SlashCommand};
@@ -35,7 +37,8 @@ struct Suggestion {
 }
 
 enum Source {
-    Commands(Vec<Suggestion>),
+    /// With the user's own, while their files are being read.
+    Commands(Vec<Suggestion>, Option<Background<Vec<Suggestion>>>),
     Paths(PathSearch),
 }
 
@@ -61,7 +64,7 @@ impl Completion {
         let continues = |last: &Self| last.word.start == start && last.is_for_commands() == is_command;
         let mut completion = last.filter(continues).unwrap_or_else(|| Self {
             source: if is_command {
-                Source::Commands(commands(ctx))
+                Source::Commands(commands(ctx), Some(own_commands(ctx)))
             } else {
                 Source::Paths(PathSearch::start(&ctx.session.places().cwd, ctx))
             },
@@ -73,14 +76,14 @@ impl Completion {
         });
         (completion.word, completion.query) = (start..before.len(), query.to_owned());
         match &completion.source {
-            Source::Commands(all) => completion.show(query.to_owned(), matching(all, query)),
+            Source::Commands(all, _) => completion.show(query.to_owned(), matching(all, query)),
             Source::Paths(search) => search.ask(query),
         }
         Some(completion)
     }
 
     fn is_for_commands(&self) -> bool {
-        matches!(self.source, Source::Commands(_))
+        matches!(self.source, Source::Commands(..))
     }
 
     fn show(&mut self, query: String, suggestions: Vec<Suggestion>) {
@@ -91,12 +94,19 @@ impl Completion {
     }
 
     pub fn poll(&mut self) {
+        if let Source::Commands(all, reading) = &mut self.source
+            && let Some(own) = reading.as_mut().and_then(|reading| reading.arrived().next())
+        {
+            *reading = None;
+            all.extend(own);
+            self.suggestions = matching(all, &self.query);
+        }
         if let Source::Paths(search) = &mut self.source
             && let Some(matches) = search.matches.arrived().last()
         {
-            let suggest =
+            let of_path =
                 |path: String| Suggestion { text: mention_of(&path), label: path, ..Suggestion::default() };
-            self.show(matches.query, matches.paths.into_iter().map(suggest).collect());
+            self.show(matches.query, matches.paths.into_iter().map(of_path).collect());
         }
     }
 
@@ -108,12 +118,18 @@ impl Completion {
         self.list.on_action(action, self.suggestions.len());
     }
 
+    /// Whether a suggestion was clicked.
+    pub fn on_mouse(&mut self, mouse: MouseEvent, ui: &Ui) -> bool {
+        self.list.on_mouse(mouse, ui)
+    }
+
     /// Whether Enter means the chosen suggestion, rather than the draft as it stands.
     pub fn takes_enter(&self, buffer: &TextBuffer) -> bool {
         let differs = |chosen: &Suggestion| chosen.text != buffer.text()[self.word.clone()];
         let ends_word = buffer.text()[self.word.end..].chars().next().is_none_or(char::is_whitespace);
         ends_word
             && self.answered == self.query
+            && !matches!(self.source, Source::Commands(_, Some(_)))
             && self.suggestions.get(self.list.selected).is_some_and(differs)
     }
 
@@ -152,31 +168,40 @@ impl Completion {
     }
 }
 
-fn commands(ctx: &Ctx) -> Vec<Suggestion> {
-    let suggest = |name: &str, arguments: &str, doc: &str| Suggestion {
+fn suggest(name: &str, arguments: &str, doc: &str) -> Suggestion {
+    Suggestion {
         text: format!("/{name}"),
         label: one_line(&format!("/{name} {arguments}"), 60),
         doc: doc.to_owned(),
-        is_whole: arguments.is_empty() || arguments.starts_with('['),
         ..Suggestion::default()
-    };
+    }
+}
+
+fn own_commands(ctx: &Ctx) -> Background<Vec<Suggestion>> {
+    let state = ctx.session.state.clone();
+    Background::once(ctx, move || {
+        let own = custom_commands(&state.layers)
+            .into_iter()
+            .filter(|(name, _)| SlashCommand::named(name).is_none());
+        own.map(|(name, command)| suggest(&name, &command.arguments, &command.doc)).collect()
+    })
+}
+
+fn commands(ctx: &Ctx) -> Vec<Suggestion> {
     let built_in = slash::TABLE.iter().map(|row| {
         let price =
             (row.slash == SlashCommand::Compact).then(|| ctx.session.compaction_quote(ctx.now)).flatten();
         let note = price.map(|quote| quote.to_string()).unwrap_or_default();
-        Suggestion { other_names: &row.names[1..], note, ..suggest(row.names[0], row.arguments, row.doc) }
+        let is_whole = row.arguments.is_empty() || row.arguments.starts_with('[');
+        Suggestion {
+            other_names: &row.names[1..],
+            note,
+            is_whole,
+            ..suggest(row.names[0], row.arguments, row.doc)
+        }
     });
-    let custom = custom_commands(&ctx.session.state.layers)
-        .into_iter()
-        .filter(|(name, _)| SlashCommand::named(name).is_none());
-    let custom = custom.map(|(name, command)| Suggestion {
-        is_whole: false,
-        ..suggest(&name, &command.arguments, &command.doc)
-    });
-    let prompts = (ctx.session.state.servers.iter().flat_map(|server| &server.prompts)).map(|prompt| {
-        Suggestion { is_whole: false, ..suggest(&prompt.name, &prompt.arguments, &prompt.doc) }
-    });
-    built_in.chain(custom).chain(prompts).collect()
+    let prompts = ctx.session.state.servers.iter().flat_map(|server| &server.prompts);
+    built_in.chain(prompts.map(|prompt| suggest(&prompt.name, &prompt.arguments, &prompt.doc))).collect()
 }
 
 /// A whole name first, then names that start so, then those that contain it.

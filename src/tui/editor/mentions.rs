@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::message::Image;
-use crate::prompt::{mention_of, read_mentions};
+use crate::prompt::read_mentions;
 use crate::session::Attachment;
 use crate::settings::Layers;
 use crate::text::estimate_tokens;
@@ -30,7 +30,7 @@ pub fn dropped_image(paste: &str) -> Option<String> {
         ["png", "jpg", "jpeg", "gif", "webp"].contains(&ending.as_str()) && Path::new(path).is_file()
     };
     match shlex::split(paste.trim_start().starts_with(['/', '\'', '"']).then_some(paste)?)?.as_slice() {
-        [path] => Some(path).filter(is_image).map(|path| mention_of(path) + " "),
+        [path] => Some(path).filter(is_image).cloned(),
         _ => None,
     }
 }

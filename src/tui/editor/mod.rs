@@ -7,6 +7,7 @@ mod mentions;
 mod paths;
 
 use anyhow::{Result, ensure};
+use crossterm::event::MouseEvent;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
@@ -108,9 +109,27 @@ impl Editor {
             "that paste would take the prompt over its limit of {} MiB; save it to a file and name that",
             UserMessage::MAX_BYTES >> 20
         );
-        self.draft.paste(mentions::dropped_image(text).as_deref().unwrap_or(text));
+        match mentions::dropped_image(text).filter(|_| !self.is_shell()) {
+            Some(path) => self.attach(&path),
+            None => self.draft.paste(text),
+        }
         self.changed(false, ctx);
         Ok(())
+    }
+
+    /// A mention counts only as a word of its own, wherever the cursor stands.
+    fn attach(&mut self, path: &str) {
+        let before = &self.draft.buffer.text()[..self.draft.buffer.cursor()];
+        let space = if before.ends_with(|c: char| !c.is_whitespace()) { " " } else { "" };
+        self.draft.buffer.insert(&format!("{space}{} ", mention_of(path)));
+    }
+
+    /// Whether it was a click on a suggestion.
+    pub fn on_mouse(&mut self, mouse: MouseEvent, ctx: &Ctx) -> bool {
+        let is_click = ctx.clicked(mouse).is_some();
+        is_click
+            && self.completion.as_mut().is_some_and(|completion| completion.on_mouse(mouse, ctx))
+            && self.on_action(Action::Complete, ctx)
     }
 
     /// Whether the editor took the action. It leaves `Send` to its caller, once the draft is ready.
@@ -202,9 +221,7 @@ impl Editor {
             self.previews = previews;
         }
         if let Some(image) = self.next_image.as_mut().and_then(|feed| feed.arrived().next()).transpose()? {
-            let before = &self.draft.buffer.text()[..self.draft.buffer.cursor()];
-            let space = if before.ends_with(|c: char| !c.is_whitespace()) { " " } else { "" };
-            self.draft.buffer.insert(&format!("{space}{} ", mention_of(&image.path.to_string_lossy())));
+            self.attach(&image.path.to_string_lossy());
             self.images.push(image);
             self.changed(false, ctx);
         }

@@ -42,6 +42,7 @@ actions! {
         Help "help" ["f1", "alt+h"] "List every key and command";
         Settings "settings" ["f2", "alt+s"] "Open the settings and steering screen";
         Inspect "inspect" ["f3", "alt+i"] "See where every token went";
+        ToolCalls "tool_calls" ["f4", "ctrl+t"] "Choose a tool call, and open its input and output";
         Cancel "cancel" ["ctrl+c"] "Close, clear the draft or interrupt; twice quits";
         Suspend "suspend" ["ctrl+z"] "Suspend to the shell";
         Redraw "redraw" ["ctrl+l"] "Draw the screen afresh";
@@ -72,7 +73,6 @@ actions! {
         ScrollTop "scroll_top" ["ctrl+home", "alt+<"] "Go to the start of the session";
         ScrollBottom "scroll_bottom" ["ctrl+end", "alt+>"] "Go to the latest, and follow it";
         Unfold "unfold" ["ctrl+o"] "Unfold or fold reasoning, reads, outputs and diffs";
-        ToolCalls "tool_calls" ["ctrl+t"] "Choose a tool call, and open its input and output";
         SearchTranscript "search_transcript" ["ctrl+s", "alt+/"] "Search the transcript";
         SelectTranscript "select_transcript" ["ctrl+x"] "Select lines to copy";
         CopyAnswer "copy_answer" ["alt+c"] "Copy the last answer";
@@ -148,6 +148,7 @@ actions! {
     Picker "Pickers and the set-up screen" {
         Widen "widen" ["tab"] "Show the sessions of all folders; go to the next field";
         Keep "keep" ["ctrl+s"] "Make the model the default; set a provider up untested";
+        Tick "tick" ["space"] "Tick or untick the row";
         EndJob "end_job" ["x", "delete"] "End the background job, or stop the sub-agent";
     }
     List "Lists and overlays" {

@@ -67,4 +67,11 @@ impl Pane for CapOffer {
             }
         }
     }
+
+    fn on_paste(&mut self, text: &str, _: &Ctx) {
+        if std::mem::take(&mut self.untouched) {
+            self.amount = Input::default();
+        }
+        self.amount.paste(text);
+    }
 }

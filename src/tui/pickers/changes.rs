@@ -2,38 +2,33 @@
 
 use std::sync::Arc;
 
-use crossterm::event::KeyEvent;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 
-use super::{age, dialog};
+use super::age;
 use crate::agent::Command;
 use crate::session::Level;
 use crate::text::{count, one_line};
 use crate::tui::keys::Action;
 use crate::tui::pager::Pager;
-use crate::tui::pane::{Ctx, Effect, Pane};
-use crate::tui::widgets::{Menu, spread};
+use crate::tui::pane::{Ctx, Effect};
+use crate::tui::picker::{Choices, Picker};
+use crate::tui::widgets::{Hint, Menu, spread};
 use crate::workspace::Review;
 
 pub fn show_changes(review: &Arc<Review>) -> Effect {
     if !review.changed.is_empty() {
         let pager = Pager::diff("Changes in this session", &review.diff);
         let review = review.clone();
-        let choose = move || vec![Effect::Close, Effect::open(FilePicker::new(review.clone()))];
+        let choose = move || vec![Effect::Close, pick_file(&review)];
         Effect::open(pager.on_accept("take back or restore a file", choose))
     } else if !review.discarded.is_empty() {
-        Effect::open(FilePicker::new(review.clone()))
+        pick_file(review)
     } else {
         Effect::Message(Level::Info, "this session has changed no files".to_owned())
     }
 }
 
-struct FilePicker {
-    review: Arc<Review>,
-    menu: Menu<Row>,
-}
+struct Files(Arc<Review>);
 
 /// A place in one of the review's lists.
 enum Row {
@@ -41,53 +36,40 @@ enum Row {
     Discarded(usize),
 }
 
-impl FilePicker {
-    fn new(review: Arc<Review>) -> Self {
-        let changed = review.changed.iter().enumerate().map(|(at, file)| (&file.shown, Row::Changed(at)));
-        let discarded =
-            review.discarded.iter().enumerate().map(|(at, file)| (&file.shown, Row::Discarded(at)));
-        Self { menu: changed.chain(discarded).collect(), review }
-    }
+fn pick_file(review: &Arc<Review>) -> Effect {
+    let changed = review.changed.iter().enumerate().map(|(at, file)| (&file.shown, Row::Changed(at)));
+    let discarded = review.discarded.iter().enumerate().map(|(at, file)| (&file.shown, Row::Discarded(at)));
+    Picker::open(Files(review.clone()), changed.chain(discarded).collect())
 }
 
-impl Pane for FilePicker {
-    fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        let verb = if let Some(Row::Discarded(_)) = self.menu.chosen() { "restore" } else { "take back" };
-        let hints = [(Action::Accept, verb), (Action::Close, "close")];
-        let inner = dialog(area, buf, ctx, "Take back or restore one file", self.menu.height(), &hints);
-        let review = &self.review;
-        self.menu.draw(inner, buf, ctx, "no such file", |row, width| {
-            let (name, note) = match row {
-                Row::Changed(at) => {
-                    (&review.changed[*at].shown, "take back the session's changes".to_owned())
-                }
-                Row::Discarded(at) => {
-                    let file = &review.discarded[*at];
-                    (
-                        &file.shown,
-                        format!("restore {} bytes, undone {}", count(file.size), age(ctx, file.time)),
-                    )
-                }
-            };
-            spread(one_line(name, width), Span::styled(note, ctx.theme.muted), width)
-        });
+impl Choices for Files {
+    type Item = Row;
+
+    fn title(&self) -> &str {
+        "Take back or restore one file"
     }
 
-    fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
-        match (self.menu.on_key(key, ctx), self.menu.chosen()) {
-            (Some(Action::Accept), Some(row)) => {
-                let command = match row {
-                    Row::Changed(at) => Command::UndoFile(self.review.changed[*at].path.clone()),
-                    Row::Discarded(at) => Command::RestoreFile(self.review.discarded[*at].number),
-                };
-                vec![Effect::Close, Effect::Agent(command)]
+    fn hints(&self, chosen: Option<&Row>) -> Vec<Hint<'static>> {
+        vec![(Action::Accept, if let Some(Row::Discarded(_)) = chosen { "restore" } else { "take back" })]
+    }
+
+    fn row(&mut self, row: &Row, width: usize, ctx: &Ctx) -> Line<'static> {
+        let (name, note) = match row {
+            Row::Changed(at) => (&self.0.changed[*at].shown, "take back the session's changes".to_owned()),
+            Row::Discarded(at) => {
+                let file = &self.0.discarded[*at];
+                (&file.shown, format!("restore {} bytes, undone {}", count(file.size), age(ctx, file.time)))
             }
-            (Some(Action::Close), _) => vec![Effect::Close],
-            _ => Vec::new(),
-        }
+        };
+        spread(one_line(name, width), Span::styled(note, ctx.theme.muted), width)
     }
 
-    fn on_paste(&mut self, text: &str, _: &Ctx) {
-        self.menu.paste(text);
+    fn act(&mut self, action: Action, menu: &mut Menu<Row>, _: &Ctx) -> Vec<Effect> {
+        let command = match (action, menu.chosen()) {
+            (Action::Accept, Some(Row::Changed(at))) => Command::UndoFile(self.0.changed[*at].path.clone()),
+            (Action::Accept, Some(Row::Discarded(at))) => Command::RestoreFile(self.0.discarded[*at].number),
+            _ => return Vec::new(),
+        };
+        vec![Effect::Close, Effect::Agent(command)]
     }
 }

@@ -1,4 +1,4 @@
-//! Small overlays that ask for one choice.
+//! What the picker offers, one file for each kind of choice.
 
 mod cap;
 mod changes;
@@ -10,29 +10,17 @@ mod sessions;
 mod themes;
 mod trust;
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
-
 pub use cap::CapOffer;
 pub use changes::show_changes;
-pub use jobs::JobPicker;
-pub use models::{ModelPicker, model_facts};
-pub use prompts::PromptPicker;
-pub use rewind::RewindPicker;
-pub use sessions::SessionPicker;
-pub use themes::ThemePicker;
+pub use jobs::pick_job;
+pub use models::{model_facts, pick_model, switch_model};
+pub use prompts::pick_prompt;
+pub use rewind::pick_rewind;
+pub use sessions::pick_session;
+pub use themes::{pick_theme, use_theme};
 pub use trust::show_claims;
 
 use super::ui::Ui;
-use super::widgets::{Hint, centered, frame};
-
-const WIDTH: u16 = 100;
-const MOST_ROWS: u16 = 22;
-
-/// A frame in the middle of `area` with room for up to `rows` rows, which it returns.
-fn dialog(area: Rect, buf: &mut Buffer, ui: &Ui, title: &str, rows: u16, hints: &[Hint]) -> Rect {
-    frame(centered(area, WIDTH, rows.min(MOST_ROWS) + 2), buf, ui, title, hints)
-}
 
 /// How long ago, to the nearest unit that matters.
 fn age(ui: &Ui, then: jiff::Timestamp) -> String {

@@ -3,19 +3,17 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crossterm::event::KeyEvent;
 use jiff::Timestamp;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{age, dialog};
+use super::age;
 use crate::agent::Command;
 use crate::session::{Body, Entry, EntryId, UserMessage, branch};
 use crate::text::one_line;
-use crate::tui::keys::{Action, Scope};
-use crate::tui::pane::{Ctx, Effect, Pane};
-use crate::tui::widgets::{List, Menu, put, spread};
+use crate::tui::keys::Action;
+use crate::tui::pane::{Ctx, Effect};
+use crate::tui::picker::{Choices, Picker, Question};
+use crate::tui::widgets::{Hint, Menu, spread};
 
 /// Whether the files go back too, and what that means.
 const SCOPES: [(bool, &str, &str); 2] = [
@@ -32,11 +30,7 @@ struct RewindTarget {
     is_abandoned: bool,
 }
 
-pub struct RewindPicker {
-    targets: Menu<RewindTarget>,
-    /// Once a place is chosen, the choice of [`SCOPES`].
-    scope: Option<List>,
-}
+struct Targets;
 
 fn message(entry: &Entry) -> Option<&UserMessage> {
     match &entry.body {
@@ -51,7 +45,7 @@ fn targets(entries: &[Arc<Entry>]) -> Vec<RewindTarget> {
     let before = |entry: &Arc<Entry>| {
         Some(RewindTarget {
             tip: entry.parent,
-            text: message(entry)?.text.clone(),
+            text: message(entry)?.as_typed().to_owned(),
             time: entry.time,
             is_abandoned: false,
         })
@@ -64,7 +58,7 @@ fn targets(entries: &[Arc<Entry>]) -> Vec<RewindTarget> {
         }
         let mut own = branch(entries, Some(tip.id));
         own.retain(|entry| reached.insert(entry.id));
-        let last = own.iter().rev().find_map(|entry| Some(message(entry)?.text.clone()));
+        let last = own.iter().rev().find_map(|entry| Some(message(entry)?.as_typed().to_owned()));
         targets.extend(last.map(|text| RewindTarget {
             tip: Some(tip.id),
             text,
@@ -75,14 +69,20 @@ fn targets(entries: &[Arc<Entry>]) -> Vec<RewindTarget> {
     targets
 }
 
-impl RewindPicker {
-    pub fn new(ctx: &Ctx) -> Self {
-        let targets = targets(&ctx.session.entries).into_iter().map(|target| (target.text.clone(), target));
-        Self { targets: targets.collect(), scope: None }
-    }
+pub fn pick_rewind(ctx: &Ctx) -> Effect {
+    let targets = targets(&ctx.session.entries).into_iter().map(|target| (target.text.clone(), target));
+    Picker::open(Targets, targets.collect())
 }
 
 impl RewindTarget {
+    fn ask_for_scope(&self, ctx: &Ctx) -> Effect {
+        let title = if self.is_abandoned { "Return to the end of this branch" } else { "Rewind to before" };
+        let text = format!("{}\nNothing is lost: /rewind also leads back here.", one_line(&self.text, 70));
+        let answer =
+            |question: Question, (files, name, note)| question.answer(name, note, self.rewind(files, ctx));
+        SCOPES.into_iter().fold(Question::new(title, &text), answer).open()
+    }
+
     fn rewind(&self, files: bool, ctx: &Ctx) -> Vec<Effect> {
         let mut effects = vec![Effect::Close];
         effects.extend(ctx.session.is_busy().then_some(Effect::Agent(Command::Interrupt)));
@@ -92,47 +92,32 @@ impl RewindTarget {
     }
 }
 
-impl Pane for RewindPicker {
-    fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        let (Some(scope), Some(target)) = (&mut self.scope, self.targets.chosen()) else {
-            let hints = [(Action::Accept, "choose"), (Action::Close, "close")];
-            let inner = dialog(area, buf, ctx, "Rewind to before a message", self.targets.height(), &hints);
-            return self.targets.draw(inner, buf, ctx, "no message to return to", |target, width| {
-                let mark = Span::styled(
-                    if target.is_abandoned { "abandoned branch: " } else { "" },
-                    ctx.theme.steering,
-                );
-                let text = Line::from(vec![mark, one_line(&target.text, width).into()]);
-                spread(text, Span::styled(age(ctx, target.time), ctx.theme.muted), width)
-            });
-        };
-        let title = if target.is_abandoned { "Return to the end of this branch" } else { "Rewind to before" };
-        let inner = dialog(area, buf, ctx, title, 6, &[(Action::Accept, "rewind"), (Action::Close, "back")]);
-        put(buf, inner, 0, Span::styled(one_line(&target.text, inner.width.into()), ctx.theme.user));
-        put(buf, inner, 5, Span::styled("Nothing is lost: /rewind also leads back here.", ctx.theme.muted));
-        let list = inner.intersection(Rect { y: inner.y.saturating_add(2), height: 2, ..inner });
-        scope.draw(list, buf, ctx, SCOPES.len(), |index, _| {
-            let (_, name, effect) = SCOPES[index];
-            Line::from(vec![format!("{name:24}").into(), Span::styled(effect, ctx.theme.muted)])
-        });
+impl Choices for Targets {
+    type Item = RewindTarget;
+
+    fn title(&self) -> &str {
+        "Rewind to before a message"
     }
 
-    fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
-        let (Some(scope), Some(target)) = (&mut self.scope, self.targets.chosen()) else {
-            match self.targets.on_key(key, ctx) {
-                Some(Action::Accept) => self.scope = self.targets.chosen().map(|_| List::default()),
-                Some(Action::Close) => return vec![Effect::Close],
-                _ => {}
-            }
-            return Vec::new();
-        };
-        match ctx.keys.action(&[Scope::List], key) {
-            Some(Action::Accept) => return target.rewind(SCOPES[scope.selected].0, ctx),
-            Some(Action::Close) => self.scope = None,
-            Some(action) => drop(scope.on_action(action, SCOPES.len())),
-            None => {}
-        }
-        Vec::new()
+    fn hints(&self, _: Option<&RewindTarget>) -> Vec<Hint<'static>> {
+        vec![(Action::Accept, "choose")]
+    }
+
+    fn none(&self, _: &str) -> &str {
+        "no message to return to"
+    }
+
+    fn row(&mut self, target: &RewindTarget, width: usize, ctx: &Ctx) -> Line<'static> {
+        let mark =
+            Span::styled(if target.is_abandoned { "abandoned branch: " } else { "" }, ctx.theme.steering);
+        let text = Line::from(vec![mark, one_line(&target.text, width).into()]);
+        spread(text, Span::styled(age(ctx, target.time), ctx.theme.muted), width)
+    }
+
+    fn act(&mut self, action: Action, menu: &mut Menu<RewindTarget>, ctx: &Ctx) -> Vec<Effect> {
+        Vec::from_iter(
+            menu.chosen().filter(|_| action == Action::Accept).map(|target| target.ask_for_scope(ctx)),
+        )
     }
 }
 

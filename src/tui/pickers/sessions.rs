@@ -1,42 +1,61 @@
 //! The sessions to go on with.
 
-use crossterm::event::KeyEvent;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{MOST_ROWS, age, dialog};
+use super::age;
 use crate::report::Listing;
 use crate::session::Store;
 use crate::text::{counted, dollars, one_line};
 use crate::tui::background::Background;
 use crate::tui::keys::Action;
-use crate::tui::pane::{Ctx, Effect, LoopCommand, Pane};
-use crate::tui::widgets::{Menu, put, spread};
+use crate::tui::pane::{Ctx, Effect, LoopCommand};
+use crate::tui::picker::{Choices, Picker};
+use crate::tui::widgets::{Hint, Menu, spread};
 
-pub struct SessionPicker {
+struct Sessions {
     /// Each log is read whole for its cost, so they come in one by one, newest first.
     listings: Background<Option<Listing>>,
-    here: Menu<Listing>,
-    everywhere: Menu<Listing>,
+    /// The menu that is not shown: that of all folders, or that of this one.
+    other: Menu<Listing>,
     shows_all: bool,
     unreadable: usize,
 }
 
-impl SessionPicker {
-    pub fn new(ctx: &Ctx) -> Self {
-        let store = Store::new(&ctx.session.places().data);
-        let listings = Background::thread(ctx, move |sender| {
-            Listing::all(&store).all(|listing| sender.send(listing.ok()));
-        });
-        Self { listings, here: Menu::default(), everywhere: Menu::default(), shows_all: false, unreadable: 0 }
+pub fn pick_session(ctx: &Ctx) -> Effect {
+    let store = Store::new(&ctx.session.places().data);
+    let listings = Background::thread(ctx, move |sender| {
+        Listing::all(&store).all(|listing| sender.send(listing.ok()));
+    });
+    Picker::open(
+        Sessions { listings, other: Menu::default(), shows_all: false, unreadable: 0 },
+        Menu::default(),
+    )
+}
+
+impl Choices for Sessions {
+    type Item = Listing;
+
+    const NOTE_ROWS: u16 = 1;
+    const LEAST_ROWS: u16 = 16;
+
+    fn title(&self) -> &str {
+        if self.shows_all { "Resume a session from any folder" } else { "Resume a session" }
     }
 
-    fn menu(&mut self) -> &mut Menu<Listing> {
-        if self.shows_all { &mut self.everywhere } else { &mut self.here }
+    fn hints(&self, _: Option<&Listing>) -> Vec<Hint<'static>> {
+        vec![
+            (Action::Accept, "resume"),
+            (Action::Widen, if self.shows_all { "this folder" } else { "all folders" }),
+        ]
     }
 
-    fn receive_listings(&mut self, ctx: &Ctx) {
+    fn none(&self, _: &str) -> &str {
+        if self.listings.has_ended() { "no earlier session" } else { "reading…" }
+    }
+
+    fn refresh(&mut self, menu: &mut Menu<Listing>, ctx: &Ctx) {
+        let (here, everywhere) =
+            if self.shows_all { (&mut self.other, menu) } else { (menu, &mut self.other) };
         for listing in self.listings.arrived() {
             let Some(listing) = listing else {
                 self.unreadable += 1;
@@ -46,58 +65,40 @@ impl SessionPicker {
                 continue;
             }
             let text = format!("{} {}", listing.first_prompt, listing.id);
-            self.everywhere.push(&format!("{text} {}", listing.cwd.display()), listing.clone());
+            everywhere.push(&format!("{text} {}", listing.cwd.display()), listing.clone());
             if listing.cwd == ctx.session.places().cwd {
-                self.here.push(&text, listing);
+                here.push(&text, listing);
             }
         }
     }
-}
 
-impl Pane for SessionPicker {
-    fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        self.receive_listings(ctx);
-        let (title, other) = if self.shows_all {
-            ("Resume a session from any folder", "this folder")
-        } else {
-            ("Resume a session", "all folders")
-        };
-        let hints = [(Action::Accept, "resume"), (Action::Widen, other), (Action::Close, "close")];
-        let inner = dialog(area, buf, ctx, title, MOST_ROWS - 6, &hints);
-        let none = if self.listings.has_ended() { "no earlier session" } else { "reading…" };
-        let unreadable = match self.unreadable {
-            0 => String::new(),
-            logs => format!("{} could not be read", counted(logs, "log")),
-        };
-        let list = Rect { height: inner.height.saturating_sub(1), ..inner };
-        self.menu().draw(list, buf, ctx, none, |listing, width| {
-            let facts = format!("{:>8}  {:>8}", age(ctx, listing.updated), dollars(listing.cost_usd));
-            spread(one_line(&listing.first_prompt, width), Span::styled(facts, ctx.theme.muted), width)
-        });
-        let about = self.menu().chosen().map(|listing| {
+    fn row(&mut self, listing: &Listing, width: usize, ctx: &Ctx) -> Line<'static> {
+        let facts = format!("{:>8}  {:>8}", age(ctx, listing.updated), dollars(listing.cost_usd));
+        spread(one_line(&listing.first_prompt, width), Span::styled(facts, ctx.theme.muted), width)
+    }
+
+    fn note(&mut self, menu: &Menu<Listing>, _: &Ctx) -> String {
+        let unreadable =
+            (self.unreadable > 0).then(|| format!("{} could not be read", counted(self.unreadable, "log")));
+        let about = menu.chosen().map(|listing| {
             let model = listing.model.as_ref().map(ToString::to_string).unwrap_or_default();
             let requests = counted(listing.requests, "request");
             one_line(&format!("{} · {model} · {requests} · {}", listing.id, listing.cwd.display()), 300)
         });
-        let about = Line::styled(format!("  {}", about.unwrap_or_default()), ctx.theme.muted);
-        let unreadable = Span::styled(unreadable, ctx.theme.warning);
-        put(buf, inner, list.height.into(), spread(about, unreadable, inner.width.into()));
+        Vec::from_iter(unreadable.into_iter().chain(about)).join(" · ")
     }
 
-    fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
-        self.receive_listings(ctx);
-        match (self.menu().on_key(key, ctx), self.menu().chosen()) {
-            (Some(Action::Accept), Some(listing)) => {
+    fn act(&mut self, action: Action, menu: &mut Menu<Listing>, _: &Ctx) -> Vec<Effect> {
+        match (action, menu.chosen()) {
+            (Action::Accept, Some(listing)) => {
                 return vec![Effect::Close, LoopCommand::OpenSession(Some(listing.path.clone())).into()];
             }
-            (Some(Action::Close), _) => return vec![Effect::Close],
-            (Some(Action::Widen), _) => self.shows_all = !self.shows_all,
+            (Action::Widen, _) => {
+                self.shows_all = !self.shows_all;
+                std::mem::swap(menu, &mut self.other);
+            }
             _ => {}
         }
         Vec::new()
-    }
-
-    fn on_paste(&mut self, text: &str, _: &Ctx) {
-        self.menu().paste(text);
     }
 }

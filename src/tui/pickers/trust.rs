@@ -2,20 +2,17 @@
 
 use std::sync::Arc;
 
-use crossterm::event::KeyEvent;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::dialog;
 use crate::agent::Command;
 use crate::session::Level;
 use crate::settings::{Claim, Layers};
 use crate::text::{counted, one_line};
 use crate::tui::keys::Action;
 use crate::tui::pager::Pager;
-use crate::tui::pane::{Ctx, Effect, Pane};
-use crate::tui::widgets::Menu;
+use crate::tui::pane::{Ctx, Effect};
+use crate::tui::picker::{Choices, Picker};
+use crate::tui::widgets::{Hint, Menu};
 
 pub fn show_claims(claims: &[Claim], layers: &Layers) -> Effect {
     if claims.is_empty() {
@@ -34,7 +31,7 @@ pub fn show_claims(claims: &[Claim], layers: &Layers) -> Effect {
     let choices: Arc<[Choice]> = [all].into_iter().chain(each).collect();
     let choose = move || {
         let menu = choices.iter().map(|choice| (&choice.0, choice.clone())).collect();
-        vec![Effect::Close, Effect::open(TrustPicker(menu))]
+        vec![Effect::Close, Picker::open(Claims, menu)]
     };
     Effect::open(Pager::text("Waiting for trust", &text).on_accept("choose what to trust", choose))
 }
@@ -42,26 +39,29 @@ pub fn show_claims(claims: &[Claim], layers: &Layers) -> Effect {
 /// A row's text, and what it stands for.
 type Choice = (String, Vec<Claim>);
 
-struct TrustPicker(Menu<Choice>);
+struct Claims;
 
-impl Pane for TrustPicker {
-    fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        let hints = [(Action::Accept, "trust"), (Action::Close, "close")];
-        let inner = dialog(area, buf, ctx, "Trust", self.0.height(), &hints);
-        self.0.draw(inner, buf, ctx, "no such item", |(text, _), width| Line::raw(one_line(text, width)));
+impl Choices for Claims {
+    type Item = Choice;
+
+    fn title(&self) -> &str {
+        "Trust"
     }
 
-    fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
-        match (self.0.on_key(key, ctx), self.0.chosen()) {
-            (Some(Action::Accept), Some((_, claims))) => {
+    fn hints(&self, _: Option<&Choice>) -> Vec<Hint<'static>> {
+        vec![(Action::Accept, "trust")]
+    }
+
+    fn row(&mut self, (text, _): &Choice, width: usize, _: &Ctx) -> Line<'static> {
+        Line::raw(one_line(text, width))
+    }
+
+    fn act(&mut self, action: Action, menu: &mut Menu<Choice>, _: &Ctx) -> Vec<Effect> {
+        match (action, menu.chosen()) {
+            (Action::Accept, Some((_, claims))) => {
                 vec![Effect::Close, Effect::Agent(Command::Trust(claims.clone()))]
             }
-            (Some(Action::Close), _) => vec![Effect::Close],
             _ => Vec::new(),
         }
-    }
-
-    fn on_paste(&mut self, text: &str, _: &Ctx) {
-        self.0.paste(text);
     }
 }

@@ -51,7 +51,7 @@ pub fn call(call: &CallRecord, detail: Detail, ctx: &Ctx) -> Vec<Line> {
             body.extend((hidden > 0).then(|| more(hidden, Action::ToolCalls, ctx)));
         }
         Some(result) if result.is_error => body.extend(result.text.lines().take(1).map(barred)),
-        None if let Some(tail) = ctx.session.outputs.get(call.id()).filter(|_| detail.running_output) => {
+        None if let Some(tail) = ctx.session.outputs.get(call.id()) => {
             body.extend(last_lines(tail, LAST_LINES).map(barred));
         }
         _ => {}

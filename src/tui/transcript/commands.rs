@@ -43,14 +43,19 @@ pub fn export(name: &str, ctx: &Ctx) -> Effect {
     };
     let path = absolute(&ctx.session.places().cwd, &name);
     let markdown = ctx.session.transcript.markdown(id);
-    let markdown = ctx.session.state.layers.secrets().redact(&markdown).into_owned();
-    // As private as the log.
-    let file = File::options().write(true).create_new(true).mode(0o600).open(path);
-    match file.and_then(|mut file| file.write_all(markdown.as_bytes())) {
-        Ok(()) => Effect::Message(Level::Info, format!("wrote {name}")),
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            Effect::Message(Level::Warning, format!("{name} exists already; give /export another name"))
-        }
-        Err(error) => Effect::Message(Level::Error, format!("cannot write {name}: {error}")),
-    }
+    let state = ctx.session.state.clone();
+    let write = move || {
+        // As private as the log.
+        let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
+        file.write_all(state.layers.secrets().redact(&markdown).as_bytes())
+    };
+    Effect::beside(ctx, write, move |written, _| {
+        vec![match written {
+            Ok(()) => Effect::Message(Level::Info, format!("wrote {name}")),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                Effect::Message(Level::Warning, format!("{name} exists already; give /export another name"))
+            }
+            Err(error) => Effect::Message(Level::Error, format!("cannot write {name}: {error}")),
+        }]
+    })
 }

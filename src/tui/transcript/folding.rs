@@ -12,7 +12,6 @@ pub const FOLDED_LINES: usize = 20;
 #[derive(Clone, Copy)]
 pub struct Detail {
     pub unfolded: bool,
-    pub running_output: bool,
 }
 
 /// Stands for hidden lines, and names the key that shows them.

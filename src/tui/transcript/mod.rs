@@ -18,12 +18,10 @@ use super::calls::open_call;
 use super::keys::{Action, Scope};
 use super::page::{Click, Reader, View};
 use super::pane::{Ctx, Effect, Pane};
-use super::pickers::show_changes;
 use super::widgets::{hint_line, put};
 use crate::agent::{Activity, Event};
 use crate::session::Body;
 use crate::transcript::{Altered, Item};
-use crate::tui::pickers::show_claims;
 use sections::Sections;
 
 pub struct TranscriptPane {
@@ -39,11 +37,6 @@ impl TranscriptPane {
     /// Whether it wants every key, for a search or a selection.
     pub fn has_focus(&self) -> bool {
         self.reader.is_busy()
-    }
-
-    /// A running command's last lines belong here while the tool pane is out of view.
-    pub fn show_running_output(&mut self, shown: bool, ctx: &Ctx) {
-        self.sections.show_running_output(shown, ctx);
     }
 
     pub fn scroll(&mut self, action: Action, ctx: &Ctx) {
@@ -117,8 +110,6 @@ impl Pane for TranscriptPane {
             {
                 self.sections.invalidate(call.item);
             }
-            Event::Diff(review) => return vec![show_changes(review)],
-            Event::Claims(claims) => return vec![show_claims(claims, &ctx.session.state.layers)],
             _ => {}
         }
         Vec::new()

@@ -19,7 +19,6 @@ pub struct Sections {
     /// Folded the other way than the rest.
     toggled: HashSet<usize>,
     read_runs: ReadRuns,
-    shows_running_output: bool,
 }
 
 enum StreamingPart {
@@ -99,15 +98,6 @@ impl Sections {
         self.cached.fill(None);
     }
 
-    pub fn show_running_output(&mut self, shown: bool, ctx: &Ctx) {
-        if std::mem::replace(&mut self.shows_running_output, shown) != shown {
-            let running = ctx.session.outputs.keys().filter_map(|id| ctx.session.transcript.open_call(id));
-            for call in running {
-                self.invalidate(call.item);
-            }
-        }
-    }
-
     /// Reasoning folds when something follows it, unless the user may be reading it.
     pub fn stream(&mut self, delta: &Delta, is_scrolled_back: bool, ctx: &Ctx) {
         let next = match (delta, self.streaming.last_mut()) {
@@ -159,8 +149,7 @@ impl Source for SectionSource<'_> {
     }
 
     fn lines(&mut self, section: usize) -> &[Line] {
-        let Sections { cached, streaming, all_unfolded, toggled, read_runs, shows_running_output } =
-            self.sections;
+        let Sections { cached, streaming, all_unfolded, toggled, read_runs } = self.sections;
         let Some(part) = section.checked_sub(cached.len()) else {
             return cached[section].get_or_insert_with(|| {
                 let transcript = &self.ctx.session.transcript;
@@ -172,7 +161,7 @@ impl Source for SectionSource<'_> {
                     return gap.into_iter().chain([reads::line(run, self.ctx)]).collect();
                 }
                 let unfolded = *all_unfolded != toggled.contains(&section);
-                items::lines(section, Detail { unfolded, running_output: *shows_running_output }, self.ctx)
+                items::lines(section, Detail { unfolded }, self.ctx)
             });
         };
         let follows_call = match part.checked_sub(1) {

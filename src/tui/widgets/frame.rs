@@ -1,11 +1,12 @@
-//! The border of an overlay, with its title and its keys.
+//! The border of a layer, with its title and its keys.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use super::put;
+use super::{clip, put};
+use crate::tui::controls::Click;
 use crate::tui::keys::Action;
 use crate::tui::ui::Ui;
 
@@ -18,42 +19,74 @@ pub fn centered(area: Rect, width: u16, height: u16) -> Rect {
     Rect::new(area.x + (area.width - width) / 2, area.y + (area.height - height) / 2, width, height)
 }
 
-/// `Enter choose · Esc close`, with the keys as they are bound.
+/// `Enter choose · Esc close`, with the keys as they are bound. A click on one does what its key does.
 pub fn hint_line(hints: &[Hint], ui: &Ui) -> Line<'static> {
     let mut line = Line::default();
     for (action, what) in hints {
         let key = ui.keys.label(*action);
         if !key.is_empty() {
             line.extend((!line.spans.is_empty()).then(|| Span::styled(" · ", ui.theme.muted)));
-            line.extend([Span::styled(key, ui.theme.key), Span::styled(format!(" {what}"), ui.theme.muted)]);
+            let hint =
+                vec![Span::styled(key, ui.theme.key), Span::styled(format!(" {what}"), ui.theme.muted)];
+            line.extend(ui.control(hint, Click::Key(*action)));
         }
     }
     line
 }
 
+/// `[1 Overview]  2 Requests`, each of which is a [`Click::Tab`].
+pub fn tabs(names: &[&str], chosen: usize, ui: &Ui) -> Line<'static> {
+    let tab = |(at, name): (usize, &&str)| {
+        let spans = if at == chosen {
+            vec![Span::styled(format!("[{} {name}]", at + 1), ui.theme.selected)]
+        } else {
+            vec![
+                Span::styled(format!(" {} ", at + 1), ui.theme.key),
+                Span::styled(format!("{name} "), ui.theme.muted),
+            ]
+        };
+        ui.control(spans, Click::Tab(at))
+    };
+    names.iter().enumerate().flat_map(tab).collect()
+}
+
 /// Clears `area`, draws a border around it, and returns the room inside. The hints stand in the bottom
 /// border, and above it where they need more rows.
 pub fn frame(area: Rect, buf: &mut Buffer, ui: &Ui, title: &str, hints: &[Hint]) -> Rect {
+    frame_titled(area, buf, ui, Span::styled(title, ui.theme.title).into(), Line::default(), hints)
+}
+
+/// A [`frame`] with `left` and, where there is room, `right` in its top border.
+pub fn frame_titled(area: Rect, buf: &mut Buffer, ui: &Ui, left: Line, right: Line, hints: &[Hint]) -> Rect {
     Clear.render(area, buf);
     if area.width < 8 || area.height < 3 {
         return area;
     }
     Block::bordered().border_type(BorderType::Rounded).border_style(ui.theme.border).render(area, buf);
     let edges = area.inner(Margin::new(1, 0));
-    let mut label = |row: usize, mut line: Line| {
-        line.spans.insert(0, Span::raw(" "));
-        line.push_span(" ");
-        let width = u16::try_from(line.width()).unwrap_or(u16::MAX).min(edges.width);
-        Clear.render(edges.rows().nth(row).map_or(Rect::ZERO, |row| Rect { width, ..row }), buf);
-        put(buf, edges, row, line);
+    let mut label = |row: usize, column: u16, line: Line| {
+        let room = edges.width - column;
+        let mut line = clip(line, usize::from(room).saturating_sub(2));
+        if line.width() > 0 {
+            line.spans.insert(0, Span::raw(" "));
+            line.push_span(" ");
+            let place = Rect::new(edges.x + column, edges.y + row as u16, line.width() as u16, 1);
+            Clear.render(place, buf);
+            put(buf, place, 0, line);
+        }
     };
-    label(0, Span::styled(title, ui.theme.title).into());
+    if let Some(column) =
+        usize::from(edges.width).checked_sub(right.width() + 2).filter(|at| *at > left.width() + 2)
+    {
+        label(0, column as u16, right);
+    }
+    label(0, 0, left);
     let mut inner = area.inner(Margin::new(2, 1));
     let mut rows = hint_rows(hints, inner.width.into(), ui);
     rows.truncate(usize::from(area.height / 6).max(1));
     inner.height -= rows.len().saturating_sub(1) as u16;
     for (at, line) in rows.into_iter().enumerate() {
-        label(usize::from(inner.height) + 1 + at, line);
+        label(usize::from(inner.height) + 1 + at, 0, line);
     }
     inner
 }

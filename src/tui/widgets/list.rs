@@ -1,10 +1,12 @@
 //! A list with one chosen row. It holds the position alone, and asks only for the rows in view.
 
+use crossterm::event::{MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
 use super::put;
+use crate::tui::controls::Click;
 use crate::tui::keys::Action;
 use crate::tui::ui::Ui;
 
@@ -14,7 +16,9 @@ pub struct List {
     /// Another list has the keys, so no row is marked.
     pub unfocused: bool,
     top: usize,
-    page: usize,
+    /// As last drawn.
+    area: Rect,
+    len: usize,
 }
 
 impl List {
@@ -29,17 +33,32 @@ impl List {
 
     /// Whether the action was one that moves.
     pub fn on_action(&mut self, action: Action, len: usize) -> bool {
+        let page = usize::from(self.area.height).max(1);
         let wanted = match action {
             Action::Up => self.selected.saturating_sub(1),
             Action::Down => self.selected.saturating_add(1),
-            Action::PageUp => self.selected.saturating_sub(self.page.max(1)),
-            Action::PageDown => self.selected.saturating_add(self.page.max(1)),
+            Action::PageUp => self.selected.saturating_sub(page),
+            Action::PageDown => self.selected.saturating_add(page),
             Action::Top => 0,
             Action::Bottom => len,
             _ => return false,
         };
         self.selected = wanted.min(len.saturating_sub(1));
         true
+    }
+
+    /// Moves with the wheel or to a click, and returns whether a row was clicked.
+    pub fn on_mouse(&mut self, mouse: MouseEvent, ui: &Ui) -> bool {
+        match (mouse.kind, ui.clicked(mouse)) {
+            (MouseEventKind::ScrollUp, _) if !self.unfocused => _ = self.on_action(Action::Up, self.len),
+            (MouseEventKind::ScrollDown, _) if !self.unfocused => _ = self.on_action(Action::Down, self.len),
+            (_, Some(Click::Row(row))) if self.area.contains(Position::new(mouse.column, mouse.row)) => {
+                self.selected = row;
+                return true;
+            }
+            _ => {}
+        }
+        false
     }
 
     /// `row` gets an index and the columns that it may fill.
@@ -51,12 +70,14 @@ impl List {
         len: usize,
         mut row: impl FnMut(usize, usize) -> Line<'a>,
     ) {
-        self.page = area.height.into();
+        (self.area, self.len) = (area, len);
+        let page = usize::from(area.height);
         self.selected = self.selected.min(len.saturating_sub(1));
-        self.top = self.top.min(len.saturating_sub(self.page)).min(self.selected);
-        self.top = self.top.max((self.selected + 1).saturating_sub(self.page));
-        let end = len.min(self.top + self.page);
-        for index in self.top..end {
+        self.top = self.top.min(len.saturating_sub(page)).min(self.selected);
+        self.top = self.top.max((self.selected + 1).saturating_sub(page));
+        let end = len.min(self.top + page);
+        for (index, place) in (self.top..end).zip(area.rows()) {
+            ui.control_area(buf, place, Click::Row(index));
             let mut line = row(index, usize::from(area.width).saturating_sub(2));
             let chosen = index == self.selected && !self.unfocused;
             let mark = match index {
@@ -75,7 +96,7 @@ impl List {
                 }
                 line.style = line.style.patch(ui.theme.selected);
             }
-            put(buf, area, index - self.top, line);
+            put(buf, place, 0, line);
         }
     }
 }

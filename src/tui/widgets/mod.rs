@@ -1,5 +1,6 @@
 //! Pieces that several panes draw with. All of them cope with an area of any size.
 
+mod areas;
 mod charts;
 mod frame;
 mod input;
@@ -10,8 +11,9 @@ mod table;
 mod text_buffer;
 mod wrapping;
 
+pub use areas::{padded, take_bottom, take_top};
 pub use charts::{by_word, column_cell, figure, fitting, origin_bar, origin_word};
-pub use frame::{Hint, centered, frame, hint_line, hint_rows};
+pub use frame::{Hint, centered, frame, frame_titled, hint_line, hint_rows, tabs};
 pub use input::Input;
 pub use list::List;
 pub use menu::Menu;

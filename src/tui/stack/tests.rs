@@ -7,17 +7,17 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::*;
-use crate::agent::{Activity, State};
+use crate::agent::{Activity, Command, State};
 use crate::context::SetupInputs;
-use crate::session::Log;
-use crate::session::UserMessage;
+use crate::session::{Body, Log, UserMessage};
 use crate::settings::{Assignment, Layers, Places};
 use crate::tools::{Job, Question, QuestionId, Subject};
+use crate::tui::app::run_command;
 use crate::tui::slash::SlashCommand;
 
 const SIZES: [u16; 11] = [0, 1, 2, 3, 4, 5, 8, 11, 21, 40, 101];
 
-fn busy_app(folder: &std::path::Path, ui: &Ui) -> App {
+fn busy_app(folder: &std::path::Path, ui: &Ui) -> Stack {
     let places = Places::at(folder.join("config"), folder.join("data"), folder.to_owned());
     let settings = ["model=none/scripted", "find_local_servers=false", "max_cost_usd=0.0"];
     let settings: Vec<Assignment> = settings.iter().map(|setting| setting.parse().unwrap()).collect();
@@ -34,7 +34,7 @@ fn busy_app(folder: &std::path::Path, ui: &Ui) -> App {
     let mut log = Log::new("id".to_owned(), folder.to_owned());
     log.push(ui.now, Body::User(UserMessage::new("日本語 \x1b[2J")));
     let mut app =
-        App::new(SessionView::new(log.header, folder.join("id"), &log.entries, Arc::new(state)), ui);
+        Stack::with_main(SessionView::new(log.header, folder.join("id"), &log.entries, Arc::new(state)), ui);
     let question = Question {
         subagent: None,
         call_id: "1".to_owned(),
@@ -83,7 +83,7 @@ fn random_input(random: &mut fastrand::Rng) -> Input {
 }
 
 /// The screen once an approval takes keys.
-fn settled_screen(app: &mut App, (width, height): (u16, u16), ui: &mut Ui) -> String {
+fn settled_screen(app: &mut Stack, (width, height): (u16, u16), ui: &mut Ui) -> String {
     let mut buf = Buffer::empty(Rect::new(0, 0, width, height));
     for _ in 0..2 {
         buf.reset();
@@ -94,7 +94,7 @@ fn settled_screen(app: &mut App, (width, height): (u16, u16), ui: &mut Ui) -> St
     Vec::<String>::from_iter(rows).join("\n")
 }
 
-fn ask_instead(app: &mut App, command: &str, ui: &Ui) {
+fn ask_instead(app: &mut Stack, command: &str, ui: &Ui) {
     let question = Question {
         subagent: None,
         call_id: "2".to_owned(),
@@ -153,8 +153,8 @@ async fn every_screen_draws_at_any_size_and_keeps_the_cursor_inside() {
         [Connect, Continue, Help, Jobs, Model, Resume, Rewind, Theme].map(Some).into_iter().chain([None; 4])
     {
         let mut app = busy_app(folder.path(), &ui);
-        app.apply(slash.map(|slash| app.run(slash, &ui)).unwrap_or_default(), None, &ui);
-        assert_eq!(app.overlays.len(), usize::from(slash.is_some()), "{slash:?}");
+        app.tell_main(&ui, |_, ctx| slash.map(|slash| run_command(slash, ctx)).unwrap_or_default());
+        assert_eq!(app.layers.len(), usize::from(slash.is_some()), "{slash:?}");
         for (width, height) in SIZES.into_iter().flat_map(|width| SIZES.map(|height| (width, height.min(30))))
         {
             app.on_input(random_input(&mut random), &ui);

@@ -1,0 +1,97 @@
+//! The one way for a drawn thing to take a click.
+//!
+//! A control carries its number in its style, as the colour of an underline that is never painted. So it
+//! can be clipped, moved or covered like any text, and the finished frame tells where it ended up.
+
+use std::cell::RefCell;
+
+use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::{Color, Style};
+use ratatui::text::Line;
+
+use super::keys::Action;
+use super::slash::SlashCommand;
+use super::ui::Ui;
+
+/// Makes what it is drawn over take no clicks.
+pub const NO_CONTROL: Style = Style::new().underline_color(Color::Reset);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Click {
+    /// As if this action's key were pressed.
+    Key(Action),
+    /// As if this command were sent.
+    Command(SlashCommand),
+    /// This and the following are for the pane that drew them, which asks [`Ui::clicked`].
+    Row(usize),
+    Tab(usize),
+    Button(usize),
+}
+
+/// The controls of the last frame.
+#[derive(Default)]
+pub struct Controls {
+    /// By number.
+    clicks: RefCell<Vec<Click>>,
+    cells: RefCell<Vec<(Position, usize)>>,
+}
+
+impl Controls {
+    pub fn clear(&self) {
+        self.clicks.borrow_mut().clear();
+        self.cells.borrow_mut().clear();
+    }
+
+    /// The number that the next control gets.
+    pub fn next_number(&self) -> usize {
+        self.clicks.borrow().len()
+    }
+
+    fn style(&self, click: Click) -> Style {
+        let [.., high, middle, low] = self.next_number().to_be_bytes();
+        self.clicks.borrow_mut().push(click);
+        Style::new().underline_color(Color::Rgb(high, middle, low))
+    }
+
+    /// Notes where the controls stand in a finished frame, and takes their numbers out of it.
+    pub fn locate(&self, buf: &mut Buffer) {
+        let mut cells = self.cells.borrow_mut();
+        for (cell, position) in buf.content.iter_mut().zip(buf.area.positions()) {
+            if let Color::Rgb(high, middle, low) = std::mem::take(&mut cell.underline_color) {
+                cells.push((position, u32::from_be_bytes([0, high, middle, low]) as usize));
+            }
+        }
+    }
+
+    /// The control that the left button went down on, with its number.
+    pub fn under(&self, mouse: MouseEvent) -> Option<(usize, Click)> {
+        if mouse.kind != MouseEventKind::Down(MouseButton::Left) {
+            return None;
+        }
+        let position = Position::new(mouse.column, mouse.row);
+        let (_, number) = *self.cells.borrow().iter().find(|(at, _)| *at == position)?;
+        Some((number, *self.clicks.borrow().get(number)?))
+    }
+}
+
+impl Ui {
+    /// Makes text take a click, for the frame that is being drawn.
+    pub fn control<'a>(&self, text: impl Into<Line<'a>>, click: Click) -> Line<'a> {
+        let (mut line, mark) = (text.into(), self.controls.style(click));
+        for span in &mut line.spans {
+            span.style = line.style.patch(span.style).patch(mark);
+        }
+        line
+    }
+
+    /// Makes a rectangle take a click. Controls that are drawn in it afterwards keep their own.
+    pub fn control_area(&self, buf: &mut Buffer, area: Rect, click: Click) {
+        buf.set_style(area, self.controls.style(click));
+    }
+
+    pub fn clicked(&self, mouse: MouseEvent) -> Option<Click> {
+        self.controls.under(mouse).map(|(_, click)| click)
+    }
+}

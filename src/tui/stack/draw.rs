@@ -1,0 +1,45 @@
+//! A frame, from the bottom layer to the top.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Modifier;
+use ratatui::text::Line;
+use ratatui::widgets::{Clear, Widget};
+
+use super::Stack;
+use crate::tui::controls::NO_CONTROL;
+use crate::tui::pane::{Ctx, Place};
+use crate::tui::ui::Ui;
+use crate::tui::widgets::{padded, put, take_bottom};
+
+impl Stack {
+    pub fn draw(&mut self, screen: Rect, buf: &mut Buffer, ui: &Ui) {
+        ui.controls.clear();
+        let alone = self.layers.iter().rposition(|layer| layer.pane.place() == Place::Alone);
+        let (is_covered, width) = (!self.layers.is_empty(), padded(screen).width);
+        let mut messages = self.messages.lines(width, is_covered, ui);
+        let mut room = screen;
+        if let Some(main) = self.main.as_mut().filter(|_| alone.is_none()) {
+            let own = if is_covered { Vec::new() } else { std::mem::take(&mut messages) };
+            room = main.draw(screen, buf, own, is_covered, &Ctx { ui, session: &self.session });
+            let question = Line::styled("An approval is waiting behind this", ui.theme.warning);
+            messages.extend((is_covered && main.is_asking()).then_some(question));
+        }
+        for at in 0..self.layers.len() {
+            self.layers[at].first_control = ui.controls.next_number();
+            if alone.is_none_or(|alone| at >= alone) {
+                ui.cursor.set(None);
+                if self.layers[at].pane.place() == Place::Over && (at > 0 || self.main.is_some()) {
+                    buf.set_style(room, ui.theme.muted.remove_modifier(Modifier::BOLD).patch(NO_CONTROL));
+                }
+                self.with_layer(at, ui, |pane, ctx| pane.draw(room, buf, ctx));
+            }
+        }
+        let bottom = take_bottom(&mut { screen }, messages.len(), screen.height / 2);
+        Clear.render(bottom, buf);
+        for (row, line) in messages.into_iter().enumerate() {
+            put(buf, padded(bottom), row, line);
+        }
+        ui.controls.locate(buf);
+    }
+}
