@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::{Activity, Agent, Event, Flow};
 use crate::session::{Aside, AsideKind, Body, EntryId, Intent, Level};
-use crate::text::counted;
+use crate::text::some_of;
 use crate::workspace::{Journal, Restored};
 
 const NAMED_FILES: usize = 20;
@@ -158,9 +158,5 @@ impl Agent {
 }
 
 fn listed(files: &[String]) -> String {
-    match files.split_at(files.len().min(NAMED_FILES)) {
-        ([], _) => "no file".to_owned(),
-        (named, []) => named.join(", "),
-        (named, rest) => format!("{} and {}", named.join(", "), counted(rest.len(), "other file")),
-    }
+    if files.is_empty() { "no file".to_owned() } else { some_of(files, NAMED_FILES) }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::places::Places;
 use super::trust::Claim;
+use crate::text::some_of;
 
 /// How many names the line at the start gives for each kind.
 const MOST_NAMES: usize = 6;
@@ -65,8 +66,5 @@ impl Survey {
 fn listed(names: impl Iterator<Item = String>) -> Option<String> {
     let mut seen = std::collections::HashSet::new();
     let names: Vec<_> = names.filter(|name| seen.insert(name.clone())).collect();
-    match names.split_at_checked(MOST_NAMES) {
-        Some((first, rest @ [_, ..])) => Some(format!("{} and {} more", first.join(", "), rest.len())),
-        _ => (!names.is_empty()).then(|| names.join(", ")),
-    }
+    (!names.is_empty()).then(|| some_of(&names, MOST_NAMES))
 }

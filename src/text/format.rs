@@ -33,6 +33,15 @@ pub fn counted(n: usize, noun: &str) -> String {
     format!("{} {noun}{}", count(n as u64), if n == 1 { "" } else { "s" })
 }
 
+/// `a, b and 3 more`
+pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let first = Vec::from_iter(names.iter().take(most).map(AsRef::as_ref)).join(", ");
+    match names.len().saturating_sub(most) {
+        0 => first,
+        more => format!("{first} and {} more", count(more as u64)),
+    }
+}
+
 /// `$0.0142`, `$2.00`, or `unknown`: a missing price never reads as zero.
 pub fn dollars(amount: impl Into<Option<f64>>) -> String {
     match amount.into() {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::permission::ReadRules;
-use crate::text::nearest;
+use crate::text::{nearest, some_of};
 use crate::workspace::{Located, walker};
 
 /// An error must not take as long as a search.
@@ -46,10 +46,5 @@ fn shown(path: &Path, cwd: &Path) -> String {
 }
 
 fn listed(names: &[impl AsRef<str>]) -> String {
-    let first = names.iter().take(MAX_NAMED).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
-    match names.len() {
-        0 => "nothing".to_owned(),
-        1..=MAX_NAMED => first,
-        all => format!("{first} and {} more", all - MAX_NAMED),
-    }
+    if names.is_empty() { "nothing".to_owned() } else { some_of(names, MAX_NAMED) }
 }

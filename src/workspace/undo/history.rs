@@ -1,4 +1,4 @@
-//! Keeping git's history through a turn. git replaces its files and never rewrites them, so hard links to
+//! Keeping git's history through a turn. git never rewrites an object or a branch in place, so hard links to
 //! them hold the repository as it was, and take no space.
 
 use std::collections::HashMap;

@@ -80,7 +80,8 @@ impl Record {
         for mut difference in later {
             // The turn's own change is kept apart from what came after it, so undo finds the file changed since.
             let is_own = |it: &Difference| it.by.is_the_turn() && !it.taken_back;
-            if !is_own(&difference) && by_path.get(&difference.path).is_some_and(is_own) {
+            let earlier = by_path.get(&difference.path).filter(|it| is_own(it));
+            if earlier.is_some_and(|earlier| !is_own(&difference) || is_seen_again(earlier, &difference)) {
                 continue;
             }
             let leads_on = |earlier: &Difference| {
@@ -118,6 +119,12 @@ impl Record {
         }
         self.differences = by_path.into_values().collect();
     }
+}
+
+/// A scan sees a file tool's write too, and knows less of it if it skips the file.
+fn is_seen_again(earlier: &Difference, later: &Difference) -> bool {
+    let size = earlier.after.content().map(|(_, size)| size).filter(|_| earlier.by == Author::FileTool);
+    size.is_some() && size == later.after.identity().map(|identity| identity.size)
 }
 
 #[derive(Deserialize)]

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result};
 
 use super::journal::Journal;
+use super::others::Written;
 use super::plan::{Outcome, Transition, plan};
 use super::record::{Record, Status};
 use super::repository::head;
@@ -191,8 +192,12 @@ impl Journal {
         plan(transitions, &self.store, resuming);
         let discarded =
             transitions.iter().filter(|it| it.discards()).map(|it| (it.path.clone(), it.from.clone()));
+        let written = |it: &Transition| Written {
+            path: it.path.clone(),
+            step: (it.outcome == Some(Outcome::Done)).then(|| (it.from.clone(), it.to.clone())),
+        };
         let tell_others =
-            |transitions: &[Transition]| self.others.tell(transitions.iter().map(|it| &it.path), None);
+            |transitions: &[Transition]| self.others.tell(transitions.iter().map(written), None);
         tell_others(transitions);
         let done = self
             .add_discarded(discarded.collect())

@@ -19,7 +19,7 @@ use super::ignored::Search;
 use super::others::{Inbox, Others};
 use super::repository::Blobs;
 use super::scan::{LAG, Scan};
-use super::state::{Author, COPY_LIMIT, Difference, Reason, unless_missing};
+use super::state::{COPY_LIMIT, Difference, Reason, unless_missing};
 use super::store::Store;
 use super::tree::{Kind, Node, Stamp, compare};
 use super::{Privacy, SNAPSHOTS, fault};
@@ -85,7 +85,7 @@ impl Snapshot {
     /// Before a command: makes sure of every file's content, or fails.
     pub fn refresh(&mut self, privacy: &Privacy, cancel: &CancellationToken) -> Result<()> {
         let began = SystemTime::now();
-        self.inbox.take()?;
+        self.inbox.sort_out(&mut Vec::new())?;
         let (mut root, files) = self.scan(privacy, cancel, None)?;
         ensure!(files <= MAX_FILES, TooLarge);
         if cancel.is_cancelled() {
@@ -123,11 +123,8 @@ impl Snapshot {
         }
         let mut found = Vec::new();
         compare(Path::new(""), self.root.as_ref(), root.as_ref(), &mut found);
-        let by_others = self.inbox.take()?;
-        for difference in found.iter_mut().filter(|it| by_others.contains(&it.path)) {
-            difference.by = Author::OtherTiller;
-        }
         self.unsaved |= !found.is_empty();
+        self.inbox.sort_out(&mut found)?;
         (self.root, self.scanned) = (root, began);
         Ok(found)
     }

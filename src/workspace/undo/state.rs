@@ -185,6 +185,7 @@ pub enum Author {
     Command,
     /// After the turn, while a job ran.
     JobOrUser,
+    /// Perhaps together with this turn. What is surely another's alone is not recorded.
     OtherTiller,
 }
 

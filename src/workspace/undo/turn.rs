@@ -3,7 +3,6 @@
 use std::mem;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -11,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::history::History;
 use super::journal::Journal;
+use super::others::Written;
 use super::save::{FileWrite, Intent};
 use super::snapshot::Snapshot;
 use super::state::{Author, Difference, State, mode_of};
@@ -138,7 +138,7 @@ impl Turn {
         self.look(journal);
         self.mark(journal);
         // Both before and after, since another tiller may look at any moment.
-        self.announce(journal, writes.iter().map(|write| &write.path));
+        self.announce(journal, writes.iter().map(|write| Written { path: write.path.clone(), step: None }));
         let saved = journal.saver.save(writes).map(|saved| {
             let recorded = keep_writes(journal, saved, secrets).and_then(|found| self.add(journal, &found));
             recorded.unwrap_or_else(|error| self.note_failure(journal, &error));
@@ -225,7 +225,7 @@ impl Turn {
 
     fn add(&mut self, journal: &Journal, differences: &[Difference]) -> Result<()> {
         if !differences.is_empty() {
-            self.announce(journal, differences.iter().filter(|it| it.by.is_the_turn()).map(|it| &it.path));
+            self.announce(journal, differences.iter().filter(|it| it.by.is_the_turn()).map(written));
             let add = || {
                 journal
                     .update(self.message, self.head.as_deref(), |record| record.extend(differences.to_vec()))
@@ -237,8 +237,8 @@ impl Turn {
         Ok(())
     }
 
-    fn announce<'a>(&self, journal: &Journal, paths: impl Iterator<Item = &'a PathBuf>) {
-        journal.others.tell(paths, self.snapshot.as_ref().map(|snapshot| &snapshot.inbox));
+    fn announce(&self, journal: &Journal, news: impl Iterator<Item = Written>) {
+        journal.others.tell(news, self.snapshot.as_ref().map(|snapshot| &snapshot.inbox));
     }
 
     /// Returns the time by the clock that files get theirs from.
@@ -272,6 +272,13 @@ impl Turn {
             self.gap = Some(if saved.is_ok() { Gap::Saved } else { Gap::Unsaved });
         }
         is_first
+    }
+}
+
+fn written(it: &Difference) -> Written {
+    Written {
+        path: it.path.clone(),
+        step: (it.by == Author::FileTool).then(|| (it.before.clone(), it.after.clone())),
     }
 }
 

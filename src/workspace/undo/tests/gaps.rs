@@ -14,6 +14,11 @@ impl Session {
         session
     }
 
+    fn another_tiller(&self) -> Self {
+        let checkpoints = Checkpoints::new(&self.places, &self.places.data.join("other"));
+        Self { places: self.places.clone(), checkpoints, ..Self::new() }
+    }
+
     fn preview(&mut self) -> Preview {
         self.checkpoints.with_journal(Journal::preview).unwrap().unwrap()
     }
@@ -118,26 +123,52 @@ fn a_change_in_a_large_ignored_folder_is_named() {
 #[test]
 fn what_another_tiller_wrote_during_a_command_is_left_alone() {
     let mut session = Session::after_a_turn("echo old > both");
-    let mut other = Session::new();
-    other.places = session.places.clone();
-    other.checkpoints = Checkpoints::new(&session.places, &session.places.data.join("other"));
+    let mut other = session.another_tiller();
     session.begin_turn();
     session.write("both", "ours");
     let changed = session.command(|session| {
-        session.sh("touch ours");
+        session.sh("touch ours; echo ours > mixed");
         other.begin_turn();
         other.write("new/written", "theirs");
         other.write("both", "theirs");
+        other.write("mixed", "theirs");
         other.command(|other| other.sh("touch commanded"));
         other.checkpoints.end_turn();
     });
     session.checkpoints.end_turn();
     assert_eq!(changed.paths, ["ours"]);
-    assert_eq!(session.ticks(), ["+both", "-commanded", "-new/written", "+ours"]);
+    assert_eq!(session.ticks(), ["+both", "-commanded", "-mixed", "+ours"]);
     let restored = session.undo();
     assert_eq!(
         (left(&restored), &restored.files),
-        (vec!["commanded", "new/written", "both"], &vec!["ours".to_owned()])
+        (vec!["commanded", "mixed", "both"], &vec!["ours".to_owned()])
     );
     assert_eq!(["both", "new/written"].map(|name| session.read(name).unwrap()), ["theirs"; 2]);
+}
+
+#[test]
+fn edits_beside_a_running_job_need_no_list() {
+    let mut session = Session::after_a_turn("echo '*.log' > .gitignore; echo old > a.log; echo old > b");
+    session.start_job();
+    for name in ["a.log", "b"] {
+        session.write(name, "new text");
+    }
+    session.checkpoints.end_turn();
+    assert!(session.checkpoints.with_journal(Journal::preview).unwrap().is_none());
+    assert_eq!(session.undo().files, ["a.log", "b"]);
+}
+
+#[test]
+fn a_turn_in_which_only_another_tiller_wrote_is_passed_over() {
+    let mut session = Session::after_a_turn("echo old > a");
+    let mut other = session.another_tiller();
+    session.begin_turn();
+    session.command(|_| {
+        other.begin_turn();
+        for (name, text) in [("a", "one"), ("a", "two"), ("new/b", "three")] {
+            other.write(name, text);
+        }
+    });
+    session.checkpoints.end_turn();
+    assert_eq!(session.undo().files, ["first"]);
 }
