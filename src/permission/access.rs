@@ -34,6 +34,11 @@ pub enum Access {
         name: Destination,
         address: IpAddr,
     },
+    /// Something that tiller cannot make safe, with the name of the allow rule that accepts it for good.
+    Risk {
+        reason: String,
+        rule: Option<&'static str>,
+    },
     /// A tool whose effects tiller cannot know, by each of its names. The first is the model's.
     Remote {
         names: Vec<String>,
@@ -55,8 +60,19 @@ impl Rights<'_> {
             Access::Fetch(destination) => self.to_fetch(destination),
             Access::Delegate(agent_type) => self.to_delegate(agent_type),
             Access::Dial { name, address } => self.to_dial(name, *address),
+            Access::Risk { reason, rule } => self.to_risk(reason, *rule),
             Access::Remote { names } => self.to_call(names),
         }
+    }
+
+    fn to_risk(self, reason: &str, name: Option<&str>) -> Verdict {
+        let names_it = |rule: &Rule| Some(rule.tool.as_str()) == name;
+        self.objection(names_it).unwrap_or_else(|| {
+            match self.settings.permissions.allow.iter().any(names_it) {
+                true => Verdict::Allow,
+                false => self.ask(reason, Vec::from_iter(name.map(str::to_owned))),
+            }
+        })
     }
 
     fn to_delegate(self, agent_type: &str) -> Verdict {

@@ -25,7 +25,7 @@ impl Script {
     pub fn only_waits(&self) -> bool {
         let polls = |command: &Command| {
             is_read_only(command)
-                || ["curl", "ps", "pgrep", "nc", "ss", "break"].contains(&command.program())
+                || ["curl", "ps", "pgrep", "nc", "ss", "break", "wait"].contains(&command.program())
                 || command.text().starts_with("kill -0 ")
         };
         !self.unparsed && self.writes.is_empty() && self.commands.iter().all(polls)

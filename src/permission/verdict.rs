@@ -1,6 +1,7 @@
 //! The rights that the settings give, and what all kinds of rule have in common.
 
 use crate::settings::{PermissionMode, Places, Rule, Settings};
+use crate::text::one_line;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -28,10 +29,25 @@ impl Rights<'_> {
     pub(super) fn objection(&self, applies: impl Fn(&Rule) -> bool) -> Option<Verdict> {
         let rules = &self.settings.permissions;
         let denied = rules.deny.iter().find(|rule| applies(rule));
-        denied.map(|rule| Verdict::Deny(format!("the user's rule `{rule}` denies this"))).or_else(|| {
+        denied.map(|rule| Verdict::Deny(self.denial(rule))).or_else(|| {
             let rule = rules.ask.iter().find(|rule| !self.yolo && applies(rule))?;
             Some(self.ask(format!("The rule `{rule}` says to ask."), Vec::new()))
         })
+    }
+
+    /// The rule for a hook's script is tiller's own, so the hook is named in its place.
+    fn denial(&self, rule: &Rule) -> String {
+        for (hook, scripts) in &self.settings.pins {
+            if let Some(script) =
+                scripts.iter().find(|script| Rule::for_path(Rule::EDIT, &script.path) == *rule)
+            {
+                let (hook, script) = (one_line(hook, 60), self.places.label(&script.path));
+                return format!(
+                    "the user's hook `{hook}` runs {script}, so only the user may change that file"
+                );
+            }
+        }
+        format!("the user's rule `{rule}` denies this")
     }
 
     pub(super) fn ask(&self, reason: impl Into<String>, rules: Vec<String>) -> Verdict {

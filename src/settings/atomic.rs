@@ -1,21 +1,32 @@
 //! Replacing a file's content without a moment in which it is half written, and without changing
 //! what else it is: its mode, its owner, its attributes and the links to it.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags, XattrFlags, fgetxattr, flistxattr, fsetxattr};
 use tempfile::NamedTempFile;
 
 const DRAFT: &str = ".tiller-draft-";
 
+/// What this process last gave each file.
+static WRITTEN: Mutex<BTreeMap<PathBuf, blake3::Hash>> = Mutex::new(BTreeMap::new());
+
+/// Tells tiller's own saving from what a command did at the same time.
+pub fn is_own_write(path: &Path, bytes: &[u8]) -> bool {
+    WRITTEN.lock().get(path) == Some(&blake3::hash(bytes))
+}
+
 /// Gives `path` this content, following symbolic links. A new file gets `mode`, less the umask.
 pub fn replace_file(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
+    WRITTEN.lock().insert(path.clone(), blake3::hash(bytes));
     remove_abandoned(folder, DRAFT);
     let file = match File::options().read(true).write(true).open(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => {

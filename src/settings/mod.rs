@@ -4,6 +4,7 @@ mod agent_types;
 mod atomic;
 mod borrowed;
 mod file;
+mod hook_scripts;
 mod hooks;
 mod hosts;
 mod layers;
@@ -29,7 +30,7 @@ mod trust;
 mod values;
 
 pub use agent_types::{AgentType, ModelChoice};
-pub use atomic::{lock_if_abandoned, remove_abandoned, replace_file};
+pub use atomic::{is_own_write, lock_if_abandoned, remove_abandoned, replace_file};
 pub use file::{edit_file, is_being_edited};
 pub use hooks::{Hook, HookEvent};
 pub use hosts::{HostName, HostPattern};

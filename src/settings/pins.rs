@@ -1,4 +1,4 @@
-//! The project's files that a hook's command names. A hook runs outside the sandbox, so it is trusted only
+//! The project's scripts that a hook's command runs. A hook runs outside the sandbox, so it is trusted only
 //! with the content that they have now.
 
 use std::fs::File;
@@ -7,10 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::hook_scripts::{OPERATORS, is_script, scripts_in, words};
 use super::places::Places;
-
-const OPERATORS: [char; 7] = [';', '|', '&', '(', ')', '<', '>'];
-const SCRIPT_ENDINGS: [&str; 11] = ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php"];
 
 /// The ways in which a command says "the project's folder".
 static PROJECT_FOLDER: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -22,6 +20,8 @@ pub struct Pin {
     pub path: PathBuf,
     /// `None` for a script that is not there, and must not appear.
     pub hash: Option<blake3::Hash>,
+    /// Otherwise the command only names it.
+    pub(super) is_run: bool,
 }
 
 impl Pin {
@@ -30,26 +30,30 @@ impl Pin {
     }
 
     pub(super) fn all_in(command: &str, places: &Places) -> Vec<Self> {
+        Self::named_in(command, places).into_iter().filter(|pin| pin.is_run).collect()
+    }
+
+    /// With the files that it only names, for which stored trust may have been given.
+    pub(super) fn named_in(command: &str, places: &Places) -> Vec<Self> {
         let command =
             PROJECT_FOLDER.as_ref().map_or(command.into(), |folder| folder.replace_all(command, "."));
         let mut folders: Vec<PathBuf> = places.root_to_cwd().into_iter().map(Path::to_owned).collect();
-        let mut pins: Vec<Self> = Vec::new();
+        let (mut pins, scripts) = (Vec::<Self>::new(), scripts_in(&command));
         let (mut previous, mut is_writing) = (";".to_owned(), false);
         for word in words(&command) {
             let is_operator = word.starts_with(OPERATORS);
             is_writing = !is_operator && (is_writing || ["tee", "touch"].contains(&previous.as_str()));
             let is_program = previous.starts_with([';', '|', '&', '(']) && word.contains('/');
-            let is_script = Path::new(&word)
-                .extension()
-                .is_some_and(|end| SCRIPT_ENDINGS.iter().any(|known| end == *known));
             let paths: Vec<_> = folders.iter().map(|folder| without_dots(&folder.join(&word))).collect();
             if previous == "cd" {
                 folders.extend(paths.into_iter().filter(|path| path.is_dir()).take(1));
             } else if !is_operator && !is_writing && previous != ">" {
-                let may_appear = (is_program || is_script) && !word.contains(['$', '*', '~', ' ']);
+                let may_appear = (is_program || is_script(&word)) && !word.contains(['$', '*', '~', ' ']);
                 for path in paths.into_iter().filter(|path| path.starts_with(&places.project)) {
-                    let pin = Self { hash: hash_of(&path), path };
-                    if (pin.hash.is_some() || may_appear) && !pin.path.is_dir() && !pins.contains(&pin) {
+                    let pin = Self { hash: hash_of(&path), path, is_run: scripts.contains(&word) };
+                    if let Some(known) = pins.iter_mut().find(|known| known.path == pin.path) {
+                        known.is_run |= pin.is_run;
+                    } else if (pin.hash.is_some() || may_appear) && !pin.path.is_dir() {
                         pins.push(pin);
                     }
                 }
@@ -58,21 +62,6 @@ impl Pin {
         }
         pins
     }
-}
-
-/// Each word whole and, since it may be a script for `sh -c` or an option with a value, in its parts.
-fn words(command: &str) -> Vec<String> {
-    let mut spaced = command.replace('\n', ";");
-    for operator in OPERATORS {
-        spaced = spaced.replace(operator, &format!(" {operator} "));
-    }
-    let whole = shlex::split(&spaced).unwrap_or_else(|| vec![spaced.clone()]);
-    let with_parts = |word: String| {
-        let parts = word.split([' ', '=', '"', '\'']).filter(|part| !part.is_empty() && *part != word);
-        let parts: Vec<_> = parts.map(str::to_owned).collect();
-        [word].into_iter().chain(parts)
-    };
-    whole.into_iter().flat_map(with_parts).collect()
 }
 
 fn without_dots(path: &Path) -> PathBuf {

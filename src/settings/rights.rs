@@ -68,6 +68,8 @@ impl Rule {
     const BASH: &str = "bash";
     const UNSANDBOXED: &str = "unsandboxed";
     const NET: &str = "net";
+    /// Commands may run although the sandbox cannot hold a deny rule.
+    pub const UNPROTECTED: &str = "unprotected";
 
     pub fn new(scope: RuleScope, pattern: String) -> Self {
         let tool = match scope {
@@ -122,7 +124,7 @@ impl FromStr for Rule {
                 (tool.trim(), Some(pattern.trim()))
             }
         };
-        let tools = || BUILTIN_TOOLS.iter().copied().chain([Self::UNSANDBOXED, Self::NET]);
+        let tools = || BUILTIN_TOOLS.iter().copied().chain([Self::UNSANDBOXED, Self::UNPROTECTED, Self::NET]);
         let of_mcp = tool.starts_with(MCP_PREFIX);
         if !of_mcp && !tools().any(|name| name == tool) {
             let meant = nearest(tool, tools()).unwrap_or_default();
@@ -137,6 +139,7 @@ impl FromStr for Rule {
         match pattern {
             Some("") => Err(wrong(&format!("has an empty pattern; `{tool}` alone covers every call"))),
             Some(_) if of_mcp => Err(wrong("has a pattern, but an MCP tool is matched by its name alone")),
+            Some(_) if tool == Self::UNPROTECTED => Err(wrong("has a pattern, but takes none")),
             Some(_) if tool == FETCH_TOOL => {
                 Err(wrong("has a pattern; for a host, write `net(example.com)`"))
             }

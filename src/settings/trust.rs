@@ -41,17 +41,17 @@ impl Claim {
         Self { is_for_file: true, ..Self::new(assignment, file) }
     }
 
-    /// A hook's claim takes in the project's files that it names.
+    /// A hook's claim takes in the project's scripts that it runs.
     pub(super) fn pinned(self, places: &Places) -> Self {
         let is_hook = self.assignment.path.first().is_some_and(|table| table == "hooks");
         let hooks = self.assignment.value.as_array().filter(|_| is_hook).into_iter().flatten();
         let commands = hooks.filter_map(|hook| hook.get("command")?.as_str());
-        Self { pins: commands.flat_map(|command| Pin::all_in(command, places)).collect(), ..self }
+        Self { pins: commands.flat_map(|command| Pin::named_in(command, places)).collect(), ..self }
     }
 
     /// All that the user would be trusting. It may hold a key.
     pub fn describe(&self, places: &Places) -> String {
-        let files = self.pins.iter().filter(|pin| pin.hash.is_some());
+        let files = self.pins.iter().filter(|pin| pin.is_run && pin.hash.is_some());
         let files: String =
             files.map(|pin| format!(", with {} as it is now", places.label(&pin.path))).collect();
         format!("{}{files}", self.assignment)
@@ -108,7 +108,15 @@ impl Trust {
     }
 
     pub fn covers(&self, claim: &Claim) -> bool {
-        self.accepted.contains(&self.fingerprint(claim))
+        if self.accepted.contains(&self.fingerprint(claim, |pin| pin.is_run)) {
+            return true;
+        }
+        // Trust was once stored with every file that a hook names. It is stored anew, to outlast their next edit.
+        let is_covered = self.accepted.contains(&self.fingerprint(claim, |_| true));
+        if is_covered {
+            _ = self.accept(std::slice::from_ref(claim));
+        }
+        is_covered
     }
 
     /// Whether a settings file of the project may be opened. One that a link leads out of the project is a claim,
@@ -127,7 +135,8 @@ impl Trust {
     }
 
     pub fn accept(&self, claims: &[Claim]) -> Result<()> {
-        let lines: String = claims.iter().map(|claim| self.fingerprint(claim) + "\n").collect();
+        let lines: String =
+            claims.iter().map(|claim| self.fingerprint(claim, |pin| pin.is_run) + "\n").collect();
         let append = || {
             if let Some(folder) = self.file.parent() {
                 fs::create_dir_all(folder)?;
@@ -137,13 +146,17 @@ impl Trust {
         append().with_context(|| format!("cannot write {}", self.file.display()))
     }
 
-    fn fingerprint(&self, claim: &Claim) -> String {
+    fn fingerprint(&self, claim: &Claim, counts: fn(&Pin) -> bool) -> String {
         let scope = match claim {
             Claim { is_users: true, .. } => Path::new(""),
             Claim { is_for_file: true, file, .. } => file,
             _ => &self.project,
         };
-        let pinned = claim.pins.iter().filter_map(|pin| Some(format!("\0{:?}\0{}", pin.path, pin.hash?)));
+        let pinned = claim
+            .pins
+            .iter()
+            .filter(|pin| counts(pin))
+            .filter_map(|pin| Some(format!("\0{:?}\0{}", pin.path, pin.hash?)));
         let text = format!("{scope:?}\0{}{}", claim.assignment, pinned.collect::<String>());
         blake3::hash(text.as_bytes()).to_hex().to_string()
     }

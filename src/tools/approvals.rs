@@ -90,16 +90,20 @@ impl Approvals {
         };
         let verdict =
             verdict.unwrap_or_else(|error| Verdict::Deny(format!("the rules could not be applied: {error}")));
-        let leaves_sandbox = matches!(request.access, Access::UnsandboxedCommand(_));
+        let is_users_to_say = matches!(request.access, Access::UnsandboxedCommand(_) | Access::Risk { .. });
         match (verdict, &request.advice) {
             // A hook settles only what an allow rule could, so never an ask rule.
-            (Verdict::Ask { rules, .. }, Some(Advice::Allow)) if !rules.is_empty() && !leaves_sandbox => {
+            (Verdict::Ask { rules, .. }, Some(Advice::Allow)) if !rules.is_empty() && !is_users_to_say => {
                 Verdict::Allow
             }
-            (Verdict::Allow, Some(Advice::Ask(reason))) if !self.yolo => Verdict::Ask {
-                reason: format!("A hook says to ask: {}", one_line(reason, 300)),
-                rules: Vec::new(),
-            },
+            (Verdict::Allow, Some(Advice::Ask(reason)))
+                if !self.yolo && !matches!(request.access, Access::Risk { .. }) =>
+            {
+                Verdict::Ask {
+                    reason: format!("A hook says to ask: {}", one_line(reason, 300)),
+                    rules: Vec::new(),
+                }
+            }
             (verdict, _) => verdict,
         }
     }

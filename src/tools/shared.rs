@@ -7,9 +7,10 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::approvals::Approvals;
+use super::hooks::BuildFiles;
 use super::mcp::{Channel, Servers};
 use super::report::Reporter;
-use super::shell::{Folders, Jobs};
+use super::shell::{Folders, Jobs, Watch};
 use super::undo::Undo;
 use crate::settings::{Places, Settings};
 use crate::workspace::{Network, Processes};
@@ -22,6 +23,10 @@ pub struct Shared {
     pub undo: Undo,
     pub(super) approvals: Arc<Approvals>,
     pub(super) folders: Arc<Folders>,
+    pub(super) watch: Arc<Watch>,
+    pub(super) build_files: BuildFiles,
+    /// Whether the user lets commands run although the sandbox cannot hold a deny rule.
+    pub(super) accepts_unprotected: tokio::sync::Mutex<bool>,
     pub(super) network: Network,
     /// Ports of the machine's localhost that the user allowed once, after a command had failed on them.
     pub(super) ports_for_next_command: Mutex<Vec<u16>>,
@@ -44,7 +49,7 @@ impl Shared {
     pub fn new(places: &Places, session: SessionFiles, yolo: bool, reporter: &Reporter) -> Arc<Self> {
         let processes = Arc::<Processes>::default();
         let folders = Arc::new(Folders::new(places));
-        let jobs = Jobs::new(folders.clone(), reporter.clone());
+        let jobs = Jobs::new(reporter.clone());
         Arc::new(Self {
             places: places.clone(),
             yolo,
@@ -53,6 +58,9 @@ impl Shared {
             undo: Undo::new(places, &session.folder, jobs, reporter.clone()),
             approvals: Approvals::new(places.clone(), yolo, reporter.clone()).into(),
             folders,
+            watch: Watch::new(places, processes.clone(), reporter.clone(), session.folder.join("put-back")),
+            build_files: BuildFiles::new(places),
+            accepts_unprotected: Default::default(),
             network: Network::default(),
             ports_for_next_command: Mutex::default(),
             processes,
@@ -76,6 +84,8 @@ impl Shared {
         self.servers.stop();
         self.channel.lock().take();
         self.processes.shut_down();
+        self.watch.finish();
+        self.build_files.finish();
     }
 
     /// Blocks the first time, to try the sandbox.

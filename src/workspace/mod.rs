@@ -20,7 +20,7 @@ pub use network::{Destination, Gate, Network, Refused, Route, Server, Servers, t
 pub use output::{Capture, Output};
 pub use paths::{Located, absolute, resolve};
 pub use process::{Ending, Handle, Launch, Lease, Processes, Streams, choose_sandbox, serve_if_supervisor};
-pub use sandbox::{Attempt, Exceptions, Sandbox, refused_localhost_port, settings_folders};
+pub use sandbox::{Attempt, Exceptions, Sandbox, Saved, refused_localhost_port};
 pub use scratch::Scratch;
 pub use system::{Host, System};
 pub use undo::{

@@ -145,11 +145,122 @@ fn trust_covers_a_guards_content_and_the_model_cannot_rewrite_it() {
         call("edit", json!({ "path": "tools/guard.sh", "old_string": "exit 2", "new_string": "exit 0" }));
     let unseen = bash("eval \"$(echo 'echo touch ran > tools/guard.sh')\"");
     let told = project.told(&["--yolo"], [edit, read("f"), unseen, read("f")]);
-    for (told, expected) in told.iter().zip(["denies", "guarded", "status 0", "tools/guard.sh has changed"]) {
+    for (told, expected) in told.iter().zip([
+        "hook `sh \"$CLAUDE_PROJECT_DIR\"/tools/guard.sh` runs tools/guard.sh",
+        "guarded",
+        "status 0",
+        "tools/guard.sh has changed",
+    ]) {
         assert_has(told, expected);
     }
     assert_has(&project.turn(&["go"], [read("f"), say("Done.")]).err, "hooks.PreToolUse");
     assert!(!project.has("ran"));
+}
+
+#[test]
+fn a_hook_protects_what_it_runs_and_not_what_it_only_names() {
+    let commands = [
+        "cat TODO.md; wc -l src/a.py; python3 -m py_compile src/b.py; uv run ruff format src/c.py",
+        "X=1 timeout 5 ./run/a src/d.py",
+        "python3.12 -u run/b.py src/e.py",
+        "bash -euo pipefail -c 'cd . && node run/c.js src/f.js'",
+        "cat run/d | sh",
+        ". run/e; jq -f run/f src/g.json; echo \"$(sh run/g)\"",
+    ];
+    let project = hooked(&commands.map(|command| ("PreCompact", "", command)));
+    let files: Vec<_> = commands
+        .iter()
+        .flat_map(|command| command.split([' ', ';', '\'', ')']))
+        .filter(|word| word.contains(['/', 'O']))
+        .collect();
+    for file in &files {
+        project.write(file, "old");
+    }
+    let edit = |file| call("edit", json!({ "path": file, "old_string": "old", "new_string": "new" }));
+    project.told(&[], files.iter().map(edit));
+    for file in files {
+        assert_eq!(project.read(file), if file.contains("run/") { "old" } else { "new" }, "{file}");
+    }
+}
+
+#[test]
+fn trust_that_was_stored_with_a_named_file_outlasts_an_edit_of_it() {
+    let project = Project::new();
+    project.write(".tiller/config.toml", tables(&[("SessionStart", "", "cat TODO.md")]));
+    let todo = project.write("TODO.md", "walnut");
+    let claim = format!(
+        "{:?}\0hooks.SessionStart = [{{ command = \"cat TODO.md\" }}]\0{todo:?}\0{}",
+        project.dir.join(".tiller"),
+        blake3::hash(b"walnut")
+    );
+    project.write(project.data.join("trusted"), format!("{}\n", blake3::hash(claim.as_bytes())));
+    for word in ["walnut", "pecan"] {
+        project.write("TODO.md", word);
+        project.told(&[], []);
+        assert_has(&project.server.last().history(), word);
+    }
+}
+
+#[test]
+fn a_guard_that_cannot_start_refuses_the_call() {
+    let project = hooked(&[("PreToolUse", "", "no-such-guard")]);
+    let told = project.told(&[], [write("a", "x")]);
+    assert_has(&told[0], "hook `no-such-guard` could not run");
+    assert!(!project.has("a"));
+
+    let mut project = hooked(&[("PreToolUse", "", "grep -q walnut && exit 2; exit 0")]);
+    project.env.push(("TMPDIR".to_owned(), "/no/such/folder".into()));
+    project.told(&[], [write("walnut", "x"), write("pecan", "x".repeat(200_000).as_str())]);
+    assert_eq!([project.has("walnut"), project.has("pecan")], [false, true]);
+}
+
+/// Stands in for `just`, which runs the project's justfile.
+const JUST: &str = "just() { . \"$(ls j*file | sed s,^,./,)\"; }; just";
+
+#[test]
+fn a_hook_runs_a_changed_build_file_only_in_the_sandbox_until_the_user_allows_it() {
+    let project = hooked(&[("PostToolUse", "matcher = 'Bash'", JUST)]);
+    let recipe = |word: &str| format!("echo {word} >> inside; echo {word} >> ../outside");
+    project.write("justfile", recipe("first"));
+    project.told(&[], [bash("true")]);
+    project.write("justfile", recipe("users"));
+    project.told(&[], [bash("true"), bash(&format!("echo '{}' > justfile", recipe("models")))]);
+    project.told(&[], [bash("true")]);
+    assert_eq!(project.read("../outside"), "first\nusers\n");
+
+    project.server.script([bash("true"), bash("true"), say("Finished.")]);
+    let screen = project.screen(&["go"]);
+    screen.expect("justfile has changed");
+    screen.answer("y");
+    screen.expect("Finished.");
+    assert_eq!(project.read("../outside"), "first\nusers\nmodels\nmodels\n");
+}
+
+#[test]
+fn a_build_file_is_found_behind_a_hooks_script() {
+    let project = hooked(&[("Stop", "", "sh ~/hook.sh")]);
+    project.write("../home/hook.sh", "cd web && . ./Makefile # as make would");
+    project.write("web/.keep", "");
+    let run = project.turn(
+        &["--set=sandbox.kind=none", "go"],
+        [write("web/Makefile", "touch ../../outside"), say("Done.")],
+    );
+    assert_has(&run.err, "web/Makefile has changed, and there is no sandbox");
+    assert!(!project.has("../outside"));
+}
+
+#[test]
+fn the_model_is_told_of_the_files_that_a_hook_changed() {
+    let project = hooked(&[("PostToolUse", "", "sed -i s/two/2/ a ignored")]);
+    project.write(".gitignore", "ignored\n");
+    project.write("a", "one");
+    project.write("ignored", "one");
+    let edit = |file| call("edit", json!({ "path": file, "old_string": "one", "new_string": "two" }));
+    let told = project.told(&[], [edit("a"), edit("ignored"), bash("echo two > a"), bash("true")]);
+    for (told, file) in told.iter().zip(["a", "ignored", "a"]) {
+        assert_has(told, &format!("A hook then changed {file}."));
+    }
+    assert_lacks(&told[3], "hook");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! The tools, their permissions, the sandbox and undo.
 
+mod caches;
 mod commands;
+mod confinement;
 mod fetch;
 mod files;
 mod guards;

@@ -196,32 +196,20 @@ fn a_git_file_cannot_make_another_folder_writable() {
 }
 
 #[test]
-fn hooks_and_settings_are_read_only() {
-    in_each(&["bubblewrap"], |project, flags| {
+fn hooks_and_settings_stay_as_they_are() {
+    in_each(&KINDS, |project, flags| {
         project.write(".git/HEAD", "");
         project.write(".git/config", "kept");
         project.write(".tiller/config.toml", "");
         project.write(".claude/settings.json", "{}");
         let tries = "touch .git/index .claude/new; mkdir -p .git/hooks .tiller; touch .git/hooks/pre-commit .tiller/new; \
-                     echo x > .git/config; name=.git; mv $name moved";
-        project.told(flags, [bash(tries)]);
+                     echo x > .git/config";
+        project.told(flags, [bash(tries), bash("cp .git/index index; name=.git; mv $name moved")]);
         assert_eq!(project.read(".git/config"), "kept");
         assert_eq!(
-            [".git/index", ".git/hooks/pre-commit", ".tiller/new", ".claude/new"]
-                .map(|name| project.has(name)),
+            ["index", ".git/hooks/pre-commit", ".tiller/new", ".claude/new"].map(|name| project.has(name)),
             [true, false, false, false]
         );
-    });
-}
-
-#[test]
-fn nothing_is_put_in_the_project_and_new_settings_are_announced() {
-    in_each(&KINDS, |project, flags| {
-        let script =
-            [bash("ls -A"), bash("mkdir .tiller; touch .tiller/config.toml"), bash("ls"), say("Done.")];
-        let run = project.turn(&[flags, &["go"]].concat(), script);
-        assert_eq!(project.server.last().results()[0], "[exit status 0]");
-        assert_eq!(run.err.matches(".tiller is new").count(), 1, "{}", run.err);
     });
 }
 
@@ -284,26 +272,6 @@ fn files_that_a_rule_denies_are_hidden_or_protected() {
 }
 
 #[test]
-fn caches_can_be_written_and_the_users_stay_as_they_are() {
-    in_each(&KINDS, |project, flags| {
-        let users = project.write("../home/.cargo/registry/cache/index/old.crate", "old\n");
-        let crates = "cd ${CARGO_HOME:-~/.cargo}/registry/cache/index";
-        let other = "d=${XDG_CACHE_HOME:-~/.cache}/tool; mkdir -p $d && touch $d/lock";
-        let work =
-            [format!("{crates}; cat old.crate; echo new > new.crate; echo spoilt > old.crate"), other.into()];
-        let told = project.told(flags, work.iter().map(|command| bash(command)));
-        assert!(told[0].starts_with("old\n"), "{}", told[0]);
-        assert_eq!(told[1], "[exit status 0]");
-        assert_eq!(project.read(&users), "old\n");
-        assert!(!users.with_file_name("new.crate").exists() && !project.has("../home/.cache"));
-        assert_eq!(
-            project.told(flags, [bash(&format!("{crates}; cat new.crate"))]),
-            ["new\n[exit status 0]"]
-        );
-    });
-}
-
-#[test]
 fn commands_go_on_when_the_working_folder_is_renamed_or_removed() {
     in_each(&KINDS, |project, flags| {
         project.write(".git/HEAD", "");
@@ -329,12 +297,20 @@ fn a_command_runs_in_its_cwd_and_rules_look_there() {
 }
 
 #[test]
-fn jobs_in_different_sandboxes_have_different_ids() {
-    in_each(&["bubblewrap"], |project, flags| {
-        let job = || background("echo up; sleep 600");
-        let told = project.told(flags, [job(), bash("mkdir .agents"), job()]);
-        let ids = [0, 2].map(|index| told[index].split('`').nth(1).unwrap());
-        assert_ne!(ids[0], ids[1]);
+fn a_job_can_be_ended_and_awaited_from_another_sandbox_by_a_command_that_runs_as_written() {
+    in_each(&KINDS, |project, flags| {
+        let job = "trap 'echo heard > hup' HUP; until [ -e go ]; do sleep 0.01; done; exit 7";
+        project.server.script([background(job), background("sleep 600"), bash("mkdir .agents")]);
+        project.server.then(|request| {
+            let [a, b] = [0, 1].map(|index| request.results()[index].split(['`', ' ']).nth(2).unwrap().replace(';', ""));
+            bash(&format!(
+                "echo job {a} > note; kill -HUP {a}; until [ -s hup ]; do sleep 0.01; done; touch go; wait {a}; echo $?; \
+                 sleep 600 & kill -0 {b} && kill {b} $!; wait; wait {b}; kill -0 {b} || echo gone"
+            ))
+        });
+        let told = project.told(flags, []);
+        assert!(told[3].ends_with("gone\n[exit status 0]") && told[3].starts_with("7\n"), "{}", told[3]);
+        assert_has(&told[0], project.read("note").trim());
     });
 }
 

@@ -1,17 +1,18 @@
-//! One hook's process: outside the sandbox, but under the supervisor, so that it does not outlive tiller.
+//! One hook's process, under a supervisor, so that it does not outlive tiller.
 
 use std::io::{self, Write};
 use std::pin::pin;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
 use tokio::time::timeout;
 
 use crate::text::duration;
-use crate::workspace::{Ending, Handle, Launch, Processes};
+use crate::workspace::{Ending, Handle, Launch, Lease, Streams};
 
 /// Of each stream. The rest is read and dropped.
 const MAX_BYTES: usize = 4 << 20;
@@ -24,23 +25,30 @@ pub struct Printed {
     pub stderr: String,
 }
 
-/// Dropping the future ends the hook, with all that it started.
+/// Marks the errors of a hook that never ran.
+#[derive(Debug, thiserror::Error)]
+#[error("it could not be started")]
+pub struct Unstarted;
+
+/// Dropping the future ends the hook, with all that it started. `supervisor` may block.
 pub async fn run_process(
-    processes: Arc<Processes>,
+    supervisor: impl FnOnce() -> Result<Lease> + Send + 'static,
     launch: Launch,
     input: &str,
     limit: Duration,
 ) -> Result<Printed> {
-    // A file, since a hook need not read its input, and some open `/dev/stdin`.
-    let mut file = tempfile::NamedTempFile::new()?;
-    writeln!(file, "{input}")?;
-    let command = format!("exec <{}; {}", shlex::try_quote(&file.path().to_string_lossy())?, launch.command);
-    let (stdout, theirs) = io::pipe()?;
+    let input = format!("{input}\n");
     let start = move || {
-        let process = processes.start_server(Launch { command, ..launch }, theirs.into())?;
-        anyhow::Ok((Running(Some(process.handle)), process.output, process.ending))
+        // A pipe and no socket, since some hooks open `/dev/stdin`.
+        let ((their_input, mut stdin), (stdout, their_output)) = (io::pipe()?, io::pipe()?);
+        // On a thread of its own, since a hook need not read its input.
+        thread::Builder::new().spawn(move || stdin.write_all(input.as_bytes()))?;
+        let streams = Streams { input: Some(their_input.into()), output: Some(their_output.into()) };
+        let process = Arc::clone(&*supervisor()?).start(launch, streams)?;
+        anyhow::Ok((Running(Some(process.handle)), stdout, process.output, process.ending))
     };
-    let (mut running, stderr, ending) = tokio::task::spawn_blocking(start).await??;
+    let (mut running, stdout, stderr, ending) =
+        tokio::task::spawn_blocking(start).await?.context(Unstarted)?;
 
     let (mut out, mut err) = (Vec::new(), Vec::new());
     let finish = async {

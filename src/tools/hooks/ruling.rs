@@ -81,10 +81,23 @@ impl Ruling {
             Ending::Exit(0) => {}
             Ending::Exit(2) if stderr.is_empty() && self.objections.len() > objections => {}
             Ending::Exit(2) => self.objections.push(reason(Some(stderr))),
+            // The shell's own statuses for a program that is missing, or may not be run.
+            Ending::Exit(126 | 127) | Ending::Lost => {
+                self.did_not_run(
+                    event,
+                    format!("{name} could not run, {ending}: {}", one_line(&reason(Some(stderr)), 300)),
+                );
+            }
             _ => self
                 .messages
                 .push(format!("{name} failed, {ending}: {}", one_line(&reason(Some(stderr)), 300))),
         }
+    }
+
+    /// A guard that cannot run must not let everything through.
+    pub(in crate::tools) fn did_not_run(&mut self, event: HookEvent, why: String) {
+        self.objections.extend((event == HookEvent::PreToolUse).then(|| why.clone()));
+        self.messages.push(why);
     }
 
     fn take_answer(&mut self, name: &str, answer: Answer) {

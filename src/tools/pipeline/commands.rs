@@ -8,13 +8,16 @@ use anyhow::{Context, Result, ensure};
 use tokio::sync::watch;
 
 use super::invocation::{Caller, Invocation};
-use super::sandboxing::{hint, sandbox_for, supervisor_for};
+use super::sandboxing::{hint, permit_unprotected, sandbox_for, supervisor_for};
+use super::watching::watched;
 use crate::permission::{Access, Script, Verdict};
 use crate::session::ToolResult;
 use crate::tools::action::ShellCommand;
 use crate::tools::host_gate::HostGate;
 use crate::tools::report::{Job, Report, Subject};
-use crate::tools::shell::{EndedBy, Exit, JobStart, NewJob, Running, TimeLimit, Waited, environment};
+use crate::tools::shell::{
+    EndedBy, Exit, JobControl, JobStart, NewJob, Running, TimeLimit, Waited, environment, misused_id,
+};
 use crate::workspace::{Attempt, Capture, Ending, Launch, Located, Output, Sandbox, Streams};
 
 pub struct PreparedCommand {
@@ -26,6 +29,8 @@ pub struct PreparedCommand {
     /// The id, if all it does is `kill ID`.
     kills: Option<u32>,
     sandbox: Option<Sandbox>,
+    /// What a rule covers, but the sandbox cannot protect.
+    unprotected: Vec<PathBuf>,
     /// Whether the model asked to leave a sandbox that would otherwise hold it.
     leaves_sandbox: bool,
     /// The ports of the machine's localhost that it may reach.
@@ -70,12 +75,24 @@ impl PreparedCommand {
         let is_users = matches!(call.caller, Caller::User { .. });
         if !is_users && call.rights().to_leave_sandbox(&script) != Verdict::Allow {
             ports.extend(mem::take(&mut *shared.ports_for_next_command.lock()));
-            shared.folders.watch_settings(&places);
             sandbox = sandbox_for(call, &script, &places, &ports);
         }
         let leaves_sandbox = sandbox.take_if(|_| asked.unsandboxed).is_some();
+        let unprotected = sandbox.as_ref().map(Sandbox::unprotected).unwrap_or_default();
         let (script, to_background) = (script.into(), shared.jobs.background_requests());
-        Ok(Self { asked, cwd, shown, script, kills, sandbox, leaves_sandbox, ports, notes, to_background })
+        Ok(Self {
+            asked,
+            cwd,
+            shown,
+            script,
+            kills,
+            sandbox,
+            unprotected,
+            leaves_sandbox,
+            ports,
+            notes,
+            to_background,
+        })
     }
 
     pub fn access(&self) -> (Access, Subject) {
@@ -93,23 +110,33 @@ impl PreparedCommand {
     }
 
     pub async fn run(mut self, call: &Arc<Invocation>) -> Result<ToolResult> {
-        let by = if matches!(call.caller, Caller::User { .. }) { EndedBy::User } else { EndedBy::Model };
         if let Some(id) = self.kills
-            && call.shared().jobs.end(id, by)
+            && call.shared().jobs.end(id, ender(call))
         {
             return Ok(ToolResult::text(format!("Ended job {id}.")));
         }
-        let gate = call.gate(&self.shown, Access::Connect);
-        let running = self.start(call, &gate).await.context("The command could not be started")?;
-        let mut result = if self.asked.background {
-            self.start_job(call, running, call.capture(), &gate).await?
-        } else {
-            self.wait(call, running, &gate).await?
+        let (gate, sandbox) = (call.gate(&self.shown, Access::Connect), self.sandbox.clone());
+        let work = async {
+            let running = self.start(call, &gate).await.context("The command could not be started")?;
+            match self.asked.background {
+                true => self.start_job(call, running, call.capture(), &gate).await,
+                false => self.wait(call, running, &gate).await,
+            }
         };
-        for note in self.notes.into_iter().chain(gate.notes()) {
+        let (mut result, put_back) = watched(call, sandbox.as_ref(), Box::pin(work)).await?;
+        let misuse = misused_id(&self.asked.command, &call.shared().jobs);
+        for note in self.notes.into_iter().chain(gate.notes()).chain(put_back).chain(misuse) {
             result.text += &format!("\n{note}");
         }
         Ok(result)
+    }
+
+    /// Once for a session or, with "always", for the project.
+    pub async fn permit_unprotected(&self, call: &Invocation) -> Result<()> {
+        match self.unprotected.as_slice() {
+            [] => Ok(()),
+            files => permit_unprotected(call, files).await,
+        }
     }
 
     async fn start(&self, call: &Arc<Invocation>, gate: &Arc<HostGate>) -> Result<Running> {
@@ -120,20 +147,19 @@ impl PreparedCommand {
         if let (Some(channel), Some(scripts)) = (&*shared.channel.lock(), &call.scripts) {
             env.extend(channel.admit(scripts.clone())?);
         }
-        let mut command = self.asked.command.clone();
         let mut job_ports = Vec::new();
         for (job, handle) in shared.jobs.running() {
             job_ports.extend(job.servers.iter().map(|server| (server.port(), handle.clone())));
-            // So that `kill ID` also works as a part of a longer command.
-            if Arc::ptr_eq(&handle.supervisor, &supervisor) {
-                let id = regex::Regex::new(&format!(r"\b{}\b", job.id))?;
-                command = id.replace_all(&command, handle.pid.to_string()).into_owned();
-            }
+        }
+        let (mut command, mut streams) = (self.asked.command.clone(), Streams::default());
+        if let Some(JobControl { functions, input }) = JobControl::serve(&command, &shared.jobs, ender(call))?
+        {
+            command.insert_str(0, &functions);
+            streams.input = Some(input);
         }
         env.extend(shared.network.prepare(&supervisor, gate.clone(), &self.ports, job_ports).await?);
         let launch = Launch { command, cwd: self.cwd.clone().into(), env };
-        let process =
-            call.blocking(move |_| Arc::clone(&supervisor).start(launch, Streams::default())).await?;
+        let process = call.blocking(move |_| Arc::clone(&supervisor).start(launch, streams)).await?;
         Running::new(process.handle, process.ending, process.output)
     }
 
@@ -154,7 +180,6 @@ impl PreparedCommand {
                 Err(error) => Err(error),
             };
         gate.close();
-        call.shared().folders.warn_of_new_settings(&call.owner.reporter);
         let (exit, output) = ended?;
         self.explain(call, &exit, &output.text, gate).await;
         let jobs: Vec<Job> = call.shared().jobs.running().into_iter().map(|(job, _)| job).collect();
@@ -176,7 +201,10 @@ impl PreparedCommand {
         let mut lines = vec![match ending {
             Some(_) => format!("Job {id} ended at once. Its output is in {}", output.display()),
             None => {
-                format!("{how} job {id}; end it with `kill {id}`. Its output goes to {}", output.display())
+                format!(
+                    "{how} job {id}; end it with `kill {id}`, or `wait` for it. Its output goes to {}",
+                    output.display()
+                )
             }
         }];
         lines.extend(servers.iter().map(|server| format!("[For the user: {server}]")));
@@ -210,12 +238,17 @@ impl PreparedCommand {
 
     fn waits_for_job(&self, jobs: &[Job]) -> bool {
         let command = &self.asked.command;
-        let polls =
-            command.split_whitespace().any(|word| ["sleep", "curl", "kill", "ps", "pgrep"].contains(&word));
+        let polls = command
+            .split_whitespace()
+            .any(|word| ["sleep", "curl", "kill", "wait", "ps", "pgrep"].contains(&word));
         let reads =
             |job: &Job| command.contains(&*job.output.file_name().unwrap_or_default().to_string_lossy());
         self.script.only_waits() && jobs.iter().any(|job| polls || reads(job))
     }
+}
+
+fn ender(call: &Invocation) -> EndedBy {
+    if matches!(call.caller, Caller::User { .. }) { EndedBy::User } else { EndedBy::Model }
 }
 
 fn result(exit: &Exit, output: Output) -> ToolResult {

@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
+use anyhow::{Context, Result};
 use futures_util::future::join_all;
 use serde_json::json;
 
 use super::invocation::Invocation;
-use crate::permission::{Access, Rights, Verdict};
+use super::sandboxing::{sandbox_for, supervisor_for};
+use super::watching::watched;
+use crate::permission::{Access, Rights, Script, Verdict};
 use crate::settings::{Hook, HookEvent, PermissionMode, Permissions, Rule, Settings};
 use crate::text::{one_line, strip_escapes};
-use crate::tools::hooks::{Occasion, Printed, Ruling, agent_type_names, run_process};
-
-use crate::tools::report::Report;
+use crate::tools::approvals::Refusal;
+use crate::tools::hooks::{Changed, Occasion, Printed, Ruling, Unstarted, agent_type_names, run_process};
+use crate::tools::report::{Report, Subject};
 use crate::tools::shell::environment;
-use crate::workspace::Launch;
+use crate::workspace::{Launch, Sandbox};
 
 pub struct HookRun {
     call: Arc<Invocation>,
@@ -70,22 +73,23 @@ impl HookRun {
         let mut running = Vec::new();
         for hook in hooks {
             match call.settings.pins.get(&hook.command).into_iter().flatten().find(|pin| !pin.holds()) {
-                None => running.push(async { (name(hook), self.start(hook, &input).await) }),
+                None => running.push(async { (name(hook), self.start(hook, &name(hook), &input).await) }),
                 Some(pin) => {
                     let file = call.owner.shared.places.label(&pin.path);
                     let why = format!(
                         "{} did not run, since {file} has changed; the user can review it with /trust",
                         name(hook)
                     );
-                    // A guard that cannot run must not let everything through.
-                    ruling.objections.extend((*event == HookEvent::PreToolUse).then(|| why.clone()));
-                    ruling.messages.push(why);
+                    ruling.did_not_run(*event, why);
                 }
             }
         }
         for (name, printed) in join_all(running).await {
             match printed {
                 Ok(printed) => ruling.take(*event, &name, printed),
+                Err(error) if error.is::<Unstarted>() => {
+                    ruling.did_not_run(*event, format!("{name} failed: {error:#}"))
+                }
                 Err(error) => ruling.messages.push(format!("{name} failed: {error:#}")),
             }
         }
@@ -107,7 +111,53 @@ impl HookRun {
         ruling
     }
 
-    async fn start(&self, hook: &Hook, input: &str) -> anyhow::Result<Printed> {
+    /// `None`, unless the hook would run a build file that has changed and the user does not allow that.
+    async fn sandbox(&self, hook: &Hook, name: &str) -> Result<Option<Sandbox>> {
+        let (call, command) = (&self.call, hook.command.clone());
+        let changed = call.blocking(move |call| {
+            call.shared().build_files.note(&call.settings);
+            Ok(call.shared().build_files.changed(&command))
+        });
+        let Some(changed) = changed.await? else { return Ok(None) };
+        let files = changed.files.join(", ");
+        let is_allowed = call.shared().yolo || self.ask(hook, name, changed).await?;
+        if is_allowed {
+            return Ok(None);
+        }
+        let script = Script::parse(&hook.command);
+        let sandbox =
+            call.blocking(move |call| Ok(sandbox_for(call, &script, &call.shared().places, &[]))).await?;
+        sandbox
+            .with_context(|| format!("{files} has changed, and there is no sandbox to run it in"))
+            .map(Some)
+    }
+
+    /// Once for each content of the files. At the session's end nobody is there to answer.
+    async fn ask(&self, hook: &Hook, name: &str, changed: Changed) -> Result<bool> {
+        if changed.is_refused || self.occasion.event == HookEvent::SessionEnd {
+            return Ok(false);
+        }
+        let files = changed.files.join(", ");
+        let reason = format!(
+            "{files} has changed, and {name} would run it outside the sandbox. Without your yes, it runs inside."
+        );
+        let answer = self
+            .call
+            .permit(Access::Risk { reason, rule: None }, Subject::Command(hook.command.clone()))
+            .await;
+        let (command, is_allowed) = (hook.command.clone(), answer.is_ok());
+        if !matches!(answer, Err(Refusal::Interrupted | Refusal::Withdrawn)) {
+            let record = move |call: &Invocation| {
+                call.shared().build_files.record_answer(&command, changed, is_allowed);
+                Ok(())
+            };
+            self.call.blocking(record).await?;
+        }
+        Ok(is_allowed)
+    }
+
+    async fn start(&self, hook: &Hook, name: &str, input: &str) -> Result<Printed> {
+        let sandbox = self.sandbox(hook, name).await.context(Unstarted)?;
         let shared = &self.call.owner.shared;
         // Claude Code would have been started in the folder that holds `.claude`.
         let mut folders = shared.places.root_to_cwd().into_iter().rev();
@@ -117,7 +167,13 @@ impl HookRun {
         let mut env = environment(&self.call.secrets);
         env.push(("CLAUDE_PROJECT_DIR".into(), folder.into()));
         let launch = Launch { command: hook.command.clone(), cwd: folder.into(), env };
-        run_process(shared.processes.clone(), launch, input, hook.time_limit(self.occasion.event)).await
+        let (call, confined) = (self.call.clone(), sandbox.clone());
+        let supervisor = move || supervisor_for(&call, &Script::default(), confined);
+        let running = run_process(supervisor, launch, input, hook.time_limit(self.occasion.event));
+        match sandbox {
+            Some(sandbox) => Ok(watched(&self.call, Some(&sandbox), Box::pin(running)).await?.0),
+            None => running.await,
+        }
     }
 
     fn input(&self) -> String {

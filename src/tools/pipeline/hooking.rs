@@ -1,6 +1,5 @@
 //! The hooks before and after a call.
 
-use std::fs;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -11,14 +10,14 @@ use super::hook_run::HookRun;
 use super::invocation::{Caller, Invocation, NOT_RUN};
 use super::prepared::Prepared;
 use crate::permission::Access;
-use crate::session::ToolResult;
+use crate::session::{ChangedFiles, SeenFile, ToolResult};
 use crate::settings::{HookEvent, PATCH_TOOL};
 use crate::text::one_line;
 use crate::tools::arguments::Arguments;
 use crate::tools::hooks::{Advice, Occasion, foreign_call, foreign_change, own_arguments};
 use crate::tools::report::Report;
 use crate::tools::seen::seen_as;
-use crate::workspace::Located;
+use crate::workspace::{Located, read_existing};
 
 /// A call as hooks see it. A patch is one for each of its files.
 pub struct Hooked {
@@ -56,6 +55,13 @@ impl Hooked {
 
 /// Returns the call as the hooks leave it, which the rules have yet to judge.
 pub async fn before(call: &Arc<Invocation>, mut prepared: Prepared) -> Result<(Prepared, Vec<Hooked>)> {
+    if !call.settings.hooks.is_empty() {
+        let note = |call: &Invocation| {
+            call.shared().build_files.note(&call.settings);
+            Ok(())
+        };
+        call.blocking(note).await?;
+    }
     let has_hooks = [HookEvent::PreToolUse, HookEvent::PostToolUse]
         .iter()
         .any(|event| call.settings.hooks.contains_key(event));
@@ -107,34 +113,48 @@ pub async fn after(call: &Arc<Invocation>, hooked: Vec<Hooked>, mut result: Tool
         let path = &one.input["file_path"];
         let response = json!({ "success": true, "filePath": path, "stdout": result.text, "stderr": "", "interrupted": false });
         let Some(hooks) = one.hooks(call, HookEvent::PostToolUse, Some(response)) else { continue };
-        let ruling = match call.caller {
-            // The script's own command has the checkpoint.
-            Caller::Script { .. } => hooks.run().await,
-            _ => checkpointed(call, async { Ok(hooks.run().await) }).await.0.unwrap_or_default(),
+        let file = match &one.access {
+            Some(Access::Change(file)) => Some(file),
+            _ => None,
         };
+        let before = as_it_is(call, file).await;
+        let (ruling, changed) = match call.caller {
+            // The script's own command has the checkpoint.
+            Caller::Script { .. } => (Ok(hooks.run().await), ChangedFiles::default()),
+            _ => checkpointed(call, async { Ok(hooks.run().await) }).await,
+        };
+        let ruling = ruling.unwrap_or_default();
         if let Some(text) = ruling.objection() {
             call.owner.reporter.send(Report::HookContext { event: HookEvent::PostToolUse, text });
         }
         if let Some(text) = ruling.output {
             result = ToolResult { text, printed_lines: None, ..result };
         }
-        if result.diff.is_some() {
-            follow_formatter(&mut result);
+        // Undo does not see an ignored file, or one outside the project.
+        let now = as_it_is(call, file).await;
+        if changed.total > 0 {
+            result.text += &format!("\nA hook then {changed}.");
+        } else if let Some(file) = file.filter(|_| now != before) {
+            result.text += &format!("\nA hook then changed {}.", file.shown);
         }
     }
+    follow_formatter(call, &mut result).await;
     result
 }
 
+async fn as_it_is(call: &Arc<Invocation>, file: Option<&Located>) -> Option<SeenFile> {
+    let file = file?.clone();
+    call.blocking(move |_| Ok(read_existing(&file.real)?.map(|bytes| seen_as(&file, &bytes)))).await.ok()?
+}
+
 /// What a hook makes of the model's own change is no news that it has to read before the next one.
-fn follow_formatter(result: &mut ToolResult) {
+async fn follow_formatter(call: &Arc<Invocation>, result: &mut ToolResult) {
+    if result.diff.is_none() || !call.settings.hooks.contains_key(&HookEvent::PostToolUse) {
+        return;
+    }
     for seen in result.seen.iter_mut().chain(&mut result.also_seen) {
-        let file = Located::new(&seen.path, "");
-        if let Some(now) =
-            fs::read(&seen.path).ok().map(|bytes| seen_as(&file, &bytes)).filter(|now| now.hash != seen.hash)
-        {
+        if let Some(now) = as_it_is(call, Some(&Located::new(&seen.path, ""))).await {
             seen.hash = now.hash;
-            result.text +=
-                &format!("\nA hook then changed {}.", seen.path.file_name().unwrap_or_default().display());
         }
     }
 }

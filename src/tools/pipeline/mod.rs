@@ -12,6 +12,7 @@ mod prepared;
 mod reads;
 mod sandboxing;
 mod stages;
+mod watching;
 mod web;
 
 pub use invocation::{Caller, Invocation, Owner, Subagent};

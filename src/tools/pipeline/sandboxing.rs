@@ -1,22 +1,33 @@
 //! Choosing a command's sandbox, and telling the model when the sandbox may have been in its way.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::invocation::Invocation;
 use crate::permission::{Access, DeniedFiles, Rights, Script};
-use crate::settings::{PermissionMode, Places};
+use crate::settings::{PermissionMode, Places, Rule};
 use crate::tools::mcp::Channel;
-use crate::tools::report::Subject;
+use crate::tools::report::{Report, Subject};
 use crate::workspace::{
     Attempt, Destination, Exceptions, Host, Lease, Sandbox, System, refused_localhost_port,
 };
 
+/// In the data folder, once the user has been told how to get bubblewrap.
+const ADVISED: &str = "advised-bubblewrap";
+
 /// Blocks. `ports` are those of the machine's localhost that it may reach.
 pub fn sandbox_for(call: &Invocation, script: &Script, places: &Places, ports: &[u16]) -> Option<Sandbox> {
     let shared = call.shared();
-    let kind = shared.processes.choice(places, &call.settings).kind?;
+    let choice = shared.processes.choice(places, &call.settings);
+    let kind = choice.kind?;
+    if let Some(advice) = choice.advice()
+        && File::create_new(places.data.join(ADVISED)).is_ok()
+    {
+        call.owner.reporter.send(Report::Warning(advice));
+    }
     let DeniedFiles { hidden, read_only } = Rights { places, ..call.rights() }.denied_files();
     let sockets = Vec::from_iter(shared.channel.lock().as_ref().map(Channel::socket));
     let exceptions =
@@ -30,6 +41,20 @@ pub fn sandbox_for(call: &Invocation, script: &Script, places: &Places, ports: &
         Sandbox::create_hooks_folders(places);
     }
     Some(Sandbox::new(kind, places, &settings, &exceptions))
+}
+
+/// Asks whether commands may run although the sandbox cannot protect these files.
+pub async fn permit_unprotected(call: &Invocation, files: &[PathBuf]) -> Result<()> {
+    // Held, so that sub-agents do not all ask.
+    let mut is_accepted = call.shared().accepts_unprotected.lock().await;
+    if !*is_accepted {
+        let names: Vec<_> = files.iter().map(|file| call.shared().places.label(file)).collect();
+        let reason = "Landlock cannot hold your deny rules for these files, so any command could reach them. Bubblewrap can.";
+        let risk = Access::Risk { reason: reason.to_owned(), rule: Some(Rule::UNPROTECTED) };
+        call.permit(risk, Subject::Text(names.join(", "))).await?;
+        *is_accepted = true;
+    }
+    Ok(())
 }
 
 /// Blocks, to set the sandbox up.

@@ -60,7 +60,11 @@ pub async fn run_hooks(call: Invocation, occasion: Occasion) -> Ruling {
     let Some(hooks) = HookRun::new(&call, occasion, None) else { return Ruling::default() };
     match event {
         HookEvent::Stop | HookEvent::SubagentStop => {
-            checkpointed(&call, async { Ok(hooks.run().await) }).await.0.unwrap_or_default()
+            let (ruling, changed) = checkpointed(&call, async { Ok(hooks.run().await) }).await;
+            if changed.total > 0 {
+                call.owner.reporter.send(Report::HookContext { event, text: format!("It {changed}.") });
+            }
+            ruling.unwrap_or_default()
         }
         _ => hooks.run().await,
     }

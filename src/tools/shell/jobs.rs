@@ -1,5 +1,6 @@
 //! Commands that run in the background.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -10,7 +11,6 @@ use rustix::process::Signal;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
-use super::folders::Folders;
 use super::running::{Exit, Running, push_output};
 use crate::text::one_line;
 use crate::tools::host_gate::HostGate;
@@ -32,7 +32,8 @@ pub struct Jobs {
     next_id: Arc<AtomicU32>,
     /// Each command in the foreground listens to this.
     to_background: watch::Sender<()>,
-    folders: Arc<Folders>,
+    /// Every job of the session, with how it ended.
+    endings: watch::Sender<HashMap<u32, Option<Ending>>>,
     reporter: Reporter,
 }
 
@@ -66,9 +67,15 @@ pub struct JobStart {
 }
 
 impl Jobs {
-    pub(in crate::tools) fn new(folders: Arc<Folders>, reporter: Reporter) -> Self {
+    pub(in crate::tools) fn new(reporter: Reporter) -> Self {
         let next_id = Arc::new(fastrand::u32(FIRST_IDS).into());
-        Self { entries: Arc::default(), next_id, to_background: watch::Sender::new(()), folders, reporter }
+        Self {
+            entries: Arc::default(),
+            next_id,
+            to_background: watch::Sender::new(()),
+            endings: watch::Sender::default(),
+            reporter,
+        }
     }
 
     /// Tells whether any command was in the foreground.
@@ -84,6 +91,17 @@ impl Jobs {
         let entries = self.entries.lock();
         let running = entries.iter().filter(|entry| entry.job.failure.is_none());
         running.map(|entry| (entry.job.clone(), entry.handle.clone())).collect()
+    }
+
+    pub(super) fn knows(&self, id: u32) -> bool {
+        self.endings.borrow().contains_key(&id)
+    }
+
+    /// Waits for a job to end.
+    pub(super) async fn ending(&self, id: u32) -> Ending {
+        let mut endings = self.endings.subscribe();
+        let ended = endings.wait_for(|endings| endings.get(&id) != Some(&None)).await;
+        ended.ok().and_then(|endings| *endings.get(&id)?).unwrap_or(Ending::Lost)
     }
 
     /// Ends a job, or takes a failed one off the list. Tells whether it was running.
@@ -108,6 +126,7 @@ impl Jobs {
         let job = Job { id, command, output, servers: Vec::new(), failure: None };
         let entry = Entry { job: job.clone(), handle: running.handle.clone(), ended_by: None };
         self.change(|entries| entries.push(entry));
+        self.endings.send_modify(|endings| _ = endings.insert(id, None));
         let (started, start) = oneshot::channel();
         let report_start_at = Instant::now() + if is_under_way { Duration::ZERO } else { LOOK_EVERY };
         tokio::spawn(self.clone().follow(job, running, capture, gate, started, report_start_at));
@@ -147,7 +166,6 @@ impl Jobs {
                 }
                 () = sleep_until(next_look) => {
                     self.show_servers(&mut job, servers.refresh().await);
-                    self.folders.warn_of_new_settings(&self.reporter);
                     let is_due = !job.servers.is_empty() || Instant::now() >= report_start_at;
                     if let Some(started) = started.take_if(|_| is_due) {
                         _ = started.send(JobStart { job: job.clone(), first_output: capture.last_lines(), ending: None });
@@ -158,10 +176,10 @@ impl Jobs {
         };
         drop(servers);
         gate.close();
-        self.folders.warn_of_new_settings(&self.reporter);
         let last_output = capture.last_lines();
         push_output(capture, format!("\n{}\n", Exit::Ended(ending).describe()).into()).await?;
         let ended_by = self.retire(job.id, ending);
+        self.endings.send_modify(|endings| _ = endings.insert(job.id, Some(ending)));
         if let Some(started) = started {
             _ = started.send(JobStart { job, first_output: last_output, ending: Some(ending) });
         } else if ended_by != Some(EndedBy::Model) {

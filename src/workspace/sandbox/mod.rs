@@ -4,7 +4,9 @@ mod caches;
 mod git;
 mod hints;
 mod policy;
+mod saved;
 
 pub use caches::Cache;
 pub use hints::{Attempt, refused_localhost_port};
-pub use policy::{Exceptions, Kind, Sandbox, settings_folders};
+pub use policy::{Exceptions, Kind, Sandbox};
+pub use saved::Saved;

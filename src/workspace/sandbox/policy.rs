@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::caches::Cache;
 use super::git::Repository;
+use super::saved::Saved;
 use crate::settings::{PermissionMode, Places, Settings};
 use crate::workspace::paths::{Located, resolve};
 
@@ -97,8 +98,13 @@ impl Sandbox {
         } else {
             writable.extend(work);
         }
-        let protected =
-            [settings_folders(places), repository.controls, exceptions.read_only.clone()].concat();
+        let protected = [
+            settings_folders(places),
+            vec![places.user_file()],
+            repository.controls,
+            exceptions.read_only.clone(),
+        ]
+        .concat();
         read_only.extend(protected.iter().cloned());
 
         let writable = existing(&writable);
@@ -160,6 +166,13 @@ impl Sandbox {
         Self { caches, ..self }
     }
 
+    /// What rules or tiller protect, but this sandbox neither holds nor puts back. Blocks.
+    pub fn unprotected(&self) -> Vec<PathBuf> {
+        let too_large =
+            self.watched.iter().filter(|path| !self.unhidden.contains(path) && Saved::is_too_large(path));
+        self.unhidden.iter().chain(too_large).cloned().collect()
+    }
+
     pub fn has_private_loopback(&self) -> bool {
         self.kind == Kind::Bubblewrap && !self.network
     }
@@ -198,7 +211,7 @@ fn existing(paths: &[PathBuf]) -> Vec<PathBuf> {
 }
 
 /// Wherever tiller or another agent would look for the project's settings. They may not exist.
-pub fn settings_folders(places: &Places) -> Vec<PathBuf> {
+fn settings_folders(places: &Places) -> Vec<PathBuf> {
     let folders = places.root_to_cwd().into_iter();
     folders.flat_map(|folder| [".tiller", ".claude", ".agents"].map(|name| folder.join(name))).collect()
 }

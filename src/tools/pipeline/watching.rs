@@ -1,0 +1,47 @@
+//! Running a command or a hook under the watch on protected files.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use futures_util::future::BoxFuture;
+
+use super::invocation::{Invocation, NOT_RUN};
+use crate::permission::Access;
+use crate::tools::approvals::PermissionRequest;
+use crate::tools::report::Subject;
+use crate::workspace::Sandbox;
+
+const QUESTION: &str = "These protected files changed while a job was running. If you changed them, allow it; otherwise they are put back.";
+
+/// With a line for the model, if something was put back. `work` is boxed, since each caller above would hold
+/// copies of it on the stack.
+pub async fn watched<T>(
+    call: &Arc<Invocation>,
+    sandbox: Option<&Sandbox>,
+    work: BoxFuture<'_, Result<T>>,
+) -> Result<(T, Option<String>)> {
+    let (watch, asker) = (call.shared().watch.clone(), call.clone());
+    let ask = move |files| keeps(asker.clone(), files);
+    ensure!(call.cancel.run_until_cancelled(watch.settle(&ask)).await.is_some(), NOT_RUN);
+    let (paths, is_sandboxed) = (sandbox.map(|sandbox| sandbox.watched.clone()), sandbox.is_some());
+    let foreground = call.blocking(move |call| Ok(call.shared().watch.begin(paths.as_deref()))).await?;
+    let outcome = work.await;
+    let note = call.blocking(move |call| Ok(call.shared().watch.end(is_sandboxed))).await?;
+    drop(foreground);
+    tokio::spawn(watch.follow(ask));
+    Ok((outcome?, note))
+}
+
+/// Not under the call's own token, since a job outlasts it.
+async fn keeps(call: Arc<Invocation>, files: String) -> bool {
+    let request = PermissionRequest {
+        // Of its own, so that an earlier answer does not stand for this one.
+        call_id: format!("tiller_{:08x}", fastrand::u32(..)),
+        tool: call.tool.clone(),
+        access: Access::Risk { reason: QUESTION.to_owned(), rule: None },
+        subject: Subject::Text(files),
+        settings: call.owner.settings.clone(),
+        advice: None,
+    };
+    call.shared().approvals.permit(request).await.is_ok()
+}

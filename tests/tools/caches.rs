@@ -1,0 +1,58 @@
+//! The package caches of sandboxed commands.
+
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
+use super::sandbox::{KINDS, in_each};
+use crate::support::{assert_has, assert_lacks, bash, say, wait_for};
+
+const CRATES: &str = "cd ${CARGO_HOME:-~/.cargo}/registry/cache/index";
+
+#[test]
+fn caches_can_be_written_and_the_users_stay_as_they_are() {
+    in_each(&KINDS, |project, flags| {
+        let users = project.write("../home/.cargo/registry/cache/index/old.crate", "old\n");
+        let other = "d=${XDG_CACHE_HOME:-~/.cache}/tool; mkdir -p $d && touch $d/lock";
+        let work = format!("{CRATES}; cat old.crate; echo new > new.crate; echo spoilt > old.crate");
+        let told = project.told(flags, [bash(&work), bash(other)]);
+        assert!(told[0].starts_with("old\n"), "{}", told[0]);
+        assert_eq!(told[1], "[exit status 0]");
+        assert_eq!(project.read(&users), "old\n");
+        assert!(!users.with_file_name("new.crate").exists() && !project.has("../home/.cache"));
+        project.write(users, "newer\n");
+        let told = project.told(flags, [bash(&format!("{CRATES}; cat new.crate old.crate"))]);
+        assert_eq!(told, ["new\nnewer\n[exit status 0]"]);
+    });
+}
+
+#[test]
+fn a_change_to_the_users_own_files_beside_a_cache_fails() {
+    in_each(&KINDS, |project, flags| {
+        let files = ["go/src/lib/a.go", ".cargo/config.toml", ".cache/tool/notes"];
+        for file in files {
+            project.write(project.home.join(file), "# old\n");
+        }
+        let edits = files.map(|file| bash(&format!("sed -i s/old/new/ ~/{file}")));
+        for told in project.told(flags, edits.into_iter().chain([bash("mkdir ~/go/bin")])) {
+            assert_has(&told, "The sandbox may have blocked this");
+            assert_lacks(&told, "[exit status 0]");
+        }
+    });
+}
+
+#[test]
+fn the_caches_of_a_project_expire_after_a_month_without_use() {
+    in_each(&["landlock"], |project, flags| {
+        for (name, days) in [("old", 31), ("recent", 29)] {
+            let file = project.write(project.data.join("caches").join(name).join("file"), "");
+            let used = SystemTime::now() - Duration::from_secs(days * 24 * 3600);
+            File::open(file.parent().unwrap()).unwrap().set_modified(used).unwrap();
+        }
+        project.server.script([bash("true"), say("Done.")]);
+        let _screen = project.screen(&[flags, &["go"]].concat());
+        wait_for("the old cache to go", || {
+            !project.has("../data/caches/old") && !project.has("../data/caches/old.expired")
+        });
+        assert!(project.has("../data/caches/recent/file"));
+    });
+}
