@@ -189,7 +189,7 @@ fn trust_that_was_stored_with_a_named_file_outlasts_an_edit_of_it() {
     project.write(".tiller/config.toml", tables(&[("SessionStart", "", "cat TODO.md")]));
     let todo = project.write("TODO.md", "walnut");
     let claim = format!(
-        "{:?}\0hooks.SessionStart = [{{ command = \"cat TODO.md\" }}]\0{todo:?}\0{}",
+        "{:?}\0hooks.SessionStart=[{{ command = \"cat TODO.md\" }}]\0{todo:?}\0{}",
         project.dir.join(".tiller"),
         blake3::hash(b"walnut")
     );

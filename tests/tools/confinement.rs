@@ -64,12 +64,12 @@ fn sandboxes_that_are_out_of_date_end() {
         repository(project);
         let (log, real) = (project.home.join("running").display().to_string(), "$real \"$@\"");
         replace_bwrap(project, &format!("echo + >> {log}; {real}; echo - >> {log}"));
-        for _ in 0..6 {
+        for number in 0..6 {
             let config = project.dir.join(".git/config");
             project.server.then(move |_| {
                 fs::write(config.with_extension("new"), "").unwrap();
                 fs::rename(config.with_extension("new"), &config).unwrap();
-                bash("touch f")
+                bash(&format!("touch f{number}"))
             });
         }
         project.told(flags, []);

@@ -57,7 +57,10 @@ impl PreparedEdit {
         });
         let (notes, writes) = ready.await?;
         result.text += &notes;
+        let paths: Vec<_> = writes.iter().map(|write| write.path.clone()).collect();
         call.shared().undo.save(writes, super::checkpoint::privacy(call)).await.context(unchanged)?;
+        let watch = call.shared().watch.clone();
+        tokio::task::spawn_blocking(move || watch.accept(&paths)).await?;
         Ok(result)
     }
 }

@@ -61,15 +61,18 @@ impl Watch {
         Foreground(self.clone())
     }
 
-    /// After a command. What one outside the sandbox did was allowed. Returns a line for the model. Blocks.
+    /// After a command. What one outside the sandbox did was allowed, unless another ran beside it.
+    /// Returns a line for the model. Blocks.
     pub fn end(&self, was_sandboxed: bool) -> Option<String> {
         // Asked first: once nothing runs, nothing can change after the look.
         let is_busy = self.processes.sandboxes_are_busy();
         let changed = self.changed();
-        let note = match was_sandboxed {
-            true => self.put_back(&changed),
-            false => self.accept(&changed),
-        };
+        let mut note = None;
+        if was_sandboxed {
+            note = self.put_back(&changed);
+        } else if self.state.lock().in_foreground == 1 {
+            self.accept(&changed);
+        }
         let mut state = self.state.lock();
         if !is_busy && state.in_foreground == 1 {
             state.saved = None;
@@ -91,7 +94,7 @@ impl Watch {
             return;
         }
         let (keeps, watch) = (ask(self.name(&changed)).await, self.clone());
-        _ = spawn_blocking(move || if keeps { watch.accept(&changed) } else { watch.put_back(&changed) })
+        _ = spawn_blocking(move || if keeps { watch.accept(&changed) } else { _ = watch.put_back(&changed) })
             .await;
     }
 
@@ -131,9 +134,11 @@ impl Watch {
         self.state.lock().saved.as_mut().map(|saved| saved.changed(&self.places.project)).unwrap_or_default()
     }
 
-    fn accept(&self, changed: &[PathBuf]) -> Option<String> {
-        self.state.lock().saved.as_mut()?.accept(changed);
-        None
+    /// These were changed with the user's leave. Blocks.
+    pub fn accept(&self, changed: &[PathBuf]) {
+        if let Some(saved) = &mut self.state.lock().saved {
+            saved.accept(changed);
+        }
     }
 
     fn put_back(&self, changed: &[PathBuf]) -> Option<String> {

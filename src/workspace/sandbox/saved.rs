@@ -46,7 +46,10 @@ impl Saved {
 
     /// From now on, these count as they are.
     pub fn accept(&mut self, paths: &[PathBuf]) {
-        for path in paths {
+        for path in paths
+            .iter()
+            .filter(|path| self.roots.iter().any(|root| path.starts_with(root) || root.starts_with(path)))
+        {
             match content(path) {
                 Some(content) => self.files.insert(path.clone(), content),
                 None => self.files.remove(path),
