@@ -14,8 +14,7 @@ use crate::ab;
 use crate::accounting::Ledger;
 use crate::context::retrace;
 use crate::headless::print_stderr;
-use crate::report::Inspection;
-use crate::report::Trajectory;
+use crate::report::{Inspection, Paper, Trajectory};
 use crate::session::{Log, subagent_log};
 use crate::session::{Store, import};
 use crate::settings::{Assignment, Places};
@@ -81,7 +80,7 @@ impl Inspect {
         if self.json {
             print_json(&inspection.json())?;
         } else if self.html.is_none() && self.atif.is_none() {
-            print(inspection.printed())?;
+            print(inspection.printed(Paper::of_stdout()))?;
         }
         Ok(ExitCode::SUCCESS)
     }

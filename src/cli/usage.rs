@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::inspect::write_page;
 use super::{Overrides, misuse, print, print_json};
 use crate::headless::print_stderr;
-use crate::report::{Grouping, Logs, Progress, Since, UsageReport};
+use crate::report::{Grouping, Logs, Paper, Progress, Since, UsageReport};
 use crate::settings::Assignment;
 
 /// Work that ends sooner than this shows no progress.
@@ -79,7 +79,7 @@ impl Usage {
         if self.json {
             print_json(&report.json(self.by))?;
         } else if self.html.is_none() {
-            print(report.printed(self.by))?;
+            print(report.printed(self.by, Paper::of_stdout()))?;
         }
         Ok(ExitCode::SUCCESS)
     }

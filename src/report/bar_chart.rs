@@ -1,23 +1,22 @@
 //! Stacked bars as inline SVG.
 
-use super::markup::escape;
-use crate::text::compact_count;
+use super::markup::{class, escape};
+use super::scale::Unit;
+use crate::accounting::BillPart;
 
 const WIDEST_BAR: f64 = 48.0;
 const LEFT: f64 = 64.0;
 const WIDTH: f64 = 900.0;
 const TOP: f64 = 20.0;
 const HEIGHT: f64 = 200.0;
-/// As many as the style sheet has.
-const COLOURS: usize = 9;
 
 pub(super) struct BarChart<'a> {
     /// What a screen reader says.
     pub label: &'a str,
-    /// From the bottom of a bar to its top.
-    pub layers: Vec<&'a str>,
+    /// From the bottom of a bar to its top. `None` is a whole bill.
+    pub layers: Vec<Option<BillPart>>,
     pub bars: Vec<Bar>,
-    pub figure: fn(f64) -> String,
+    pub unit: Unit,
     /// They end the legend.
     pub remarks: Vec<String>,
 }
@@ -28,7 +27,7 @@ pub(super) struct Bar {
     pub values: Vec<f64>,
     /// Its label on the axis.
     pub tick: Option<String>,
-    /// What the triangle above it stands for.
+    /// What the cross above it stands for.
     pub mark: Option<String>,
 }
 
@@ -47,7 +46,7 @@ impl BarChart<'_> {
             .map(|(at, bar)| self.bar(bar, LEFT + f64::from(at) * width, width, HEIGHT / (4.0 * step)));
         let grid = (0..=4).map(|line| {
             let y = TOP + HEIGHT * (1.0 - f64::from(line) / 4.0);
-            let label = text(LEFT - 8.0, y + 4.0, "end", &(self.figure)(step * f64::from(line)));
+            let label = text(LEFT - 8.0, y + 4.0, "end", &self.unit.show(step * f64::from(line)));
             format!("<path class=\"grid\" d=\"M{LEFT} {y}h{WIDTH}\"/>{label}")
         });
         format!(
@@ -59,22 +58,22 @@ impl BarChart<'_> {
     }
 
     fn bar(&self, bar: &Bar, x: f64, width: f64, scale: f64) -> String {
-        let mut tip = format!("{}: {}", bar.name, (self.figure)(bar.height()));
+        let mut tip = format!("{}: {}", bar.name, self.unit.show(bar.height()));
         let (mut shapes, mut y) = (String::new(), TOP + HEIGHT);
         let drawn = if width > 6.0 { width * 0.85 } else { width };
         for (layer, value) in bar.values.iter().enumerate().filter(|(_, value)| **value > 0.0) {
-            let (colour, height) = (layer % COLOURS, value * scale);
+            let (class, height) = (self.layers[layer].map_or("whole", class), value * scale);
             y -= height;
             shapes += &format!(
-                "<rect class=\"c{colour}\" x=\"{x:.2}\" y=\"{y:.2}\" width=\"{drawn:.2}\" height=\"{height:.2}\"/>"
+                "<rect class=\"{class}\" x=\"{x:.2}\" y=\"{y:.2}\" width=\"{drawn:.2}\" height=\"{height:.2}\"/>"
             );
-            if self.layers.len() > 1 {
-                tip += &format!("\n{}: {}", self.layers[layer], (self.figure)(*value));
+            if let Some(part) = self.layers[layer] {
+                tip += &format!("\n{}: {}", part.name(), self.unit.show(*value));
             }
         }
         let middle = x + drawn / 2.0;
         if let Some(mark) = &bar.mark {
-            shapes += &format!("<path class=\"break\" d=\"M{middle:.2} {:.2}l4.5 -8h-9z\"/>", y - 3.0);
+            shapes += &format!("<path class=\"miss\" d=\"M{:.2} {:.2}l6 6m0 -6l-6 6\"/>", middle - 3.0, y - 10.0);
             tip += &format!("\n{mark}");
         }
         let tick = bar.tick.as_ref().map(|tick| text(middle, TOP + HEIGHT + 18.0, "middle", tick));
@@ -82,16 +81,14 @@ impl BarChart<'_> {
     }
 
     fn legend(&self) -> String {
-        let layers = self.layers.iter().enumerate();
-        let keys =
-            layers.map(|(at, name)| format!("<li><i class=\"c{}\"></i>{}</li>", at % COLOURS, escape(name)));
-        let remarks = self.remarks.iter().map(|remark| format!("<li>{}</li>", escape(remark)));
+        let is_drawn = |at: usize| self.bars.iter().any(|bar| bar.values[at] > 0.0);
+        let parts = self.layers.iter().enumerate().filter_map(|(at, part)| part.filter(|_| is_drawn(at)));
+        let keys = parts.map(|part| format!("<li><i class=\"{}\"></i>{}</li>", class(part), part.name()));
+        let marks = self.bars.iter().any(|bar| bar.mark.is_some()).then_some("× a cache miss");
+        let remarks = marks.into_iter().chain(self.remarks.iter().map(String::as_str));
+        let remarks = remarks.map(|remark| format!("<li>{}</li>", escape(remark)));
         format!("<ul class=\"legend\">{}</ul>", keys.chain(remarks).collect::<String>())
     }
-}
-
-pub(super) fn tokens(amount: f64) -> String {
-    compact_count(amount.round() as u64)
 }
 
 fn text(x: f64, y: f64, anchor: &str, label: &str) -> String {

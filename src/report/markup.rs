@@ -1,11 +1,14 @@
 //! Pieces of HTML.
 
+use super::overview::{Advice, SplitRow, headline};
+use super::scale::Unit;
+use crate::accounting::{BillPart, Group, Split};
 use crate::text::{Table, visible};
 
 const STYLE: &str = include_str!("../../assets/inspect/page.css");
 
 /// A page that loads nothing and runs nothing. Only `body` is HTML.
-pub(super) fn page(heading: &str, title: &str, outline: &str, body: &str, notes: &[String]) -> String {
+pub fn page(heading: &str, title: &str, outline: &str, body: &str, notes: &[String]) -> String {
     let (title, outline) = (escape(title), escape(outline));
     let notes: String = notes.iter().map(|note| format!("<p>{}</p>", escape(note))).collect();
     format!(
@@ -19,7 +22,7 @@ pub(super) fn page(heading: &str, title: &str, outline: &str, body: &str, notes:
 }
 
 /// Each has a name, a figure and a remark.
-pub(super) fn figures(figures: &[(&str, String, String)]) -> String {
+pub fn figures(figures: &[(&str, String, String)]) -> String {
     let items = figures.iter().map(|(name, figure, remark)| {
         format!("<div><dt>{name}</dt><dd><b>{}</b>{}</dd></div>", escape(figure), escape(remark))
     });
@@ -27,11 +30,11 @@ pub(super) fn figures(figures: &[(&str, String, String)]) -> String {
 }
 
 /// Every text from the session passes through here.
-pub(super) fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     visible(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-pub(super) fn section(title: &str, body: &str) -> String {
+pub fn section(title: &str, body: &str) -> String {
     if body.is_empty() {
         String::new()
     } else {
@@ -39,7 +42,7 @@ pub(super) fn section(title: &str, body: &str) -> String {
     }
 }
 
-pub(super) fn table(table: &Table) -> String {
+pub fn table(table: &Table) -> String {
     if table.is_empty() {
         return String::new();
     }
@@ -51,4 +54,48 @@ pub(super) fn table(table: &Table) -> String {
         format!("<tr>{}</tr>\n", row.map(cell).collect::<String>())
     });
     format!("<div class=\"wide\"><table>\n{}</table></div>", rows.collect::<String>())
+}
+
+/// The style sheet gives each its colour.
+pub(super) fn class(part: BillPart) -> &'static str {
+    match part {
+        BillPart::ToolResults => "results",
+        BillPart::ModelOutput => "output",
+        BillPart::CacheMisses => "misses",
+        BillPart::Subagents => "subagents",
+        BillPart::Other => "other",
+    }
+}
+
+/// A bar that fills `share` of its cell.
+pub fn bar(share: f64, class: &str) -> String {
+    let width = if share > 0.0 { format!("max(2px,{:.2}%)", 100.0 * share.min(1.0)) } else { "0".to_owned() };
+    format!("<td class=\"bar\"><i class=\"{class}\" style=\"width:{width}\"></i></td>")
+}
+
+/// The headline, and under it the parts with their groups.
+pub(super) fn split(split: &Split, remark: impl Fn(&Group) -> String) -> String {
+    let Some((_, headline)) = headline(split) else { return String::new() };
+    let scale = Unit::of_bill(split.shares.total()).scale(split.shares.parts().map(|(_, amount)| amount));
+    let rows = SplitRow::all(split, 48, remark).into_iter().map(|row| {
+        format!(
+            "<tr class=\"{}\"><td>{}</td>{}<td class=\"n\">{}</td><td class=\"n\">{}</td><td class=\"why\">{}</td></tr>\n",
+            if row.is_group { "group" } else { "part" },
+            escape(&row.label),
+            bar(scale.share(row.amount), class(row.part)),
+            escape(&scale.show(row.amount)),
+            escape(&row.percentage),
+            escape(&row.remark),
+        )
+    });
+    section(&headline, &format!("<div class=\"wide\"><table class=\"split\">\n{}</table></div>", String::from_iter(rows)))
+}
+
+pub(super) fn advice(advice: &[Advice]) -> String {
+    let items = String::from_iter(advice.iter().map(|one| {
+        let [text, price, setting, basis] = [&one.text, &one.price, &one.assignment(), &one.basis()].map(|text| escape(text));
+        format!("<li><div>{text}<p><code>--set {setting}</code> · {basis}</p></div><b>{price}</b></li>")
+    }));
+    let list = if items.is_empty() { items } else { format!("<ol class=\"advice\">{items}</ol>") };
+    section("What to do", &list)
 }

@@ -2,15 +2,23 @@
 //! and the verdicts of experiments.
 
 mod bar_chart;
+mod columns;
 mod inspection;
 mod listing;
-mod markup;
+pub mod markup;
+mod overview;
+mod paper;
+mod scale;
 mod trajectory;
 mod usage;
 mod verdicts;
 
+pub use columns::{Cell, context_of, cost_of, stretches, texture};
 pub use inspection::Inspection;
 pub use listing::Listing;
+pub use overview::{Advice, REPLAY_LIMIT, fan_out, group_label, headline, remark, rest_label};
+pub use paper::{Paper, chart_title};
+pub use scale::{Scale, Unit, bar, share_out};
 pub use trajectory::Trajectory;
 pub use usage::{Analysis, Grouping, Logs, Progress, Since, UsageReport};
 pub use verdicts::{Evidence, Verdict, Verdicts};

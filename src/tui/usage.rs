@@ -89,8 +89,8 @@ impl UsageScreen {
         if !self.updates.has_ended() {
             return vec![self.status(ctx)];
         }
-        let columns = [Column::right(11), Column::right(5), Column::left(26), Column::left(50)];
-        let rows: Vec<_> = report.saving_rows().map(|cells| table_row(&columns, cells, usize::MAX)).collect();
+        let columns = [Column::right(22), Column::left(60)];
+        let rows: Vec<_> = report.analysis.advice.iter().map(|one| table_row(&columns, [one.price.clone(), one.text.clone()], usize::MAX)).collect();
         if rows.is_empty() {
             vec![Line::styled("  none that a replay can show", ctx.theme.muted)]
         } else {
@@ -166,7 +166,7 @@ impl Pane for UsageScreen {
             Action::SwitchList => std::mem::swap(&mut self.groups.unfocused, &mut self.sessions.unfocused),
             Action::ShowNotes => {
                 let notes =
-                    [vec![report.savings_method()], report.notes(), report.skipped_files.clone()].concat();
+                    [report.notes(), report.skipped_files.clone()].concat();
                 return vec![Effect::open(Pager::text("Notes on these figures", &notes.join("\n\n")))];
             }
             Action::Accept if !self.sessions.unfocused => {
@@ -207,7 +207,7 @@ fn draw_groups(
         let (cells, share) = &groups[at];
         let mut row = table_row(&columns, cells.clone(), width);
         let room = width.saturating_sub(row.width() + 1);
-        row.push_span(Span::styled(format!(" {}", UsageReport::bar(*share, room)), ctx.theme.accent));
+        row.push_span(Span::styled(format!(" {}", crate::report::bar(*share, room)), ctx.theme.accent));
         row
     });
 }
@@ -217,7 +217,7 @@ fn draw_sessions(report: &UsageReport, list: &mut List, area: Rect, buf: &mut Bu
     list.draw(below(area, 1), buf, ctx, report.sessions.len(), |at, width| {
         let prompt_width = width.saturating_sub(SESSION_COLUMNS_WIDTH);
         let columns = [&SESSION_COLUMNS[..], &[Column::left(prompt_width)]].concat();
-        table_row(&columns, report.sessions[at].cells(prompt_width), width)
+        table_row(&columns, report.sessions[at].cells(report.session_scale(), prompt_width), width)
     });
 }
 

@@ -242,7 +242,7 @@ fn the_screen_regroups_and_opens_a_session_in_the_inspector() {
     screen.expect("scripted");
     screen.enter("/usage");
     screen.expect("3 sessions · 7 requests");
-    screen.expect("$0.3500");
+    screen.expect("$0.35");
     screen.press("left");
     screen.expect("By agent");
     screen.press("down");

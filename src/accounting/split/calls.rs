@@ -19,6 +19,8 @@ pub enum Work {
     Searching,
     Running,
     Fetching,
+    Changing,
+    Delegating,
     Other,
 }
 
@@ -52,7 +54,11 @@ impl Topic {
         } else if let Some(path) = path {
             let changes = has(&["content", "edits", "new_string", "newText", "new_text", "new"]);
             subject = Some(path.display().to_string());
-            (if changes { Work::Other } else { Work::Reading }, folder(path.parent()))
+            (if changes { Work::Changing } else { Work::Reading }, folder(path.parent()))
+        } else if call.arguments.contains("*** Begin Patch") {
+            (Work::Changing, String::new())
+        } else if has(&["prompt"]) {
+            (Work::Delegating, String::new())
         } else {
             (Work::Other, String::new())
         };

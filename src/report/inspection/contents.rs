@@ -6,20 +6,20 @@ use anyhow::Result;
 
 use super::what_if::WhatIf;
 use crate::accounting::{
-    ALLOWANCE, Billed, BlockId, CacheBreak, Carried, Ledger, Replayer, Saving, Spending, Split, Totals,
+    ALLOWANCE, Amount, BillPart, BlockId, Carried, Group, Ledger, Replayer, Saving, Spending, Split, Totals,
 };
+use crate::report::overview::{Advice, remark};
+use crate::report::scale::Unit;
 use crate::session::import::{Caveats, Format};
 use crate::session::{Log, Origin};
 use crate::settings::{Assignment, Settings};
-use crate::text::{Table, count, counted, dollars, duration, one_line, percent, shorten};
+use crate::text::{Table, count, counted, duration, money, one_line, percent, shorten};
 
 /// The rows that a list shows.
 pub(super) const SHOWN: usize = 10;
-pub(super) const FINDINGS_SHOWN: usize = 4;
 const LABEL_WIDTH: usize = 56;
 
-const ESTIMATES: &str = "The split by origin and by block is an estimate, \
-                         calibrated so that each request adds up to its billed input.";
+const ESTIMATES: &str = "Their split is an estimate that adds up to them.";
 
 pub struct Inspection<'a> {
     pub(super) log: &'a Log,
@@ -29,6 +29,7 @@ pub struct Inspection<'a> {
     pub(super) spending: Spending,
     pub(super) split: Split,
     pub(super) savings: Vec<Saving>,
+    pub(super) advice: Vec<Advice>,
     pub(super) what_if: Option<WhatIf>,
 }
 
@@ -38,7 +39,8 @@ impl<'a> Inspection<'a> {
         let savings = Replayer::new(log, &ledger).savings(settings);
         let spending = ledger.spending();
         let split = ledger.split(&spending, &log.header.cwd);
-        Self { log, format, caveats, spending, split, ledger, savings, what_if: None }
+        let advice = Advice::of_session(&ledger, &spending, &split, &savings, settings);
+        Self { log, format, caveats, spending, split, ledger, savings, advice, what_if: None }
     }
 
     /// `settings` already hold the changes.
@@ -72,12 +74,12 @@ impl<'a> Inspection<'a> {
     }
 
     /// A name, a figure and a remark for each total.
-    pub(super) fn totals(&self) -> [(&'static str, String, String); 4] {
+    pub(super) fn totals(&self) -> [(&'static str, String, String); 3] {
         let totals = self.ledger.with_subagents();
         let usage = totals.usage;
         let cost = match totals.cost_usd() {
-            None if self.is_priced() => format!("at least {}", dollars(totals.known_cost_usd)),
-            cost => dollars(cost),
+            None if self.is_priced() => format!("at least {}", money(totals.known_cost_usd)),
+            cost => cost.map_or("unknown".to_owned(), money),
         };
         let split = format!(
             "{} cached, {} written to the cache, {} fresh",
@@ -85,29 +87,22 @@ impl<'a> Inspection<'a> {
             count(usage.cache_creation_input_tokens),
             count(usage.input_tokens),
         );
-        let lost_usd: f64 = self.breaks().filter_map(|(_, _, one)| one.cost_usd).sum();
-        let lost = format!(
-            "{} beyond a hit, {} of the bill",
-            dollars(lost_usd),
-            percent(lost_usd, totals.known_cost_usd)
-        );
-        let mut parts = format!("{} of it for output", dollars(self.spending.output_usd));
-        if totals.requests > self.ledger.requests().len() {
-            let usd = dollars(totals.known_cost_usd - self.ledger.known_cost_usd());
-            let requests = counted(totals.requests - self.ledger.requests().len(), "request");
-            parts += &format!(", and {usd} for {requests} of sub-agents");
-        }
-        let if_priced = |text: String| if self.is_priced() { text } else { String::new() };
+        let of_subagents = totals.requests - self.ledger.requests().len();
+        let remark = Some(of_subagents).filter(|requests| *requests > 0);
+        let remark = remark.map(|requests| format!("with {} of sub-agents", counted(requests, "request")));
         [
-            ("cost", cost, if_priced(parts)),
+            ("cost", cost, remark.unwrap_or_default()),
             ("input tokens", count(usage.prompt_tokens()), split),
             ("output tokens", count(usage.output_tokens), String::new()),
-            (
-                "cache breaks",
-                count(self.breaks().count() as u64),
-                if lost_usd > 0.0 { lost } else { String::new() },
-            ),
         ]
+    }
+
+    pub(super) fn unit(&self) -> Unit {
+        Unit::of_bill(self.split.shares.total())
+    }
+
+    pub(super) fn remark(&self, group: &Group) -> String {
+        remark(group, &self.ledger, &self.spending)
     }
 
     pub(super) fn is_priced(&self) -> bool {
@@ -119,13 +114,6 @@ impl<'a> Inspection<'a> {
     pub(super) fn if_priced(&self) -> impl Fn(f64) -> Option<f64> + use<> {
         let is_priced = self.is_priced();
         move |usd| is_priced.then_some(usd)
-    }
-
-    /// With the number of its request, counted from 1.
-    pub(super) fn breaks(&self) -> impl Iterator<Item = (usize, &Billed, &CacheBreak)> {
-        (1..)
-            .zip(self.ledger.requests())
-            .filter_map(|(n, request)| Some((n, request, request.cache_break.as_ref()?)))
     }
 
     pub(super) fn costliest_results(&self) -> Vec<(BlockId, Carried)> {
@@ -141,76 +129,55 @@ impl<'a> Inspection<'a> {
         self.ledger.text(self.ledger.tag(block)).unwrap_or_default()
     }
 
-    pub(super) fn savings_table(&self) -> Table {
-        let rows =
-            self.savings.iter().map(|saving| saving.cells(self.ledger.with_subagents().known_cost_usd));
-        Table::new(&[">saved", ">share", "setting", ""]).with(rows)
-    }
-
-    pub(super) fn origins_table(&self) -> Table {
-        let (input, price) = (self.ledger.usage().prompt_tokens() as f64, self.if_priced());
-        Table::new(&["origin", ">tokens", ">share", ">cost"]).with(self.spending.origins.iter().map(
-            |(origin, sum)| {
-                let name = one_line(origin.name(), LABEL_WIDTH);
-                vec![name, count(sum.tokens as u64), percent(sum.tokens, input), dollars(price(sum.usd))]
-            },
-        ))
+    /// The heading of a column of amounts.
+    fn amount_heading(&self) -> &'static str {
+        if self.unit() == Unit::Money { ">cost" } else { ">tokens sent" }
     }
 
     pub(super) fn results_table(&self) -> Table {
-        let price = self.if_priced();
-        let rows = self.costliest_results().into_iter().map(|(id, carried)| {
+        let results = self.costliest_results();
+        let scale = self.unit().scale(results.iter().map(|(_, carried)| carried.own()));
+        let rows = results.into_iter().map(|(id, carried)| {
             let label = shorten(&self.label(id), LABEL_WIDTH);
-            vec![
-                label,
-                count(self.ledger.size(id)),
-                count(carried.requests as u64),
-                dollars(price(carried.usd)),
-            ]
+            vec![label, count(self.ledger.size(id)), count(carried.requests as u64), scale.show(carried.own())]
         });
-        Table::new(&["call", ">tokens", ">requests", ">cost"]).with(rows)
+        Table::new(&["call", ">tokens", ">requests", self.amount_heading()]).with(rows)
     }
 
     /// The costliest, in the order in which they happened.
-    pub(super) fn breaks_table(&self, limit: usize) -> (String, Table) {
-        let mut breaks: Vec<_> = self.breaks().collect();
-        let title = if breaks.len() > limit {
-            format!("Cache breaks (the {limit} costliest of {})", count(breaks.len() as u64))
-        } else {
-            "Cache breaks".to_owned()
-        };
-        let usd = |one: &CacheBreak| one.cost_usd.unwrap_or_default();
-        breaks.sort_by(|(.., a), (.., b)| usd(b).total_cmp(&usd(a)).then(b.lost_tokens.cmp(&a.lost_tokens)));
-        breaks.truncate(limit);
-        breaks.sort_by_key(|(number, ..)| *number);
-        let rows = breaks.into_iter().map(|(number, _, one)| {
+    pub(super) fn misses_table(&self, limit: usize) -> (String, Table) {
+        let numbered = (1_u64..).zip(self.ledger.requests());
+        let misses = numbered.filter_map(|(n, one)| Some((n, one.miss()?, one.shares[BillPart::CacheMisses])));
+        let mut misses = Vec::from_iter(misses);
+        let mut title = BillPart::CacheMisses.name().to_owned();
+        if misses.len() > limit {
+            title += &format!(" (the {limit} costliest of {})", count(misses.len() as u64));
+        }
+        misses.sort_by(|a, b| b.2.compare(&a.2));
+        misses.truncate(limit);
+        misses.sort_by_key(|(number, ..)| *number);
+        let scale = Unit::Money.scale(misses.iter().map(|(.., amount)| *amount));
+        let rows = misses.into_iter().map(|(number, miss, amount)| {
             vec![
-                count(number as u64),
-                one.printable_cause(),
-                duration(std::time::Duration::from_secs(one.idle_s)).replace("0ms", "0s"),
-                count(one.lost_tokens),
-                dollars(one.cost_usd),
-                one.first_changed.map(|block| shorten(&self.label(block), 32)).unwrap_or_default(),
+                count(number),
+                miss.title(),
+                duration(std::time::Duration::from_secs(miss.idle_s)).replace("0ms", "0s"),
+                count(miss.lost_tokens),
+                scale.show(amount),
+                miss.first_changed.map(|block| shorten(&self.label(block), 32)).unwrap_or_default(),
             ]
         });
-        (
-            title,
-            Table::new(&[">request", "cause", ">after", ">tokens lost", ">cost", "first change"]).with(rows),
-        )
+        (title, Table::new(&[">request", "cause", ">idle", ">tokens lost", ">cost", "first change"]).with(rows))
     }
 
     pub(super) fn measures_table(&self) -> Table {
-        let price = self.if_priced();
         let keys = self.ledger.measure_keys(&self.spending).into_iter();
         let used = keys.map(|key| (key, self.ledger.measure_use(key, &self.spending)));
-        let rows = used.filter(|(_, used)| used.fired > 0).map(|(key, used)| {
-            let cost = dollars(price(used.usd()));
-            vec![
-                one_line(key, LABEL_WIDTH),
-                count(used.fired as u64),
-                count(used.carried.tokens as u64),
-                cost,
-            ]
+        let used = used.filter(|(_, used)| used.fired > 0);
+        let used = Vec::from_iter(used.map(|(key, used)| (key, used.fired, Amount { usd: used.usd(), tokens: used.carried.tokens })));
+        let scale = Unit::Money.scale(used.iter().map(|(.., amount)| *amount));
+        let rows = used.into_iter().map(|(key, fired, amount)| {
+            vec![one_line(key, LABEL_WIDTH), count(fired as u64), count(amount.tokens as u64), scale.show(amount)]
         });
         Table::new(&["measure", ">fired", ">tokens", ">cost"]).with(rows)
     }

@@ -5,7 +5,8 @@ use std::path::Path;
 use super::grouping::Grouping;
 use super::sum::{SessionUsage, UsageReport};
 use crate::accounting::Totals;
-use crate::text::{compact_count, count, counted, dollars, one_line, percent, shorten};
+use crate::report::scale::{Scale, Unit};
+use crate::text::{compact_count, count, counted, money, one_line, percent, shorten};
 
 pub(super) const SESSIONS_SHOWN: usize = 10;
 const KEY_WIDTH: usize = 40;
@@ -32,27 +33,24 @@ impl UsageReport {
         let usage = self.totals.usage;
         let cached = percent(usage.cache_read_input_tokens as f64, usage.prompt_tokens() as f64);
         [
-            ("cost", Self::cost(&self.totals), String::new()),
+            ("cost", with_plus(money(self.totals.known_cost_usd), &self.totals), String::new()),
             ("input tokens", compact_count(usage.prompt_tokens()), format!("{cached} cached")),
             ("output tokens", compact_count(usage.output_tokens), String::new()),
         ]
     }
 
-    /// With a plus if some of the requests have no price.
-    pub fn cost(totals: &Totals) -> String {
-        match totals.cost_usd() {
-            None if totals.known_cost_usd > 0.0 => format!("{}+", dollars(totals.known_cost_usd)),
-            cost => dollars(cost),
-        }
+    pub fn unit(&self) -> Unit {
+        Unit::of_bill(self.totals.amount())
     }
 
-    /// What a chart shows: the cost, or the input where nothing has a price.
-    pub fn amount(&self, totals: &Totals) -> f64 {
-        if self.is_priced() { totals.known_cost_usd } else { totals.usage.prompt_tokens() as f64 }
+    /// What a chart shows: the cost, or the tokens where nothing has a price.
+    pub(super) fn amount(&self, totals: &Totals) -> f64 {
+        self.unit().value(totals.amount())
     }
 
-    pub(super) fn is_priced(&self) -> bool {
-        self.totals.known_cost_usd > 0.0
+    /// For the cost of each session.
+    pub fn session_scale(&self) -> Scale {
+        self.unit().scale(self.sessions.first().map(|costliest| costliest.totals.amount()))
     }
 
     pub const GROUP_HEADINGS: [&str; 5] = [">requests", ">input", ">cached", ">output", ">cost"];
@@ -60,7 +58,7 @@ impl UsageReport {
     /// For each group: its name, a cell for each of [`Self::GROUP_HEADINGS`], and its amount as a share of the largest.
     pub fn group_rows(&self, grouping: Grouping) -> Vec<(Vec<String>, f64)> {
         let groups = self.groups(grouping);
-        let largest = groups.iter().map(|(_, totals)| self.amount(totals)).fold(f64::MIN_POSITIVE, f64::max);
+        let scale = self.unit().scale(groups.iter().map(|(_, totals)| totals.amount()));
         let rows = groups.into_iter().map(|(key, totals)| {
             let usage = totals.usage;
             let cells = vec![
@@ -69,9 +67,9 @@ impl UsageReport {
                 compact_count(usage.prompt_tokens()),
                 percent(usage.cache_read_input_tokens as f64, usage.prompt_tokens() as f64),
                 compact_count(usage.output_tokens),
-                Self::cost(totals),
+                cost(totals, scale),
             ];
-            (cells, self.amount(totals) / largest)
+            (cells, scale.share(totals.amount()))
         });
         rows.collect()
     }
@@ -79,10 +77,13 @@ impl UsageReport {
     /// What a reader has to know to trust the figures.
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        if self.is_priced() {
+        if self.unit() == Unit::Money {
             notes.push(
                 "Costs are as logged, or else at API list prices. A subscription bills otherwise.".to_owned(),
             );
+        }
+        if !self.analysis.savings.changes.is_empty() {
+            notes.push(self.savings_method());
         }
         if let Some(sessions) = self.analysis.split_sample {
             let sessions = counted(sessions, "session");
@@ -125,13 +126,27 @@ impl UsageReport {
     }
 }
 
+fn cost(totals: &Totals, scale: Scale) -> String {
+    let shown = if scale.unit == Unit::Money { scale.show(totals.amount()) } else { money(0.0) };
+    with_plus(shown, totals)
+}
+
+/// With a plus if some of the requests have no price.
+fn with_plus(cost: String, totals: &Totals) -> String {
+    match totals.cost_usd() {
+        Some(_) => cost,
+        None if totals.known_cost_usd > 0.0 => cost + "+",
+        None => "unknown".to_owned(),
+    }
+}
+
 impl SessionUsage {
     pub const HEADINGS: [&str; 5] = [">cost", "last day", "agent", "project", "first prompt"];
 
-    pub fn cells(&self, prompt_width: usize) -> Vec<String> {
+    pub fn cells(&self, scale: Scale, prompt_width: usize) -> Vec<String> {
         let project = Path::new(&self.project).file_name().unwrap_or_default().to_string_lossy();
         vec![
-            UsageReport::cost(&self.totals),
+            cost(&self.totals, scale),
             self.last_day.to_string(),
             self.format.name().to_owned(),
             one_line(&project, 18),

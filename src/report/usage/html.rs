@@ -5,9 +5,9 @@ use jiff::ToSpan;
 use super::contents::SESSIONS_SHOWN;
 use super::grouping::Grouping;
 use super::sum::{SessionUsage, UsageReport};
-use crate::report::bar_chart::{Bar, BarChart, tokens};
-use crate::report::markup::{escape, figures, page, section, table};
-use crate::text::{Table, dollars};
+use crate::report::bar_chart::{Bar, BarChart};
+use crate::report::markup::{advice, escape, figures, page, section, split, table};
+use crate::text::Table;
 
 const MOST_PERIODS: usize = 366;
 const TICKS: usize = 8;
@@ -19,13 +19,15 @@ impl UsageReport {
         let mut body = String::new();
         if !self.sessions.is_empty() {
             let period = if chosen.is_by_time() { chosen } else { Grouping::Day };
-            body += &figures(&self.figures());
+            body += &split(&self.analysis.split, |_| String::new());
             body += &self.chart(period);
-            for (title, rows, method) in self.replay_tables() {
-                body += &section(&title, &format!("{}<p>{}</p>", table(&rows), escape(&method)));
+            body += &advice(&self.analysis.advice);
+            if let Some((title, rows, method)) = self.what_if_table() {
+                body += &section(&title, &format!("{}<p>{}</p>", table(&rows), escape(method)));
             }
+            body += &figures(&self.figures());
             let sessions =
-                self.sessions.iter().take(SESSIONS_SHOWN).map(|session| session.cells(PROMPT_WIDTH));
+                self.sessions.iter().take(SESSIONS_SHOWN).map(|session| session.cells(self.session_scale(), PROMPT_WIDTH));
             body +=
                 &section("Costliest sessions", &table(&Table::new(&SessionUsage::HEADINGS).with(sessions)));
             let others = Grouping::ALL.into_iter().filter(|other| *other != chosen && !other.is_by_time());
@@ -37,7 +39,7 @@ impl UsageReport {
             }
         }
         let notes = [self.notes(), self.skipped_files.clone()].concat();
-        page("What the sessions cost", "tiller usage", &self.outline(), &body, &notes)
+        page(&format!("Where {} went", self.unit().spell(self.totals.amount())), "tiller usage", &self.outline(), &body, &notes)
     }
 
     /// Every period, those without a request too. Where they are too many to draw, it takes longer ones.
@@ -73,10 +75,8 @@ impl UsageReport {
                 mark: None,
             }
         });
-        let (layer, figure): (_, fn(f64) -> String) =
-            if self.is_priced() { ("cost", |usd| dollars(usd)) } else { ("input tokens", tokens) };
         let label = format!("A bar for each {}", grouping.name());
-        let chart = BarChart { label: &label, layers: vec![layer], bars: bars.collect(), figure, remarks };
+        let chart = BarChart { label: &label, layers: vec![None], bars: bars.collect(), unit: self.unit(), remarks };
         section(&format!("Each {}", grouping.name()), &chart.svg())
     }
 }

@@ -11,9 +11,10 @@ use super::parallel::map_in_order;
 use super::sum::{Analysis, Progress, Savings, SessionUsage, UsageReport, WhatIfTotal};
 use crate::accounting::{ALLOWANCE, Ledger, Replayer, Saving, Shares, Split, Totals};
 use crate::context::retrace;
+use crate::report::overview::Advice;
 use crate::session::import;
 use crate::settings::{Assignment, Settings};
-use crate::text::{Table, counted, dollars, one_line, percent};
+use crate::text::{Table, counted, dollars, one_line};
 
 /// A replay takes far longer than reading a log's bills, so the savings come from no more sessions than this.
 const SAMPLE: usize = 16;
@@ -70,8 +71,9 @@ impl UsageReport {
         let mut changes = Saving::ranked(changes, self.totals.known_cost_usd);
         changes.truncate(CHANGES_SHOWN);
         let sessions_replayed = sample.len().min(priced);
+        let advice = Advice::of_bill(&split, &changes, settings);
         let savings = Savings { changes, sessions_replayed, is_sample: sessions_replayed < priced };
-        Analysis { split, split_sample: (!is_whole).then_some(to_read.len()), savings }
+        Analysis { split, split_sample: (!is_whole).then_some(to_read.len()), savings, advice }
     }
 
     fn shares_in_period(&self, ledger: &Ledger) -> Shares {
@@ -112,36 +114,18 @@ impl UsageReport {
         })
     }
 
-    /// A title, a table and a method, for the savings and for `--what-if`.
-    pub(super) fn replay_tables(&self) -> Vec<(String, Table, String)> {
-        let mut tables = Vec::new();
-        let billed = self.totals.known_cost_usd;
-        if !self.analysis.savings.changes.is_empty() {
-            let table = Table::new(&[">saved", ">share", "setting", ""]).with(self.saving_rows());
-            tables.push(("What would have saved the most".to_owned(), table, self.savings_method()));
-        }
-        if let Some(WhatIfTotal { settings, cost_usd, .. }) = &self.what_if {
-            let change = if billed > 0.0 {
-                format!("{:+.1}%", 100.0 * (cost_usd / billed - 1.0))
-            } else {
-                String::new()
-            };
-            let row = vec![dollars(billed), dollars(*cost_usd), change];
-            tables.push((
-                one_line(&format!("What if {}", settings.join(" and ")), 200),
-                Table::new(&[">as it ran", ">what if", ">change"]).with([row]),
-                "A replay of every session. It holds the model's actions fixed, so it cannot show a loss of quality."
-                    .to_owned(),
-            ));
-        }
-        tables
+    /// A title, a table and a method, for `--what-if`.
+    pub(super) fn what_if_table(&self) -> Option<(String, Table, &'static str)> {
+        let (WhatIfTotal { settings, cost_usd, .. }, billed) = (self.what_if.as_ref()?, self.totals.known_cost_usd);
+        let change = if billed > 0.0 { format!("{:+.1}%", 100.0 * (cost_usd / billed - 1.0)) } else { String::new() };
+        Some((
+            one_line(&format!("What if {}", settings.join(" and ")), 200),
+            Table::new(&[">as it ran", ">what if", ">change"]).with([vec![dollars(billed), dollars(*cost_usd), change]]),
+            "A replay of every session. It holds the model's actions fixed, so it cannot show a loss of quality.",
+        ))
     }
 
-    pub fn saving_rows(&self) -> impl Iterator<Item = Vec<String>> {
-        self.analysis.savings.changes.iter().map(|saving| saving.cells(self.totals.known_cost_usd))
-    }
-
-    pub fn savings_method(&self) -> String {
+    pub(super) fn savings_method(&self) -> String {
         let sessions = counted(self.analysis.savings.sessions_replayed, "session");
         let scaled =
             if self.analysis.savings.is_sample { " drawn by cost, scaled to the whole bill" } else { "" };
@@ -149,14 +133,6 @@ impl UsageReport {
             "Each saving is an estimate: a replay of {sessions}{scaled}, with that one setting of tiller's changed. \
              It cannot show a loss of quality. {ALLOWANCE}"
         )
-    }
-}
-
-impl Saving {
-    /// The amount, its share of the bill, the setting, and what that does.
-    pub(in crate::report) fn cells(&self, billed_usd: f64) -> Vec<String> {
-        let setting = format!("{}={}", self.setting, self.value);
-        vec![dollars(self.saved_usd), percent(self.saved_usd, billed_usd), setting, self.effect.to_owned()]
     }
 }
 

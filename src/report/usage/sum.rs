@@ -13,6 +13,7 @@ use super::parallel::map_in_order;
 use super::seen::Seen;
 use crate::accounting::{Saving, Split, Totals};
 use crate::message::ModelRef;
+use crate::report::overview::Advice;
 use crate::session::import::{self, Bills, Caveats, Format};
 use crate::settings::Settings;
 
@@ -53,6 +54,7 @@ pub struct Analysis {
     /// How many sessions the split was scaled up from. `None` if it is of them all.
     pub(super) split_sample: Option<usize>,
     pub savings: Savings,
+    pub advice: Vec<Advice>,
 }
 
 #[derive(Clone, Default, Serialize)]

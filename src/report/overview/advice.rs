@@ -1,0 +1,112 @@
+//! What to do about a bill. Each piece is one setting, has a price, and is given only where it applies.
+
+use crate::accounting::{Amount, BillPart, Group, Ledger, Saving, Spending, Split, Subject, Work};
+use crate::message::{Effort, MCP_PREFIX};
+use crate::report::scale::Unit;
+use crate::session::Origin;
+use crate::settings::{Exposure, Settings};
+use crate::text::{counted, money, percent};
+
+pub const REPLAY_LIMIT: &str = "a replay cannot show a loss of quality";
+
+/// From this many like calls in one turn, a script could have made them.
+const FAN_OUT: usize = 6;
+/// Advice that no replay can price is given for what cost at least this share of the bill.
+const WORTH_A_TRY: f64 = 0.1;
+/// Likewise for writing, which every session needs.
+const MUCH_WRITING: f64 = 0.3;
+
+#[derive(Clone, Debug)]
+pub struct Advice {
+    /// In the imperative.
+    pub text: String,
+    pub price: String,
+    pub setting: &'static str,
+    /// As `--set` takes it.
+    pub value: &'static str,
+    /// `None` where no replay can tell, since the model would act otherwise.
+    pub replayed: Option<Saving>,
+}
+
+impl Advice {
+    /// Replayed savings come first.
+    pub fn of_bill(split: &Split, savings: &[Saving], settings: &Settings) -> Vec<Self> {
+        let total = split.shares.total();
+        let replayed = savings.iter().map(|saving| Self {
+            text: saving.effect.to_owned(),
+            price: format!("saves ~{} ({})", money(saving.saved_usd), percent(saving.saved_usd, total.usd)),
+            setting: saving.setting,
+            value: saving.value,
+            replayed: Some(saving.clone()),
+        });
+        let rubric = fan_out(split).filter(|_| !settings.code_mode_rubric).and_then(|calls| {
+            let text = format!("Ask for one script in place of {} (rubric)", counted(calls.count, "like call"));
+            Self::to_try(text, ("code_mode_rubric", "true"), calls.amount, total, WORTH_A_TRY)
+        });
+        let output = split.groups(BillPart::ModelOutput);
+        let reasons = output.iter().any(|group| group.subject == Subject::Sending(Origin::Reasoning));
+        let could_reason_less = reasons && !matches!(settings.reasoning_effort, Effort::Off | Effort::Low);
+        let writing = output.iter().find(|group| could_reason_less && group.subject == Subject::Writing);
+        let effort = writing.and_then(|writing| {
+            let text = "Have the model think less".to_owned();
+            Self::to_try(text, ("reasoning_effort", "low"), writing.amount, total, MUCH_WRITING)
+        });
+        replayed.chain(rubric).chain(effort).collect()
+    }
+
+    /// Adds what only a session's own blocks can tell.
+    pub fn of_session(
+        ledger: &Ledger,
+        spending: &Spending,
+        split: &Split,
+        savings: &[Saving],
+        settings: &Settings,
+    ) -> Vec<Self> {
+        let blocks = split.groups(BillPart::Other).iter().flat_map(|group| &group.blocks);
+        let of_servers = blocks.filter(|block| {
+            ledger.tag(**block).origin == Origin::Tools && ledger.tag(**block).name.starts_with(MCP_PREFIX)
+        });
+        let definitions = of_servers.map(|block| spending.block(*block).own()).sum();
+        let text = "Leave MCP tools' definitions out, for scripts to look up".to_owned();
+        let exposure =
+            Self::to_try(text, ("mcp_exposure", "code"), definitions, split.shares.total(), WORTH_A_TRY);
+        let mut all = Self::of_bill(split, savings, settings);
+        all.extend(exposure.filter(|_| settings.mcp_exposure != Exposure::Code));
+        all
+    }
+
+    fn to_try(
+        text: String,
+        (setting, value): (&'static str, &'static str),
+        at_stake: Amount,
+        total: Amount,
+        least_share: f64,
+    ) -> Option<Self> {
+        let unit = Unit::of_bill(total);
+        let (stake, total) = (unit.value(at_stake), unit.value(total));
+        let price = format!("up to {} ({})", unit.spell(at_stake), percent(stake, total));
+        (stake > total * least_share).then_some(Self { text, price, setting, value, replayed: None })
+    }
+
+    /// `key=value`
+    pub fn assignment(&self) -> String {
+        format!("{}={}", self.setting, self.value)
+    }
+
+    /// How far its price can be trusted.
+    pub fn basis(&self) -> String {
+        match self.replayed {
+            Some(_) => format!("replayed; {REPLAY_LIMIT}"),
+            None => format!("no replay can tell; test it: tiller ab --flag {}", self.assignment()),
+        }
+    }
+}
+
+/// The dearest group of calls that one script could have made.
+pub fn fan_out(split: &Split) -> Option<&Group> {
+    split.groups(BillPart::ToolResults).iter().find(|group| match group.subject {
+        Subject::Calls { work: Work::Changing | Work::Delegating, .. } => false,
+        Subject::Calls { in_one_turn, .. } => in_one_turn >= FAN_OUT,
+        _ => false,
+    })
+}
