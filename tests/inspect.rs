@@ -86,9 +86,9 @@ fn the_report_names_the_costly_result_and_the_cause_of_a_break() {
     let printed = project.run(&["inspect"]).out;
     for part in [
         "3 requests in 2 turns",
-        "tool_results",
+        "Tool results were",
         "read big.txt",
-        "Cache breaks",
+        "Cache misses",
         "code_mode_rubric",
         "estimate",
     ] {

@@ -210,6 +210,21 @@ impl Plan {
         }
     }
 
+    /// The arms differ in a setting that is true in one and false in the other.
+    pub(super) fn is_switch(&self) -> bool {
+        matches!(Arm::BOTH.map(|arm| self.shown_value(arm)), ["false", "true"] | ["true", "false"])
+    }
+
+    /// "On" is the arm with the change, unless that change turns a switch off.
+    pub(super) fn arm_name(&self, arm: Arm) -> &'static str {
+        match arm {
+            Arm::Treatment if self.is_aa() => "off again",
+            _ if self.is_switch() && self.shown_value(arm) == "true" => "on",
+            Arm::Treatment if !self.is_switch() => "on",
+            Arm::Control | Arm::Treatment => "off",
+        }
+    }
+
     pub(super) fn shown_value(&self, arm: Arm) -> &str {
         self.value(arm).unwrap_or("unset")
     }
@@ -235,8 +250,11 @@ impl Plan {
 
     /// `code_mode_rubric: false against true, on small with local/model`
     pub(super) fn title(&self) -> String {
-        let [control, treatment] = Arm::BOTH.map(|arm| self.shown_value(arm));
-        let treatment = if self.is_aa() { "itself" } else { treatment };
+        let [control, treatment] = Arm::BOTH.map(|arm| match self.arm_name(arm) {
+            name if self.is_switch() => name.to_owned(),
+            name => format!("{name} ({})", self.shown_value(arm)),
+        });
+        let treatment = if self.is_aa() { "itself" } else { &treatment };
         let title = format!(
             "{}: {control} against {treatment}, on {} with {}",
             self.flag,

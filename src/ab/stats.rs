@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use crate::report::Verdict;
 
-const ALPHA: f64 = 0.05;
+pub const ALPHA: f64 = 0.05;
 /// With five units, the smallest two-sided p is 2/32.
 pub const FEWEST_UNITS: usize = 6;
 /// Beyond this many units, sign flips are sampled.

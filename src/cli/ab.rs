@@ -16,6 +16,7 @@ use crate::ab::{
 use crate::agent::OpenError;
 use crate::headless::print_stderr;
 use crate::provider::choose_model;
+use crate::report::Paper;
 use crate::settings::{Assignment, Layers, Usd};
 use crate::signals::Signals;
 use crate::workspace::choose_sandbox;
@@ -138,7 +139,7 @@ impl Ab {
             match (self.json, self.markdown) {
                 (true, _) => print_json(&report)?,
                 (_, true) => print(report.markdown())?,
-                _ => print(report.printed())?,
+                _ => print(report.printed(Paper::of_stdout()))?,
             }
             Ok(if status == ExitCode::SUCCESS && !report.has_pairs() { ExitCode::FAILURE } else { status })
         })

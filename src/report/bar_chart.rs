@@ -73,7 +73,8 @@ impl BarChart<'_> {
         }
         let middle = x + drawn / 2.0;
         if let Some(mark) = &bar.mark {
-            shapes += &format!("<path class=\"miss\" d=\"M{:.2} {:.2}l6 6m0 -6l-6 6\"/>", middle - 3.0, y - 10.0);
+            shapes +=
+                &format!("<path class=\"miss\" d=\"M{:.2} {:.2}l6 6m0 -6l-6 6\"/>", middle - 3.0, y - 10.0);
             tip += &format!("\n{mark}");
         }
         let tick = bar.tick.as_ref().map(|tick| text(middle, TOP + HEIGHT + 18.0, "middle", tick));

@@ -88,12 +88,16 @@ pub(super) fn split(split: &Split, remark: impl Fn(&Group) -> String) -> String 
             escape(&row.remark),
         )
     });
-    section(&headline, &format!("<div class=\"wide\"><table class=\"split\">\n{}</table></div>", String::from_iter(rows)))
+    section(
+        &headline,
+        &format!("<div class=\"wide\"><table class=\"split\">\n{}</table></div>", String::from_iter(rows)),
+    )
 }
 
 pub(super) fn advice(advice: &[Advice]) -> String {
     let items = String::from_iter(advice.iter().map(|one| {
-        let [text, price, setting, basis] = [&one.text, &one.price, &one.assignment(), &one.basis()].map(|text| escape(text));
+        let [text, price, setting, basis] =
+            [&one.text, &one.price, &one.assignment(), &one.basis()].map(|text| escape(text));
         format!("<li><div>{text}<p><code>--set {setting}</code> · {basis}</p></div><b>{price}</b></li>")
     }));
     let list = if items.is_empty() { items } else { format!("<ol class=\"advice\">{items}</ol>") };

@@ -61,7 +61,7 @@ impl Paper {
         if body.is_empty() { String::new() } else { format!("{}\n{body}", self.bold(title)) }
     }
 
-    pub(super) fn table(self, title: &str, table: &Table) -> String {
+    pub fn table(self, title: &str, table: &Table) -> String {
         let plain = table.plain("  ");
         let Some((headings, rows)) = plain.split_once('\n') else { return String::new() };
         let headings = if headings.is_empty() { String::new() } else { self.faint(headings) + "\n" };
@@ -76,11 +76,13 @@ impl Paper {
         let lines = SplitRow::all(split, label_width - 2, remark).into_iter().map(|row| {
             let label = if row.is_group { format!("  {}", row.label) } else { row.label };
             let label = format!("{label}{}", " ".repeat(label_width.saturating_sub(label.width())));
-            let bar = self.inked(&format!("{:bar_width$}", bar(scale.share(row.amount), bar_width)), row.part);
+            let bar =
+                self.inked(&format!("{:bar_width$}", bar(scale.share(row.amount), bar_width)), row.part);
             let figures = format!("{:>7} {:>4}", scale.show(row.amount), row.percentage);
             let room = self.width.saturating_sub(label_width + bar_width + 18);
             let remark = self.faint(Some(&*row.remark).filter(|remark| remark.width() <= room).unwrap_or(""));
-            let [label, figures] = [label, figures].map(|text| if row.is_group { text } else { self.bold(&text) });
+            let [label, figures] =
+                [label, figures].map(|text| if row.is_group { text } else { self.bold(&text) });
             format!("  {label} {bar} {figures}  {remark}").trim_end().to_owned()
         });
         format!("{}\n\n{}", self.bold(&headline), Vec::from_iter(lines).join("\n"))
@@ -121,7 +123,12 @@ impl Paper {
                 Some(_) => format!("--set {}", one.assignment()),
                 None => format!("--set {}; no replay can tell, `tiller ab --flag` can", one.assignment()),
             };
-            format!("  {:width$}  {}\n    {}", one_line(&one.text, 200), self.bold(&one.price), self.faint(&how))
+            format!(
+                "  {:width$}  {}\n    {}",
+                one_line(&one.text, 200),
+                self.bold(&one.price),
+                self.faint(&how)
+            )
         });
         self.section(&format!("What to do ({REPLAY_LIMIT})"), &Vec::from_iter(lines).join("\n"))
     }

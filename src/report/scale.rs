@@ -58,7 +58,8 @@ pub fn share_out(count: usize, weights: &[f64]) -> Vec<usize> {
     let mut given = vec![0; weights.len()];
     let lack = |at: usize, given: &[usize]| weights[at] / sum * count as f64 - given[at] as f64;
     for _ in 0..if sum > 0.0 { count } else { 0 } {
-        if let Some(neediest) = (0..given.len()).max_by(|a, b| lack(*a, &given).total_cmp(&lack(*b, &given))) {
+        if let Some(neediest) = (0..given.len()).max_by(|a, b| lack(*a, &given).total_cmp(&lack(*b, &given)))
+        {
             given[neediest] += 1;
         }
     }

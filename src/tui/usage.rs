@@ -90,7 +90,12 @@ impl UsageScreen {
             return vec![self.status(ctx)];
         }
         let columns = [Column::right(22), Column::left(60)];
-        let rows: Vec<_> = report.analysis.advice.iter().map(|one| table_row(&columns, [one.price.clone(), one.text.clone()], usize::MAX)).collect();
+        let rows: Vec<_> = report
+            .analysis
+            .advice
+            .iter()
+            .map(|one| table_row(&columns, [one.price.clone(), one.text.clone()], usize::MAX))
+            .collect();
         if rows.is_empty() {
             vec![Line::styled("  none that a replay can show", ctx.theme.muted)]
         } else {
@@ -165,8 +170,7 @@ impl Pane for UsageScreen {
             }
             Action::SwitchList => std::mem::swap(&mut self.groups.unfocused, &mut self.sessions.unfocused),
             Action::ShowNotes => {
-                let notes =
-                    [report.notes(), report.skipped_files.clone()].concat();
+                let notes = [report.notes(), report.skipped_files.clone()].concat();
                 return vec![Effect::open(Pager::text("Notes on these figures", &notes.join("\n\n")))];
             }
             Action::Accept if !self.sessions.unfocused => {

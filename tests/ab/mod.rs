@@ -81,6 +81,9 @@ fn a_real_saving_is_found_and_reported_in_every_form() {
     ["cost per solved task", "-$0.0200 (-50%)", "Verdict: better"]
         .iter()
         .for_each(|part| assert_has(&printed, part));
+    let verdict =
+        "Verdict: better. With code_mode_rubric on, it was 50% cheaper a run, and both arms solved 6 of 6.";
+    assert_eq!(printed.lines().next(), Some(verdict));
     let plot = printed.lines().filter_map(|line| line.split_once('│'));
     assert_eq!(plot.map(|(_, marks)| marks.matches('●').count()).sum::<usize>(), 12);
     assert_has(&ab(&project, &["--resume", "--markdown"]).out, "| correct | 6 of 6 | 6 of 6 |");

@@ -43,7 +43,7 @@ fn a_folder_gets_one_verdict_and_a_row_for_each_scenario() {
         Vec::from_iter(row.split_whitespace()).join(" "),
         "size-60.toml $0.6000, 1 of 1 $0.3000, 1 of 1 -50%"
     );
-    assert_has(&printed, "Verdict: better (6 scenarios;");
+    assert_has(&printed, "Tested on 6 scenarios");
     assert_has(&ab(&project, &["--resume", "--markdown"]).out, "| size-1.toml | $0.0100, 1 of 1 |");
 }
 

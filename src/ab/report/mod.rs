@@ -1,8 +1,10 @@
 //! What an experiment found. Serialized, this is the JSON of `tiller ab`, which is a promise.
 
 mod figures;
+mod html;
 mod plot;
 mod printed;
+mod verdict;
 
 use std::collections::BTreeMap;
 

@@ -26,7 +26,7 @@ impl Report<'_> {
                 rows[free][column] = mark(run);
             }
             for (at, row) in rows.iter().enumerate().rev() {
-                let name = if at == 0 { arm.to_string() } else { String::new() };
+                let name = if at == 0 { self.plan.arm_name(arm) } else { "" };
                 lines.push(format!("{name:9} │{}", String::from_iter(row).trim_end()));
             }
             lines.push(format!(

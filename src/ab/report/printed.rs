@@ -2,11 +2,12 @@
 
 use super::figures::{FIGURES, Figure, FigureKind, Summary, Unit};
 use super::{ArmFigures, ArmReport, Report, TaskReport};
-use crate::ab::run::Run;
-use crate::report::Verdict;
-use crate::text::{Table, count, counted, dollars, escape_markdown, one_line, shorten};
+use crate::ab::run::{Arm, Run};
+use crate::report::{Paper, bar};
+use crate::text::{Table, count, counted, dollars, escape_markdown, money, one_line, shorten};
 
 const NAME_WIDTH: usize = 34;
+const BAR_WIDTH: usize = 32;
 
 impl FigureKind {
     pub(super) fn show(self, value: f64) -> String {
@@ -24,35 +25,44 @@ impl FigureKind {
 }
 
 impl Report<'_> {
-    pub fn printed(&self) -> String {
-        let mut parts = vec![self.plan.title()];
+    pub fn printed(&self, paper: Paper) -> String {
+        let verdict = paper.bold(&self.verdict_sentence());
+        let mut parts = vec![format!("{verdict}\n{}", self.small_print().join("\n")), self.plan.title()];
         if self.has_pairs() {
+            let (title, arms) = self.per_solved();
+            let bars = arms.map(|(name, share, words)| vec![name.to_owned(), bar(share, BAR_WIDTH), words]);
+            parts.push(paper.table(title, &Table::new(&["", "", ""]).with(bars)));
             // Among tasks of different sizes, a plot of all runs would show little else.
             let spread = self.tasks_table().map_or_else(|| self.plot(), |table| table.plain(""));
             parts.extend([self.figures_table().plain(""), spread, self.runs_table().plain("")]);
         }
-        if !self.excluded.is_empty() {
-            parts.push(format!("Not counted\n{}", self.excluded_table().plain("")));
-        }
-        let spent =
-            self.spent_usd.map(|usd| format!(" It cost {} in all.", dollars(usd))).unwrap_or_default();
-        parts.push(format!("Experiment {}.{spent} `tiller inspect SESSION` opens any run.", self.id));
-        parts.push(self.conclusion().join("\n"));
+        parts.extend([paper.table("Not counted", &self.excluded_table()), paper.faint(&self.footer())]);
+        parts.retain(|part| !part.is_empty());
         parts.join("\n\n")
     }
 
     pub fn markdown(&self) -> String {
-        let mut parts =
-            vec![format!("**{}**", escape_markdown(&self.plan.title())), self.figures_table().markdown()];
+        let verdict = format!("**{}**", escape_markdown(&self.verdict_sentence()));
+        let mut parts = vec![verdict, escape_markdown(&self.plan.title()), self.figures_table().markdown()];
         parts.extend(self.tasks_table().map(|table| table.markdown()));
         if !self.excluded.is_empty() {
             parts.push(format!("Not counted: {}.", counted(self.excluded.len(), "run")));
         }
-        parts.extend(self.conclusion().iter().map(|line| escape_markdown(&line.replace('`', ""))));
+        parts.extend(self.small_print().iter().map(|line| escape_markdown(&line.replace('`', ""))));
         parts.join("\n\n")
     }
 
-    fn figures_table(&self) -> Table {
+    pub(super) fn footer(&self) -> String {
+        let spent = self.spent_usd.map(|usd| format!(" It cost {} in all.", money(usd))).unwrap_or_default();
+        format!("Experiment {}.{spent} `tiller inspect SESSION` opens any run.", self.id)
+    }
+
+    /// As headings of columns of numbers.
+    fn arm_headings(&self) -> [String; 2] {
+        Arm::BOTH.map(|arm| format!(">{}", self.plan.arm_name(arm)))
+    }
+
+    pub(super) fn figures_table(&self) -> Table {
         let shown = FIGURES
             .iter()
             .filter(|figure| !matches!(figure.kind, FigureKind::Cost(unit) if unit != self.cost_unit));
@@ -61,7 +71,8 @@ impl Report<'_> {
                 ["times the measure fired".to_owned(), count(control as u64), count(treatment as u64)];
             cells.into_iter().chain([String::new(), String::new()]).collect()
         });
-        Table::new(&["", ">control", ">treatment", ">difference", ">95% interval"])
+        let [off, on] = self.arm_headings();
+        Table::new(&["", &off, &on, ">difference", ">95% interval"])
             .with(shown.map(|figure| self.row(figure)).chain(fired))
     }
 
@@ -84,7 +95,7 @@ impl Report<'_> {
         vec![figure.label.to_owned(), cell(&self.control), cell(&self.treatment), difference, interval]
     }
 
-    fn tasks_table(&self) -> Option<Table> {
+    pub(super) fn tasks_table(&self) -> Option<Table> {
         let key = if self.cost_unit == Unit::Usd { "mean_cost_usd" } else { "mean_tokens" };
         let row = |task: &TaskReport| {
             let cell = |side: &ArmFigures| match side.figures[key] {
@@ -106,7 +117,8 @@ impl Report<'_> {
             };
             vec![shorten(task.name, NAME_WIDTH), cell(&task.control), cell(&task.treatment), change]
         };
-        let headings = ["scenario: mean cost, correct", ">control", ">treatment", ">cost"];
+        let [off, on] = self.arm_headings();
+        let headings = ["scenario: mean cost, correct", &off, &on, ">cost"];
         self.plan.has_several_tasks().then(|| Table::new(&headings).with(self.scenarios.iter().map(row)))
     }
 
@@ -118,10 +130,11 @@ impl Report<'_> {
         let rows = self.control.runs.iter().zip(&self.treatment.runs).map(|(control, treatment)| {
             [self.pair_label(control)].into_iter().chain(cells(control)).chain(cells(treatment)).collect()
         });
-        Table::new(&["pair", "control's session", "", "treatment's session", ""]).with(rows)
+        let [off, on] = Arm::BOTH.map(|arm| format!("session, {}", self.plan.arm_name(arm)));
+        Table::new(&["pair", &off, "", &on, ""]).with(rows)
     }
 
-    fn pair_label(&self, run: &Run) -> String {
+    pub(super) fn pair_label(&self, run: &Run) -> String {
         if self.plan.has_several_tasks() {
             format!("{} {}", run.pair, shorten(self.plan.task_name(run.pair), 8))
         } else {
@@ -129,7 +142,7 @@ impl Report<'_> {
         }
     }
 
-    fn excluded_table(&self) -> Table {
+    pub(super) fn excluded_table(&self) -> Table {
         Table::new(&["pair", "arm", "session", "why"]).with(self.excluded.iter().map(|run| {
             let why = match &run.reason {
                 _ if run.counts() => "its partner is missing".to_owned(),
@@ -138,35 +151,10 @@ impl Report<'_> {
             };
             vec![
                 self.pair_label(run),
-                run.arm.to_string(),
+                self.plan.arm_name(run.arm).to_owned(),
                 one_line(&run.session_id, 40),
                 one_line(&why, 100),
             ]
         }))
-    }
-
-    fn conclusion(&self) -> Vec<String> {
-        let p = |p: f64| if p < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p:.3}") };
-        let unit = self.tested_unit.name();
-        let (units, cost, correct) = (counted(self.tested_units, unit), p(self.cost_p), p(self.correct_p));
-        let mut lines: Vec<_> =
-            self.warnings.iter().map(|warning| format!("Warning: {}", one_line(warning, 300))).collect();
-        lines.push(format!("Verdict: {} ({units}; cost {cost}, correctness {correct}).", self.verdict));
-        let needed = (self.runs_needed.map(|runs| format!("{runs} runs an arm")))
-            .or(self.scenarios_needed.map(|scenarios| counted(scenarios, "scenario")));
-        lines.extend(match (self.verdict, needed) {
-            (Verdict::Better | Verdict::Worse, _) => None,
-            (_, Some(needed)) => Some(format!(
-                "If the difference seen is real, about {needed} would show it four times in five."
-            )),
-            (_, None) if self.tested_units < 2 => {
-                Some(format!("It takes two {unit}s to estimate how many are needed."))
-            }
-            (_, None) => Some(
-                "The arms came out the same, so no number of runs can be expected to tell them apart."
-                    .to_owned(),
-            ),
-        });
-        lines
     }
 }

@@ -13,7 +13,8 @@ const MOST_BARS: usize = 300;
 
 impl Inspection<'_> {
     pub(super) fn charts(&self) -> String {
-        let each = stretches(0..self.ledger.requests().len(), MOST_BARS).first().map_or(1, |first| first.len());
+        let each =
+            stretches(0..self.ledger.requests().len(), MOST_BARS).first().map_or(1, |first| first.len());
         section(&chart_title(each, self.unit()), &self.chart(cost_of, self.unit()))
             + &section("Context", &self.chart(context_of, Unit::Tokens))
     }
@@ -26,13 +27,21 @@ impl Inspection<'_> {
             let tick = (stretch.start + 1..=stretch.end).find(|number| number.is_multiple_of(every));
             let stretch = &requests[stretch];
             Bar {
-                name: if first == last { format!("request {first}") } else { format!("requests {first} to {last}") },
+                name: if first == last {
+                    format!("request {first}")
+                } else {
+                    format!("requests {first} to {last}")
+                },
                 values: shares(stretch).parts().map(|(_, amount)| unit.value(amount)).collect(),
                 tick: tick.map(|number| count(number as u64)),
-                mark: stretch.iter().find_map(Billed::miss).map(|miss| format!("cache miss: {}", miss.title())),
+                mark: stretch
+                    .iter()
+                    .find_map(Billed::miss)
+                    .map(|miss| format!("cache miss: {}", miss.title())),
             }
         });
         let layers = BillPart::ALL.map(Some).into();
-        BarChart { label: "A bar for each request", layers, bars: bars.collect(), unit, remarks: Vec::new() }.svg()
+        BarChart { label: "A bar for each request", layers, bars: bars.collect(), unit, remarks: Vec::new() }
+            .svg()
     }
 }

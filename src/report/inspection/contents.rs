@@ -139,7 +139,12 @@ impl<'a> Inspection<'a> {
         let scale = self.unit().scale(results.iter().map(|(_, carried)| carried.own()));
         let rows = results.into_iter().map(|(id, carried)| {
             let label = shorten(&self.label(id), LABEL_WIDTH);
-            vec![label, count(self.ledger.size(id)), count(carried.requests as u64), scale.show(carried.own())]
+            vec![
+                label,
+                count(self.ledger.size(id)),
+                count(carried.requests as u64),
+                scale.show(carried.own()),
+            ]
         });
         Table::new(&["call", ">tokens", ">requests", self.amount_heading()]).with(rows)
     }
@@ -147,7 +152,8 @@ impl<'a> Inspection<'a> {
     /// The costliest, in the order in which they happened.
     pub(super) fn misses_table(&self, limit: usize) -> (String, Table) {
         let numbered = (1_u64..).zip(self.ledger.requests());
-        let misses = numbered.filter_map(|(n, one)| Some((n, one.miss()?, one.shares[BillPart::CacheMisses])));
+        let misses =
+            numbered.filter_map(|(n, one)| Some((n, one.miss()?, one.shares[BillPart::CacheMisses])));
         let mut misses = Vec::from_iter(misses);
         let mut title = BillPart::CacheMisses.name().to_owned();
         if misses.len() > limit {
@@ -167,17 +173,28 @@ impl<'a> Inspection<'a> {
                 miss.first_changed.map(|block| shorten(&self.label(block), 32)).unwrap_or_default(),
             ]
         });
-        (title, Table::new(&[">request", "cause", ">idle", ">tokens lost", ">cost", "first change"]).with(rows))
+        (
+            title,
+            Table::new(&[">request", "cause", ">idle", ">tokens lost", ">cost", "first change"]).with(rows),
+        )
     }
 
     pub(super) fn measures_table(&self) -> Table {
         let keys = self.ledger.measure_keys(&self.spending).into_iter();
         let used = keys.map(|key| (key, self.ledger.measure_use(key, &self.spending)));
         let used = used.filter(|(_, used)| used.fired > 0);
-        let used = Vec::from_iter(used.map(|(key, used)| (key, used.fired, Amount { usd: used.usd(), tokens: used.carried.tokens })));
+        let used =
+            Vec::from_iter(used.map(|(key, used)| {
+                (key, used.fired, Amount { usd: used.usd(), tokens: used.carried.tokens })
+            }));
         let scale = Unit::Money.scale(used.iter().map(|(.., amount)| *amount));
         let rows = used.into_iter().map(|(key, fired, amount)| {
-            vec![one_line(key, LABEL_WIDTH), count(fired as u64), count(amount.tokens as u64), scale.show(amount)]
+            vec![
+                one_line(key, LABEL_WIDTH),
+                count(fired as u64),
+                count(amount.tokens as u64),
+                scale.show(amount),
+            ]
         });
         Table::new(&["measure", ">fired", ">tokens", ">cost"]).with(rows)
     }

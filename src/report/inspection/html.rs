@@ -10,7 +10,13 @@ const EXCERPT_BYTES: usize = 6000;
 impl Inspection<'_> {
     pub fn html(&self) -> String {
         let body = if self.ledger.requests().is_empty() { String::new() } else { self.html_sections() };
-        page(&format!("Where {} went", self.unit().spell(self.split.shares.total())), &self.title(), &self.outline(), &body, &self.notes())
+        page(
+            &format!("Where {} went", self.unit().spell(self.split.shares.total())),
+            &self.title(),
+            &self.outline(),
+            &body,
+            &self.notes(),
+        )
     }
 
     fn html_sections(&self) -> String {

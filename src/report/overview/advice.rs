@@ -40,7 +40,8 @@ impl Advice {
             replayed: Some(saving.clone()),
         });
         let rubric = fan_out(split).filter(|_| !settings.code_mode_rubric).and_then(|calls| {
-            let text = format!("Ask for one script in place of {} (rubric)", counted(calls.count, "like call"));
+            let text =
+                format!("Ask for one script in place of {} (rubric)", counted(calls.count, "like call"));
             Self::to_try(text, ("code_mode_rubric", "true"), calls.amount, total, WORTH_A_TRY)
         });
         let output = split.groups(BillPart::ModelOutput);

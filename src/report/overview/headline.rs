@@ -19,22 +19,26 @@ pub fn headline(split: &Split) -> Option<(BillPart, String)> {
     let top = groups.first().filter(|top| is_most(top.amount));
     let whole = if unit == Unit::Money { "the bill" } else { "the tokens" };
     let (subject, reason) = match part {
-        BillPart::ToolResults => ("Tool results were", top.map(of_calls).or_else(|| of_work(groups, is_most))),
+        BillPart::ToolResults => {
+            ("Tool results were", top.map(of_calls).or_else(|| of_work(groups, is_most)))
+        }
         BillPart::ModelOutput => {
             let is_writing = top.is_some_and(|top| top.subject == Subject::Writing);
-            let reason = if is_writing { "writing it" } else { "sending earlier replies and reasoning again" };
+            let reason =
+                if is_writing { "writing it" } else { "sending earlier replies and reasoning again" };
             ("Model output was", Some(format!("for {reason}")))
         }
         BillPart::CacheMisses => ("Cache misses were", top.map(of_misses)),
         BillPart::Subagents => {
-            let reason = top.filter(|_| groups.len() > 1).map(|top| format!("those of the type {}", top.name));
+            let reason =
+                top.filter(|_| groups.len() > 1).map(|top| format!("those of the type {}", top.name));
             ("Sub-agents were", reason)
         }
         BillPart::Other => return Some((part, of_others(groups, &share, whole, is_most))),
     };
     let reason = reason.map(|reason| format!(", mostly {reason}")).unwrap_or_default();
     let cause = match part {
-        BillPart::ToolResults => ": each result is sent again with every later request",
+        BillPart::ToolResults => ": each is sent again with every request",
         _ => "",
     };
     Some((part, format!("{subject} {share} of {whole}{reason}{cause}.")))
@@ -42,7 +46,11 @@ pub fn headline(split: &Split) -> Option<(BillPart, String)> {
 
 fn of_calls(group: &Group) -> String {
     let name = shorten(&group.name, 40);
-    if group.count > 1 { format!("{} of {name}", counted(group.count, "call")) } else { format!("from {name}") }
+    if group.count > 1 {
+        format!("{} of {name}", counted(group.count, "call"))
+    } else {
+        format!("from {name}")
+    }
 }
 
 fn of_work(groups: &[Group], is_most: impl Fn(Amount) -> bool) -> Option<String> {
@@ -66,6 +74,7 @@ fn of_work(groups: &[Group], is_most: impl Fn(Amount) -> bool) -> Option<String>
 
 fn of_misses(group: &Group) -> String {
     match group.name.to_lowercase().split_once(' ') {
+        Some(("expired", _)) if group.count == 1 => "because the cache expired in a pause".to_owned(),
         Some(("expired", _)) => format!("because the cache expired in {}", counted(group.count, "pause")),
         Some(("after", cause)) => format!("after {cause}"),
         Some(("cause", _)) => "for no cause that the log shows".to_owned(),
@@ -83,5 +92,5 @@ fn of_others(groups: &[Group], share: &str, whole: &str, is_most: impl Fn(Amount
         _ => group.name.to_lowercase(),
     });
     let names = Vec::from_iter(names).join(" and ");
-    format!("What is sent around the work was {share} of {whole}, mostly {names}.")
+    format!("Prompts, tool definitions and all else were {share} of {whole}, mostly {names}.")
 }

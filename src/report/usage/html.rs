@@ -26,8 +26,11 @@ impl UsageReport {
                 body += &section(&title, &format!("{}<p>{}</p>", table(&rows), escape(method)));
             }
             body += &figures(&self.figures());
-            let sessions =
-                self.sessions.iter().take(SESSIONS_SHOWN).map(|session| session.cells(self.session_scale(), PROMPT_WIDTH));
+            let sessions = self
+                .sessions
+                .iter()
+                .take(SESSIONS_SHOWN)
+                .map(|session| session.cells(self.session_scale(), PROMPT_WIDTH));
             body +=
                 &section("Costliest sessions", &table(&Table::new(&SessionUsage::HEADINGS).with(sessions)));
             let others = Grouping::ALL.into_iter().filter(|other| *other != chosen && !other.is_by_time());
@@ -39,7 +42,13 @@ impl UsageReport {
             }
         }
         let notes = [self.notes(), self.skipped_files.clone()].concat();
-        page(&format!("Where {} went", self.unit().spell(self.totals.amount())), "tiller usage", &self.outline(), &body, &notes)
+        page(
+            &format!("Where {} went", self.unit().spell(self.totals.amount())),
+            "tiller usage",
+            &self.outline(),
+            &body,
+            &notes,
+        )
     }
 
     /// Every period, those without a request too. Where they are too many to draw, it takes longer ones.
@@ -76,7 +85,8 @@ impl UsageReport {
             }
         });
         let label = format!("A bar for each {}", grouping.name());
-        let chart = BarChart { label: &label, layers: vec![None], bars: bars.collect(), unit: self.unit(), remarks };
+        let chart =
+            BarChart { label: &label, layers: vec![None], bars: bars.collect(), unit: self.unit(), remarks };
         section(&format!("Each {}", grouping.name()), &chart.svg())
     }
 }

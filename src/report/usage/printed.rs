@@ -24,7 +24,9 @@ impl UsageReport {
             ]);
         }
         let what_if = self.what_if_table();
-        parts.extend(what_if.map(|(title, table, method)| format!("{}\n{method}", paper.table(&title, &table))));
+        parts.extend(
+            what_if.map(|(title, table, method)| format!("{}\n{method}", paper.table(&title, &table))),
+        );
         parts.push(paper.faint(&self.notes().join("\n")));
         parts.retain(|part| !part.is_empty());
         parts.join("\n\n")
@@ -42,8 +44,8 @@ impl UsageReport {
     /// Each with its file below it, to give to `tiller inspect`.
     fn printed_sessions(&self, paper: Paper) -> String {
         let sessions = &self.sessions[..self.sessions.len().min(SESSIONS_SHOWN)];
-        let table =
-            Table::new(&SessionUsage::HEADINGS).with(sessions.iter().map(|one| one.cells(self.session_scale(), PROMPT_WIDTH)));
+        let table = Table::new(&SessionUsage::HEADINGS)
+            .with(sessions.iter().map(|one| one.cells(self.session_scale(), PROMPT_WIDTH)));
         let plain = table.plain("  ");
         let mut rows = plain.lines();
         let headings = rows.next().unwrap_or_default();

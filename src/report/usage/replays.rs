@@ -116,11 +116,17 @@ impl UsageReport {
 
     /// A title, a table and a method, for `--what-if`.
     pub(super) fn what_if_table(&self) -> Option<(String, Table, &'static str)> {
-        let (WhatIfTotal { settings, cost_usd, .. }, billed) = (self.what_if.as_ref()?, self.totals.known_cost_usd);
-        let change = if billed > 0.0 { format!("{:+.1}%", 100.0 * (cost_usd / billed - 1.0)) } else { String::new() };
+        let (WhatIfTotal { settings, cost_usd, .. }, billed) =
+            (self.what_if.as_ref()?, self.totals.known_cost_usd);
+        let change =
+            if billed > 0.0 { format!("{:+.1}%", 100.0 * (cost_usd / billed - 1.0)) } else { String::new() };
         Some((
             one_line(&format!("What if {}", settings.join(" and ")), 200),
-            Table::new(&[">as it ran", ">what if", ">change"]).with([vec![dollars(billed), dollars(*cost_usd), change]]),
+            Table::new(&[">as it ran", ">what if", ">change"]).with([vec![
+                dollars(billed),
+                dollars(*cost_usd),
+                change,
+            ]]),
             "A replay of every session. It holds the model's actions fixed, so it cannot show a loss of quality.",
         ))
     }
