@@ -121,6 +121,20 @@ fn folders(data: &Path) -> Vec<PathBuf> {
     folders.into_iter().rev().map(|(_, folder)| folder).collect()
 }
 
+/// Of the runs of the newest experiment with this plan's model and scenarios that has any.
+pub(super) fn earlier_run_costs(data: &Path, plan: &Plan) -> Vec<f64> {
+    let costs = |folder: PathBuf| {
+        let earlier: Plan = serde_json::from_slice(&fs::read(folder.join(PLAN)).ok()?).ok()?;
+        let names =
+            |plan: &Plan| Vec::from_iter((1..=plan.task_count()).map(|at| plan.task_name(at).to_owned()));
+        let is_alike = earlier.model == plan.model && names(&earlier) == names(plan);
+        let runs: Vec<Run> = is_alike.then(|| Lines::read(&folder.join(RESULTS)))?;
+        let costs = Vec::from_iter(runs.iter().filter(|run| run.counts()).filter_map(|run| run.cost_usd));
+        (!costs.is_empty()).then_some(costs)
+    };
+    folders(data).into_iter().find_map(costs).unwrap_or_default()
+}
+
 /// The log of a run of any experiment.
 pub fn find_session(data: &Path, id: &str) -> Option<PathBuf> {
     folders(data).iter().find_map(|folder| Store::new(folder).find(id).ok())

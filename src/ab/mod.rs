@@ -5,6 +5,7 @@ mod attempt;
 mod bench;
 mod child;
 mod experiment;
+mod forecast;
 mod history;
 mod own_files;
 mod plan;
@@ -21,6 +22,7 @@ mod trial;
 
 pub use bench::Bench;
 pub use experiment::{Experiment, find_session};
+pub use forecast::Forecast;
 pub use history::{History, Recipe};
 pub use plan::{Design, Plan};
 pub use report::Report;

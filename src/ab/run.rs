@@ -1,6 +1,5 @@
 //! The record of one run: a line of an experiment's results, and an item of its JSON.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -16,15 +15,6 @@ pub enum Arm {
 
 impl Arm {
     pub const BOTH: [Self; 2] = [Self::Control, Self::Treatment];
-}
-
-impl fmt::Display for Arm {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Control => "control",
-            Self::Treatment => "treatment",
-        })
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,10 +8,8 @@ use futures_util::stream::FuturesUnordered;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::run::{Arm, CAP_REACHED, Run, Status};
-use super::stats::detectable_saving;
 use super::trial::Trial;
 use super::{Bench, Experiment, Plan};
-use crate::settings;
 use crate::text::{count, counted, dollars, one_line};
 
 /// How often a whole run is tried. Within one, the agent already retries each request.
@@ -38,28 +36,6 @@ struct Queue {
 }
 
 impl Runner<'_> {
-    pub fn announce(&self) {
-        let print_stderr = self.print_stderr;
-        let (plan, remaining) = (&self.experiment.plan, self.experiment.remaining().count());
-        print_stderr(&format!("experiment {}. {}", plan.id, plan.title()));
-        print_stderr(&format!(
-            "{} to do, of {} in {}, {} at a time; the cap is {} (--max-cost)",
-            counted(remaining, "run"),
-            count(2 * plan.pairs() as u64),
-            counted(plan.pairs(), "pair"),
-            self.jobs,
-            dollars(self.cap_usd),
-        ));
-        print_stderr(&reach(plan));
-        let is_priced =
-            |model: &_| plan.tasks().all(|task| settings::rates(model, &task.settings, 0).is_some());
-        if let Some(model) = plan.models().find(|model| !is_priced(model)) {
-            print_stderr(&format!(
-                "no price is known for {model}: unless its provider reports costs, the cap cannot hold, and tokens are compared"
-            ));
-        }
-    }
-
     /// An error says why it stopped early. What had ended by then is saved.
     pub async fn run(self) -> Result<()> {
         let mut queue = Queue { waiting: self.experiment.remaining().collect(), ..Queue::default() };
@@ -133,28 +109,12 @@ impl Queue {
     }
 }
 
-/// What size of saving the experiment can find.
-fn reach(plan: &Plan) -> String {
-    match detectable_saving(plan.task_count(), plan.rounds) {
-        Some(saving) => format!(
-            "they can find a saving of about {:.0}% or more, four times in five. That is an estimate, for runs \
-             that are all correct and of which two differ twofold one time in three",
-            100.0 * saving
-        ),
-        None if plan.has_several_tasks() => {
-            "they can find no saving: each scenario counts once, and fewer than six can never give a verdict"
-                .to_owned()
-        }
-        None => "they can find no saving: fewer than six pairs can never give a verdict; give -n 6 or more"
-            .to_owned(),
-    }
-}
-
 fn progress(run: &Run, plan: &Plan) -> String {
     let cost = run.cost_usd.map(|usd| format!(", {}", dollars(usd))).unwrap_or_default();
     let reason = run.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     let (input, calls) = (count(run.input_tokens), counted(run.tool_calls, "call"));
     let task = plan.has_several_tasks().then(|| format!(" on {}", one_line(plan.task_name(run.pair), 60)));
-    let (pair, arm, outcome, task) = (run.pair, run.arm, run.outcome(), task.unwrap_or_default());
-    format!("pair {pair} {arm:9} {outcome}{task} ({input} input tokens, {calls}{cost}){reason}")
+    let (pair, arm, outcome, task) =
+        (run.pair, plan.arm_name(run.arm), run.outcome(), task.unwrap_or_default());
+    format!("pair {pair} {arm:3} {outcome}{task} ({input} input tokens, {calls}{cost}){reason}")
 }

@@ -4,14 +4,16 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use clap::builder::RangedU64ValueParser as Range;
 use tokio_util::sync::CancellationToken;
 
+use super::inspect::write_page;
 use super::{Overrides, block_on, misuse, print, print_json};
 use crate::ab::{
-    Bench, Design, Experiment, History, MOST_SCENARIOS, Plan, Recipe, Report, Runner, Scenario, Services,
+    Bench, Design, Experiment, Forecast, History, MOST_SCENARIOS, Plan, Recipe, Report, Runner, Scenario,
+    Services,
 };
 use crate::agent::OpenError;
 use crate::headless::print_stderr;
@@ -20,6 +22,8 @@ use crate::report::Paper;
 use crate::settings::{Assignment, Layers, Usd};
 use crate::signals::Signals;
 use crate::workspace::choose_sandbox;
+
+const DEFAULT_CAP_USD: f64 = 10.0;
 
 #[derive(Args)]
 pub struct Ab {
@@ -43,9 +47,12 @@ pub struct Ab {
     /// The runs at a time
     #[arg(short, long, default_value_t = 1, value_parser = Range::<usize>::new().range(1..=64))]
     jobs: usize,
-    /// The most that the whole experiment may cost
-    #[arg(long, value_name = "USD", default_value = "10", value_parser = usd)]
-    max_cost: Usd,
+    /// The most that the whole experiment may cost [default: 10]
+    #[arg(long, value_name = "USD", value_parser = usd)]
+    max_cost: Option<Usd>,
+    /// Start without asking. So do --json and --max-cost
+    #[arg(short, long)]
+    yes: bool,
     /// Go on with an experiment, or report a finished one again; without an ID, the newest
     #[arg(short, long, value_name = "ID", conflicts_with_all = ["scenario", "runs", "flag", "aa", "seed", "model", "set"])]
     resume: Option<Option<String>>,
@@ -58,6 +65,9 @@ pub struct Ab {
     /// Print the report as Markdown
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
+    /// Also write the report as a self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     from_git: FromGit,
 }
@@ -72,7 +82,7 @@ struct FromGit {
         value_name = "N",
         value_parser = Range::<usize>::new().range(1..=MOST_SCENARIOS as u64),
         requires_all = ["test", "out"],
-        conflicts_with_all = ["scenario", "runs", "flag", "aa", "seed", "model", "jobs", "max_cost", "resume", "json", "markdown"],
+        conflicts_with_all = ["scenario", "runs", "flag", "aa", "seed", "model", "jobs", "max_cost", "resume", "json", "markdown", "html"],
     )]
     wanted: Option<usize>,
     /// Runs the tests, at the repository's root and without the network
@@ -141,6 +151,10 @@ impl Ab {
                 (_, true) => print(report.markdown())?,
                 _ => print(report.printed(Paper::of_stdout()))?,
             }
+            if let Some(page) = &self.html {
+                let again = "`tiller ab --resume --html FILE` writes it without running anything again";
+                write_page(page, &report.html(), &[]).map_err(|error| anyhow!("{error:#}; {again}"))?;
+            }
             Ok(if status == ExitCode::SUCCESS && !report.has_pairs() { ExitCode::FAILURE } else { status })
         })
     }
@@ -160,6 +174,7 @@ impl Ab {
         let rounds = self.runs.unwrap_or(if scenarios.len() == 1 { 8 } else { 3 });
         let design = Design { flag: self.flag.clone(), rounds, seed: self.seed, aa: self.aa };
         let bench = self.bench(Plan::new(&design, &scenarios, &user)?, scenarios, &user)?;
+        self.announce_and_ask(&bench.plan, None, &user)?;
         Ok((Experiment::create(&user.places().data, &bench.plan)?, bench))
     }
 
@@ -171,7 +186,20 @@ impl Ab {
             return Ok((experiment, None));
         }
         let bench = self.bench(experiment.plan.clone(), experiment.plan.reload_scenarios()?, user)?;
+        self.announce_and_ask(&bench.plan, Some(&experiment), user)?;
         Ok((experiment, Some(bench)))
+    }
+
+    fn cap_usd(&self) -> f64 {
+        self.max_cost.map_or(DEFAULT_CAP_USD, |cap| cap.0)
+    }
+
+    fn announce_and_ask(&self, plan: &Plan, resumed: Option<&Experiment>, user: &Layers) -> Result<()> {
+        let forecast =
+            Forecast { plan, resumed, jobs: self.jobs, cap_usd: self.cap_usd(), data: &user.places().data };
+        forecast.lines().iter().for_each(|line| print_stderr(line));
+        let has_agreed = self.yes || self.json || self.max_cost.is_some();
+        if has_agreed || !can_ask() { Ok(()) } else { ask("Start the runs?") }
     }
 
     fn bench(&self, plan: Plan, scenarios: Vec<Scenario>, user: &Layers) -> Result<Bench> {
@@ -193,8 +221,7 @@ impl Ab {
     }
 
     async fn run_experiment(&self, bench: &Bench, experiment: &mut Experiment) -> Result<ExitCode> {
-        let runner = Runner { bench, experiment, jobs: self.jobs, cap_usd: self.max_cost.0, print_stderr };
-        runner.announce();
+        let runner = Runner { bench, experiment, jobs: self.jobs, cap_usd: self.cap_usd(), print_stderr };
         until_signal(&bench.cancel, async { runner.run().await.map(|()| ExitCode::SUCCESS) }).await
     }
 
@@ -234,10 +261,19 @@ fn stopped(error: anyhow::Error) -> ExitCode {
 
 fn ask_to_go_without_sandbox(why: &str) -> Result<()> {
     let risk = format!("there is no sandbox ({why}), so commands would run with all of your rights");
-    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+    if !can_ask() {
         bail!("{risk}; pass --yolo to accept that");
     }
-    print_stderr(&format!("{risk}. Go on? [y/N]"));
+    ask(&format!("{risk}. Go on?"))
+}
+
+fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Anything but a yes is an error.
+fn ask(question: &str) -> Result<()> {
+    print_stderr(&format!("{question} [y/N]"));
     let answer =
         io::stdin().lines().next().transpose().context("cannot read the answer")?.unwrap_or_default();
     ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was run");

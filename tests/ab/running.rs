@@ -219,6 +219,32 @@ fn a_run_that_hangs_is_ended_and_counts() {
 }
 
 #[test]
+fn a_terminal_is_asked_before_anything_is_spent() {
+    let project = Project::new();
+    project.configure(super::PRICE);
+    project.server.otherwise(|request| solve(request, COUNT_FATAL, 0));
+    let start = |flags: &[&str]| {
+        Terminal::start(&project, &[&["ab", "-n", "1", "--yolo"], flags].concat(), (160, 60))
+    };
+    let mut refused = start(&[]);
+    refused.expect("a rough guess");
+    refused.expect("Start the runs? [y/N]");
+    refused.send("\r");
+    assert_eq!(refused.exit_code(), 2);
+    assert!(project.server.requests().is_empty() && !project.data.join("ab").exists());
+
+    let mut agreed = start(&["--html", "page.html"]);
+    agreed.expect("[y/N]");
+    agreed.send("y\r");
+    assert_eq!(agreed.exit_code(), 0);
+    assert_has(&project.read("page.html"), "Verdict: inconclusive");
+
+    let capped = start(&["--max-cost", "1"]);
+    capped.expect("about 4.0¢, going by 2 earlier runs");
+    capped.expect("Verdict");
+}
+
+#[test]
 fn without_a_sandbox_it_asks_once_or_needs_yolo() {
     let project = Project::new();
     project.configure("sandbox.kind = 'none'");
@@ -227,7 +253,7 @@ fn without_a_sandbox_it_asks_once_or_needs_yolo() {
     assert_has(&run.err, "--yolo");
 
     project.server.otherwise(|request| solve(request, COUNT_FATAL, 0));
-    let screen = Terminal::start(&project, &["ab", "-n", "1"], (160, 60));
+    let screen = Terminal::start(&project, &["ab", "-n", "1", "--yes"], (160, 60));
     screen.expect("[y/N]");
     assert!(project.server.requests().is_empty());
     screen.send("y\r");

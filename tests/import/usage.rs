@@ -170,7 +170,7 @@ fn a_bad_file_is_named_and_spoils_no_other() {
     assert_has(&run.err, "logs/bad");
     assert_lacks(&run.err, "\x1b");
     assert_lacks(&run.err, "title.jsonl");
-    for text in ["1 session · 1 request", "$0.0500", "█", "logs/good.jsonl", "Skipped 1 file"] {
+    for text in ["1 session · 1 request", "5.0¢", "█", "logs/good.jsonl", "Skipped 1 file"] {
         assert_has(&run.out, text);
     }
     assert_eq!(project.run(&["usage", "nowhere"]).code, Some(2));
