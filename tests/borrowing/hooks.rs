@@ -271,6 +271,8 @@ fn a_formatter_is_undone_with_the_turn_and_blocks_no_edit() {
     screen.expect("Written.");
     assert_eq!(project.read("made"), "two\ntidy\n");
     screen.enter("/undo");
+    screen.expect("[x] beside");
+    screen.press("enter");
     wait_for("the undo", || !project.has("made") && !project.has("beside"));
 }
 

@@ -3,8 +3,19 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
 
-use super::{YOLO, edit, read, together, write};
-use crate::support::{Project, assert_has, bash, say, wait_for};
+use super::{YOLO, background, edit, read, together, write};
+use crate::support::{Project, Terminal, assert_has, assert_lacks, bash, say, wait_for};
+
+const LIST_HINT: &str = "take back the ticked";
+const CANNOT: &str = "/undo cannot take back";
+
+/// Gives `/undo`, and goes on from its list.
+fn undo_listed(screen: &Terminal) {
+    screen.enter("/undo");
+    screen.expect(LIST_HINT);
+    screen.press("enter");
+    screen.expect_gone(LIST_HINT);
+}
 
 #[test]
 fn a_turn_is_taken_back_and_returned_with_what_its_commands_did() {
@@ -25,7 +36,7 @@ fn a_turn_is_taken_back_and_returned_with_what_its_commands_did() {
     screen.expect("stays");
     screen.press("esc");
     screen.expect_gone("Changes in this session");
-    screen.enter("/undo");
+    undo_listed(&screen);
     screen.expect("/undo took back");
     assert_eq!(
         [project.read("edited"), project.read("earlier"), project.read("link")],
@@ -46,7 +57,7 @@ fn a_turn_is_taken_back_and_returned_with_what_its_commands_did() {
     screen.expect("/redo brought back");
     assert_eq!([project.read("link"), project.read("new/sub/f")], ["two\r\nthree\n", "made\n"]);
     assert!(!project.has("deep/removed"));
-    screen.enter("/undo");
+    undo_listed(&screen);
     wait_for("the second turn to go", || !project.has("new"));
     screen.enter("/undo");
     wait_for("the first turn to go", || !project.has("earlier"));
@@ -70,7 +81,7 @@ fn the_users_own_changes_are_never_taken_back() {
     project.write("since", "the user's, since");
 
     let screen = project.screen(&["-c"]);
-    screen.enter("/undo");
+    undo_listed(&screen);
     screen.expect("left alone: since");
     assert_eq!(
         ["during", "since", "private"].map(|name| project.read(name)),
@@ -116,7 +127,7 @@ fn one_file_is_taken_back_or_restored_alone() {
     screen.expect("/diff took back the session's changes to first.");
     assert_eq!([project.read("first"), project.read("second")], ["old\n", "made\n"]);
 
-    screen.enter("/undo");
+    undo_listed(&screen);
     screen.expect("/undo took back the last changes to second.");
     screen.enter("/diff");
     choose("second", "restore 5 bytes");
@@ -132,9 +143,9 @@ fn undo_warns_when_head_has_moved() {
     project.told(&["--yolo", "-c"], [bash(&format!("echo two > a; {commit}"))]);
     project.told(&["--yolo", "-c"], [bash("echo made > b")]);
     let screen = project.screen(&["-c"]);
-    screen.enter("/undo");
+    undo_listed(&screen);
     screen.expect("changes to b.");
-    screen.enter("/undo");
+    undo_listed(&screen);
     screen.expect("changes to a.");
     screen.expect("git's HEAD has moved");
     assert_eq!(screen.text().matches("HEAD has moved").count(), 1);
@@ -162,4 +173,100 @@ fn the_next_start_removes_the_temporary_folders_of_a_killed_tiller_alone() {
     lock.lock_shared().unwrap();
     project.turn(&["hello"], [say("Hello.")]);
     assert!(live.exists() && !project.has("../home/tiller-scratch-killed"));
+}
+
+#[test]
+fn a_commands_changes_are_listed_first_and_one_can_be_left_out() {
+    let project = Project::new();
+    project.write("notes", "old\n");
+    project.told(YOLO, [write("edited", "x"), bash("echo mine > notes; touch stray")]);
+    let screen = project.screen(&["-c"]);
+    screen.enter("/undo");
+    screen.expect("[x] notes");
+    screen.expect("changed by a command");
+    screen.press("esc");
+    screen.expect_gone(LIST_HINT);
+    assert!(project.has("edited") && project.has("stray"));
+
+    screen.enter("/undo");
+    screen.expect(LIST_HINT);
+    screen.press("down");
+    screen.send(" ");
+    screen.expect("[ ] notes");
+    screen.press("enter");
+    screen.expect("/undo took back the last changes to edited, stray.");
+    screen.expect("left alone: notes (not ticked)");
+    assert_eq!((project.read("notes").as_str(), project.has("stray")), ("mine\n", false));
+}
+
+#[test]
+fn a_command_that_a_kill_cut_short_stops_the_first_undo() {
+    let project = Project::new();
+    project.write("precious", "x");
+    project.told(YOLO, [write("first", "turn one")]);
+    project.server.script([bash("rm precious; sleep 60")]);
+    let mut tiller = project.spawn(&["-p", "--yolo", "-c", "go"]);
+    wait_for("the command", || !project.has("precious"));
+    tiller.kill().unwrap();
+    tiller.wait().unwrap();
+
+    let screen = project.screen(&["-c"]);
+    screen.enter("/undo");
+    screen.expect(CANNOT);
+    screen.expect("when tiller stopped");
+    assert!(project.has("first"));
+    screen.enter("/undo");
+    screen.expect("/undo took back the last changes to first.");
+}
+
+#[test]
+fn a_jobs_change_is_checked_and_undone() {
+    let project = Project::new();
+    project.write("precious", "x");
+    project.configure("check = 'touch ../home/checked'");
+    project
+        .server
+        .script([background("until [ -e ../home/go ]; do sleep 0.05; done; rm precious; sleep 60")]);
+    let (go, precious) = (project.home.join("go"), project.dir.join("precious"));
+    project.server.then(move |_| {
+        fs::write(&go, "").unwrap();
+        wait_for("the job", || !precious.exists());
+        say("Done.")
+    });
+    project.turn(&["--yolo", "go"], []);
+    assert!(project.has("../home/checked"));
+
+    let screen = project.screen(&["-c"]);
+    undo_listed(&screen);
+    screen.expect("/undo took back the last changes to precious.");
+    assert_lacks(&screen.text(), "not recorded");
+}
+
+#[test]
+fn the_user_hears_first_that_a_command_will_not_be_covered() {
+    let project = Project::new();
+    for number in 0..130 {
+        fs::File::create(project.dir.join(number.to_string())).unwrap().set_len(8 << 20).unwrap();
+    }
+    let screen = project.screen(&["--yolo"]);
+    project.server.script([bash("until [ -e ../home/go ]; do sleep 0.05; done; rm 0"), say("All done.")]);
+    screen.enter("go");
+    screen.expect("/undo will not cover");
+    project.write("../home/go", "");
+    screen.expect("All done.");
+    screen.enter("/undo");
+    screen.expect(CANNOT);
+}
+
+#[test]
+fn a_command_that_would_destroy_the_history_is_asked_about() {
+    let project = Project::new();
+    project.told(YOLO, [bash("git init -q; mkdir sub; touch .git/index.lock")]);
+    let asked =
+        ["rm -rf .git", "cd sub && rm -r ../.git/objects/*", "sh -c 'mv .git old'", "find .git -delete"];
+    let others = ["rm .git/index.lock", "rm -f .gitignore sub/*", "find . -name '*.o' -delete", "du -s .git"];
+    let told = project.told(&[], asked.iter().chain(&others).map(|command| bash(command)));
+    let is_asked = Vec::from_iter(told.iter().map(|told| told.contains("destroy git's history")));
+    assert_eq!(is_asked, [[true; 4], [false; 4]].concat(), "{told:?}");
+    assert!(project.has(".git/objects/info"));
 }

@@ -78,7 +78,7 @@ pub fn run(slash: SlashCommand, arguments: &str, ctx: &Ctx) -> Result<Vec<Effect
         (SlashCommand::Rewind, _) => pickers::pick_rewind(ctx),
         (SlashCommand::Compact, focus) => agent(Command::Compact(focus.to_owned())),
         (SlashCommand::Continue, _) => CapOffer::new(ctx).map_or(agent(Command::Continue), Effect::open),
-        (SlashCommand::Undo, _) => agent(Command::Undo),
+        (SlashCommand::Undo, _) => agent(Command::OfferUndo),
         (SlashCommand::Redo, _) => agent(Command::Redo),
         (SlashCommand::Diff, _) => agent(Command::Diff),
         (SlashCommand::Jobs, _) => pickers::pick_job(),

@@ -12,7 +12,7 @@ mod welcome;
 use super::demo::Tour;
 use super::editor::Editor;
 use super::pane::{Ctx, Effect, LoopCommand};
-use super::pickers::{CapOffer, show_changes, show_claims};
+use super::pickers::{CapOffer, offer_undo, show_changes, show_claims};
 use super::status::Stopwatch;
 use crate::agent::Event;
 use crate::session::{Body, Level, Outcome};
@@ -108,6 +108,7 @@ impl App {
                     LoopCommand::Notify(format!("{} waits for your approval", question.asker())).into(),
                 ];
             }
+            Event::UndoPreview(preview) => return vec![offer_undo(preview)],
             Event::Diff(review) => return vec![show_changes(review)],
             Event::Claims(claims) => return vec![show_claims(claims, &ctx.session.state.layers)],
             Event::Logged(entry) => {

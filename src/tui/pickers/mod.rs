@@ -9,6 +9,7 @@ mod rewind;
 mod sessions;
 mod themes;
 mod trust;
+mod undo;
 
 pub use cap::CapOffer;
 pub use changes::show_changes;
@@ -19,6 +20,7 @@ pub use rewind::pick_rewind;
 pub use sessions::pick_session;
 pub use themes::{pick_theme, use_theme};
 pub use trust::show_claims;
+pub use undo::offer_undo;
 
 use super::ui::Ui;
 
