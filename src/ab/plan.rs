@@ -141,9 +141,9 @@ impl Plan {
     }
 
     /// Its scenarios, if they are still as they were.
-    pub fn reload_scenarios(&self) -> Result<Vec<Scenario>> {
+    pub fn reload_scenarios(&self, user: &Layers) -> Result<Vec<Scenario>> {
         let reload = |task: &Task| {
-            let scenario = Scenario::load(&task.scenario)?;
+            let scenario = Scenario::load(&task.scenario, user)?;
             ensure!(
                 scenario.digest()? == task.scenario_digest,
                 "the scenario {} or its files have changed since this experiment began; start a new one",

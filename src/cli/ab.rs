@@ -160,7 +160,7 @@ impl Ab {
     }
 
     async fn begin(&self, user: &Layers) -> Result<(Experiment, Bench)> {
-        let scenarios = Scenario::load_all(&self.scenario)?;
+        let scenarios = Scenario::load_all(&self.scenario, user)?;
         let mut user = user.clone();
         for scenario in &scenarios {
             let layers = Plan::layers(&user, scenario)?;
@@ -185,7 +185,7 @@ impl Ab {
         if experiment.is_complete() {
             return Ok((experiment, None));
         }
-        let bench = self.bench(experiment.plan.clone(), experiment.plan.reload_scenarios()?, user)?;
+        let bench = self.bench(experiment.plan.clone(), experiment.plan.reload_scenarios(user)?, user)?;
         self.announce_and_ask(&bench.plan, Some(&experiment), user)?;
         Ok((experiment, Some(bench)))
     }

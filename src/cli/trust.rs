@@ -14,7 +14,7 @@ pub fn run(scenarios: &[String]) -> Result<ExitCode> {
     let claims = if scenarios.is_empty() {
         supplied::survey(&layers).claims
     } else {
-        Scenario::load_all(scenarios)?.iter().flat_map(|scenario| scenario.claims(&layers)).collect()
+        Scenario::load_all(scenarios, &layers)?.iter().flat_map(|scenario| scenario.claims(&layers)).collect()
     };
     layers.trust(&claims)?;
     if claims.is_empty() {

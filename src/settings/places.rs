@@ -62,11 +62,15 @@ impl Places {
     }
 
     pub fn at(config: PathBuf, data: PathBuf, cwd: PathBuf) -> Self {
+        Self { config, data, project: Self::project_around(&cwd), cwd, others: None }
+    }
+
+    /// The root of the repository around a folder, or else the folder.
+    pub fn project_around(folder: &Path) -> PathBuf {
         // A repository of dotfiles must not make the whole home folder the project.
         let home = env::home_dir();
-        let mut around = cwd.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
-        let project = around.find(|folder| folder.join(".git").exists()).unwrap_or(&cwd).to_owned();
-        Self { config, data, cwd, project, others: None }
+        let mut around = folder.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
+        around.find(|folder| folder.join(".git").exists()).unwrap_or(folder).to_owned()
     }
 
     /// What to call the project, if it is a folder that holds far more than a project.

@@ -8,6 +8,7 @@ mod loader;
 mod markdown;
 mod measures;
 mod rules;
+mod scenarios;
 mod search;
 mod skills;
 
@@ -16,6 +17,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+
+pub use scenarios::ScenarioFile;
 
 use crate::context::skill_sections;
 use crate::session::Section;

@@ -186,3 +186,16 @@ fn a_faulty_scenario_says_what_is_wrong_and_spends_nothing() {
     assert_has(&ab(&project, &["--resume"]).err, "changed since");
     assert!(project.server.requests().is_empty());
 }
+
+#[test]
+fn a_scenario_takes_nothing_from_outside_untrusted_or_past_a_deny_rule() {
+    let project = Project::new();
+    project.write(project.home.join("vault/key"), "V=1");
+    project.write("own.toml", "prompts = ['go']\nfixture.folder = '~/vault'\njudge.pattern = 'V=1'");
+    assert_has(&ab(&project, &["-s", "own.toml"]).err, "tiller trust");
+    assert!(project.server.requests().is_empty());
+    assert_has(&project.run(&["trust", "own.toml"]).out, "vault");
+    assert_eq!(both(&one_pair(&project, "own.toml", ["cat key", "ls"]), "correct"), json!([1, 0]));
+    project.configure("permissions.deny = ['read(~/vault)']");
+    assert_has(&ab(&project, &["-s", "own.toml"]).err, "denies");
+}

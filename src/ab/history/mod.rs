@@ -15,6 +15,7 @@ use toml_edit::{Array, DocumentMut, table, value};
 use super::scenario::{Files, Revision, Scenario};
 use super::site::Site;
 use crate::settings::{Layers, replace_file};
+use crate::supplied::ScenarioFile;
 use crate::text::{counted, one_line};
 use crate::workspace::git;
 use commit::Commit;
@@ -170,7 +171,11 @@ impl<'a> History<'a> {
         let files = [commit.files(&self.root)?, tests].concat();
         let restored = files.iter().filter_map(|file| self.test_files.root_of(file)).collect();
         let text = self.scenario_text(commit, parent, &restored);
-        let scenario = Scenario::of_file(&self.out.join(commit.file_name()), text.clone())?;
+        let scenario = Scenario::of_file(ScenarioFile::unsaved(
+            &self.out.join(commit.file_name()),
+            text.clone(),
+            self.layers,
+        ))?;
         let solution = Revision::find(&self.root, &commit.id)?.files()?.only(&others);
 
         let started = Instant::now();
@@ -232,7 +237,9 @@ impl<'a> History<'a> {
         replace_file(&path, text.as_bytes(), 0o666)
             .with_context(|| format!("cannot write {}", path.display()))?;
         // What it asks for came from the user's command line.
-        let claims = Scenario::of_file(&path, text.to_owned())?.claims(self.layers);
+        let mut claims = Scenario::of_file(ScenarioFile::unsaved(&path, text.to_owned(), self.layers))?
+            .claims(self.layers);
+        claims.push(ScenarioFile::claim(&path, &self.root));
         self.layers.clone().trust(&claims)?;
         Ok("kept".to_owned())
     }

@@ -7,7 +7,6 @@ mod git;
 mod handbook;
 mod services;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -17,8 +16,10 @@ pub use files::Files;
 pub use git::Revision;
 pub use services::Services;
 
-use crate::settings::{Assignment, Claim, Layers, read_text};
+use crate::settings::{Assignment, Claim, Layers};
+use crate::supplied::ScenarioFile;
 use crate::text::nearest;
+use crate::workspace::absolute;
 use format::Definition;
 
 const BUILT_IN: &[(&str, &str)] = &[
@@ -46,6 +47,8 @@ pub struct Scenario {
     /// Where the judge's files come from, if not from the fixture.
     tests: Option<Revision>,
     text: String,
+    /// For the places that it names outside its own folder or repository.
+    path_claims: Vec<Claim>,
 }
 
 /// The files with which every run starts.
@@ -57,13 +60,12 @@ enum Start {
 
 impl Scenario {
     /// A folder stands for the scenarios in it.
-    pub fn load_all(names: &[String]) -> Result<Vec<Self>> {
+    pub fn load_all(names: &[String], user: &Layers) -> Result<Vec<Self>> {
         let mut files = Vec::new();
         for name in names {
-            if built_in(name).is_none() && Path::new(name).is_dir() {
-                files.extend(files_in(name)?);
-            } else {
-                files.push(name.clone());
+            match built_in(name) {
+                Some(_) => files.push(name.clone()),
+                None => files.extend(ScenarioFile::all_in(name, user)?),
             }
         }
         ensure!(
@@ -73,7 +75,7 @@ impl Scenario {
         );
         let mut scenarios: Vec<Self> = Vec::new();
         for name in files {
-            let scenario = Self::load(&name)?;
+            let scenario = Self::load(&name, user)?;
             let is_new = scenarios.iter().all(|known| known.source != scenario.source);
             ensure!(is_new, "the scenario {name} is given twice; for more runs of it, raise -n");
             scenarios.push(scenario);
@@ -81,11 +83,11 @@ impl Scenario {
         Ok(scenarios)
     }
 
-    pub(super) fn load(name: &str) -> Result<Self> {
+    pub(super) fn load(name: &str, user: &Layers) -> Result<Self> {
         if let Some(text) = built_in(name) {
             return Self::parse(name.to_owned(), text.to_owned(), None);
         }
-        if !Path::new(name).is_file() && !name.ends_with(".toml") {
+        if !absolute(&user.places().cwd, name).is_file() && !name.ends_with(".toml") {
             let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
             let meant = nearest(name, names.iter().copied()).unwrap_or_default();
             bail!(
@@ -93,30 +95,33 @@ impl Scenario {
                 names.join(", ")
             );
         }
-        let read = || {
-            let path = fs::canonicalize(name)?;
-            Self::of_file(&path, read_text(&path)?)
-        };
-        read().with_context(|| format!("cannot use the scenario {name}"))
+        let scenario = ScenarioFile::read(name, user).and_then(Self::of_file);
+        scenario.with_context(|| format!("cannot use the scenario {name}"))
     }
 
-    /// The file need not exist yet.
-    pub(super) fn of_file(path: &Path, text: String) -> Result<Self> {
-        Self::parse(path.to_string_lossy().into_owned(), text, Some(path.to_owned()))
+    pub(super) fn of_file(file: ScenarioFile) -> Result<Self> {
+        Self::parse(file.path.to_string_lossy().into_owned(), file.text.clone(), Some(file))
     }
 
-    fn parse(source: String, text: String, file: Option<PathBuf>) -> Result<Self> {
+    fn parse(source: String, text: String, mut file: Option<ScenarioFile>) -> Result<Self> {
         let definition: Definition = toml::from_str(&text)?;
         definition.check()?;
         let Definition { fixture, judge, unreadable, .. } = &definition;
-        let folder = file.as_deref().and_then(Path::parent).unwrap_or(Path::new("/")).to_owned();
-        let find = |path: &PathBuf| {
-            folder.join(path).canonicalize().with_context(|| format!("there is no folder {}", path.display()))
+        let path = file.as_ref().map(|file| file.path.clone());
+        let folder = path.as_deref().and_then(Path::parent).unwrap_or(Path::new("/")).to_owned();
+        let missing = |path: &Path| format!("there is no folder {}", path.display());
+        let mut find = |path: &PathBuf| {
+            let found = file.as_mut().map(|file| file.locate(path)).transpose()?;
+            found.filter(|found| found.exists()).with_context(|| missing(path))
         };
-        let hidden = judge.hidden.as_ref().map(find).transpose()?;
-        let mut secret_paths: Vec<_> = unreadable.iter().map(find).collect::<Result<_>>()?;
-        secret_paths.extend(file.into_iter().chain(hidden.clone()));
-        let given = fixture.folder.as_ref().map(find).transpose()?;
+        let hidden = judge.hidden.as_ref().map(&mut find).transpose()?;
+        let given = fixture.folder.as_ref().map(&mut find).transpose()?;
+        let kept_back = |path: &PathBuf| {
+            absolute(&folder, &path.to_string_lossy()).canonicalize().with_context(|| missing(path))
+        };
+        let mut secret_paths: Vec<_> = unreadable.iter().map(kept_back).collect::<Result<_>>()?;
+        secret_paths.extend(path.into_iter().chain(hidden.clone()));
+        let path_claims = file.map(ScenarioFile::claims).unwrap_or_default();
         let revision = |name: &str| Revision::find(given.as_ref().unwrap_or(&folder), name);
         let start = match (&fixture.git, &given) {
             (Some(name), _) => Start::Git(revision(name)?),
@@ -130,7 +135,18 @@ impl Scenario {
             .map(|pattern| RegexBuilder::new(pattern).multi_line(true).crlf(true).build());
         let pattern = pattern.transpose()?;
         let hidden = hidden.as_deref().map(Files::of_folder).transpose()?.unwrap_or_default();
-        Ok(Self { source, definition, folder, pattern, hidden, secret_paths, start, tests, text })
+        Ok(Self {
+            source,
+            definition,
+            folder,
+            pattern,
+            hidden,
+            secret_paths,
+            start,
+            tests,
+            text,
+            path_claims,
+        })
     }
 
     /// What its file asks for beyond a harmless setting, and the user has not accepted.
@@ -143,6 +159,7 @@ impl Scenario {
         if self.definition.fixture.network {
             claims.push(Claim::in_scenario(Assignment::of(&["fixture", "network"], true), file));
         }
+        claims.extend(self.path_claims.clone());
         claims.retain(|claim| !user.trusts(claim));
         claims
     }
@@ -201,17 +218,4 @@ impl Scenario {
 
 fn built_in(name: &str) -> Option<&'static str> {
     BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, text)| *text)
-}
-
-fn files_in(folder: &str) -> Result<Vec<String>> {
-    let entries = fs::read_dir(folder).with_context(|| format!("cannot read the folder {folder}"))?;
-    // macOS leaves a `._NAME` beside each file that it copies to another file system.
-    let visible = entries.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut files: Vec<_> = (visible.map(|entry| entry.path()))
-        .filter(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")))
-        .map(|path| path.to_string_lossy().into_owned())
-        .collect();
-    ensure!(!files.is_empty(), "the folder {folder} holds no scenario; those are files that end in .toml");
-    files.sort();
-    Ok(files)
 }
