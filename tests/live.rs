@@ -193,3 +193,12 @@ fn a_replaced_key_is_used_after_a_reload() {
     exchange(&project, &screen, "two");
     assert_eq!(project.server.last().headers["authorization"], "Bearer sk-the-new-key-0123456789");
 }
+
+#[test]
+fn a_resumed_session_is_told_once_that_its_job_is_gone() {
+    let project = Project::new();
+    project.told(&["--yolo"], [call("bash", json!({ "command": "sleep 60", "background": true }))]);
+    project.told(&["-c"], []);
+    project.told(&["-c"], []);
+    assert_eq!(project.server.last().history().matches("is no longer running").count(), 1);
+}

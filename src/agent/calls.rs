@@ -110,7 +110,7 @@ impl Agent {
                 self.emit(Event::Jobs(jobs));
             }
             Report::JobEnded { job, failed, text } => {
-                self.guide(Guidance::once(Origin::System, "job", format!("[{text}]")));
+                self.guide(Guidance::once(Origin::System, super::guidance::JOB_NEWS, format!("[{text}]")));
                 if failed {
                     self.log(Body::JobFailed { job })?;
                 }

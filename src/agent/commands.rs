@@ -2,7 +2,7 @@
 
 use super::model::Model;
 use super::{Activity, Agent, Command, Event, Flow};
-use crate::session::{Aside, AsideKind, Body, Cause, Change, Level, Outcome, Rewrite};
+use crate::session::{Aside, AsideKind, Body, Cause, Change, EntryId, Level, Outcome, Rewrite};
 use crate::settings::Claim;
 use crate::settings::{Assignment, Layer, Layers, SaveTo};
 use crate::supplied::{self, Supplied};
@@ -73,10 +73,7 @@ impl Agent {
             Command::Trust(claims) => self.trust(&claims).await,
             Command::Compact(focus) => self.compact_on_request(&focus).await,
             Command::Shell(command) => self.run_shell(command).await,
-            Command::Rewind { tip, files } => match self.rewrite(Cause::Rewind, Change::Rewind(tip)) {
-                Ok(()) if files => self.rewind_files(tip).await,
-                logged => logged,
-            },
+            Command::Rewind { tip, files } => self.rewind(tip, files).await,
             Command::Undo => self.undo().await,
             Command::OfferUndo => self.offer_undo().await,
             Command::UndoChosen { turn, files } => self.undo_chosen(turn, files).await,
@@ -241,7 +238,19 @@ impl Agent {
             self.say(Level::Warning, warning);
         }
         self.say(Level::Info, "read the instruction files, skills and settings again");
-        // Logged now, so that a resume keeps it.
+        self.log_changed_setup()
+    }
+
+    async fn rewind(&mut self, tip: Option<EntryId>, with_files: bool) -> Flow<()> {
+        self.rewrite(Cause::Rewind, Change::Rewind(tip))?;
+        // What a reload told the model may have stayed on the other branch.
+        self.touched.is_stale = true;
+        self.log_changed_setup()?;
+        if with_files { self.rewind_files(tip).await } else { Ok(()) }
+    }
+
+    /// At once, so that a resume keeps it.
+    fn log_changed_setup(&mut self) -> Flow<()> {
         if self.folds.context.setup().is_some() { self.log_setup() } else { Ok(()) }
     }
 

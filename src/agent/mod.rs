@@ -165,6 +165,8 @@ impl Agent {
         self.start_servers();
         while !self.closing {
             (self.cancel, self.fault) = (CancellationToken::new(), None);
+            let settled = self.settle_guidance().await;
+            self.report_failure(settled);
             if interactive && std::mem::take(&mut self.screen_is_stale) {
                 self.probe_sandbox_and_model().await;
             } else if let Some(command) = self.deferred.pop_front() {

@@ -139,6 +139,7 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
     agent.session_start = Some(source);
     // The session may have ended between a touch and the next request.
     agent.touched.files.extend(agent.folds.branch.seen_files.paths().cloned());
+    agent.tell_of_lost_jobs();
     agent.offer_agent_types();
     agent.emit(opened);
     agent.publish_state();

@@ -50,7 +50,9 @@ impl Context {
         if !self.knows_of_plan_mode() {
             return None;
         }
-        match &*self.last_block()?.content {
+        // News such as a job's end may have come since.
+        let last = self.history.items.iter().rfind(|item| !matches!(item.entry.body, Body::Guidance(_)))?;
+        match &*last.block.content {
             Content::Assistant(Part::Text { text, .. }) => Some(text.clone()),
             _ => None,
         }
