@@ -18,6 +18,10 @@ bench part="": dist-binary
 kills count="1000":
     TILLER_TEST_KILLS={{count}} cargo test --locked --test tiller a_kill_at_any_point
 
+# Play this many random whole sessions, and check the promises after each act.
+sessions count="2000" first="0":
+    TILLER_TEST_SESSIONS={{count}} TILLER_TEST_FIRST_SEED={{first}} cargo test --locked --test tiller whole::random -- --nocapture
+
 # Undo and redo this many random sessions, with file operations made to fail.
 undo-cases count="5000" first="0":
     TILLER_TEST_UNDO_CASES={{count}} TILLER_TEST_FIRST_SEED={{first}} cargo test --locked --lib undo::tests::model

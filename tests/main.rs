@@ -33,3 +33,4 @@ mod settings;
 mod steering;
 mod subagents;
 mod tools;
+mod whole;

@@ -15,7 +15,7 @@ pub use terminal::Terminal;
 pub use wire::Protocol;
 
 /// Generous, since it only costs time when a test fails.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The tiller under test. The benchmarks name a more optimised one.
 pub fn program() -> String {

@@ -1,0 +1,28 @@
+//! Sessions that once broke a promise.
+
+use super::acts::Act::*;
+use super::acts::Source::*;
+use super::acts::Step::*;
+use super::acts::Switch::*;
+use super::play;
+
+#[test]
+fn a_reload_and_trust_keep_the_system_prompt() {
+    play(&[Prompt(vec![]), Reload(vec![Agents]), Prompt(vec![]), Trust, PromptBoth(vec![])]);
+}
+
+#[test]
+fn the_end_of_a_job_and_a_subfolders_new_instructions_outlast_a_resume() {
+    play(&[Prompt(vec![ReadBelow, StartJob]), FinishJob, Reload(vec![Below]), PromptBoth(vec![])]);
+}
+
+#[test]
+fn a_rewind_keeps_what_a_later_reload_brought() {
+    let long = || Prompt(vec![ReadBelow, ReadLarge, ReadLarge]);
+    play(&[long(), long(), Flip(Rubric), Reload(vec![Agents, Below]), Rewind(1), PromptBoth(vec![])]);
+}
+
+#[test]
+fn a_rewind_after_a_kill_leaves_a_subfolders_instructions_behind() {
+    play(&[Prompt(vec![ReadBelow, KillRequest]), Rewind(1), PromptBoth(vec![])]);
+}
