@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::loader::{Found, Loader};
 use super::search::Kind;
 use super::skills::Skill;
+use crate::session::UserMessage;
 use crate::text::{front_matter, one_line};
 
 /// The fields that ask for something which tiller does not do.
@@ -60,7 +61,7 @@ fn parse(loader: &mut Loader, file: &Found, skill: Option<&Skill>) -> Result<Cus
     let template = match skill {
         Some(skill) => {
             let text = body.trim().replace("${CLAUDE_SKILL_DIR}", &skill.folder().to_string_lossy());
-            format!("Follow this skill, from {}:\n\n{text}", skill.label)
+            format!("{}{}:\n\n{text}", UserMessage::SKILL_LEAD, skill.label)
         }
         None => body.trim().to_owned(),
     };

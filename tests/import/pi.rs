@@ -63,21 +63,19 @@ fn a_sub_agent_is_billed_once_in_whichever_form_it_is_recorded() {
     let own = [reply(7, usage(100, 4.0)), reply(8, usage(200, 6.0))];
     let sum = json!({ "input": 300, "output": 40, "cost": 10.0 });
     let whole = json!({ "input": 300, "output": 40, "cost": { "total": 10.0 } });
-    for form in 0..5 {
+    for form in 0..6 {
         let project = Project::new();
+        let file = || project.write("logs/child.jsonl", log(own.clone().map(message)));
+        let (details, usage_of_call) = match form {
+            0 => (json!({ "results": [{ "agent": "scout", "model": "p/m", "usage": sum }] }), None),
+            1 => (json!({ "results": [{ "usage": sum, "messages": own }] }), None),
+            2 => (json!({ "results": [{ "usage": sum, "messages": own }] }), Some(&whole)),
+            3 => (json!({ "results": [{ "sessionFile": file() }] }), None),
+            4 => (json!({ "model": "m", "usage": sum }), None),
+            _ => (Value::Null, Some(&whole)),
+        };
         let mut answer = result(1, "Seen.");
-        let mut run = json!({ "agent": "scout", "model": "p/m", "usage": sum });
-        match form {
-            1 | 2 => run["messages"] = json!(own),
-            3 => run["sessionFile"] = json!(project.write("logs/child.jsonl", log(own.clone().map(message)))),
-            _ => {}
-        }
-        if form != 4 {
-            answer["details"] = json!({ "results": [run] });
-        }
-        if form % 2 == 0 && form > 0 {
-            answer["usage"] = whole.clone();
-        }
+        (answer["details"], answer["usage"]) = (details, json!(usage_of_call));
         project.write("logs/pi.jsonl", log([reply(1, usage(900, 1.0)), answer].map(message)));
         let report = inspect_and_sum(&project, "logs/pi.jsonl");
         assert_eq!(
@@ -88,6 +86,15 @@ fn a_sub_agent_is_billed_once_in_whichever_form_it_is_recorded() {
         assert_eq!(report["subagents"][0]["call_id"], "c1");
         assert_usd(&project.run(&["usage", "--json", "logs"]).json()["cost_usd"], 11.0);
     }
+}
+
+#[test]
+fn a_sub_agent_whose_log_is_gone_is_named() {
+    let mut answer = result(1, "Seen.");
+    answer["details"] = json!({ "results": [{ "sessionFile": "gone.jsonl" }] });
+    let project = Project::new();
+    project.write("pi.jsonl", log([reply(1, usage(900, 1.0)), answer].map(message)));
+    assert_has(&project.run(&["usage", "pi.jsonl"]).out, "1 sub-agent were not recorded");
 }
 
 #[test]

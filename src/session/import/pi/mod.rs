@@ -91,7 +91,7 @@ pub(super) fn read(text: &str, conversation: &mut Conversation) {
 
 fn read_rows(text: &str, conversation: &mut Conversation) -> Vec<Side> {
     let mut reader = Reader::default();
-    let keywords = Keywords::new(&["\"usage\""]);
+    let keywords = Keywords::new(&usage::KEYWORDS);
     for (number, line) in rows(text).enumerate() {
         if conversation.can_pass_over(line, &keywords) {
             continue;
@@ -168,7 +168,7 @@ impl Reader {
             "bashExecution" if message.exclude_from_context => {}
             "bashExecution" => conversation.add_note(format!("$ {}\n{}", message.command, message.output)),
             "toolResult" => {
-                self.sides.extend(Side::of_result(conversation.now, &message));
+                self.sides.extend(Side::of_result(conversation, &message));
                 self.results.extend(row.map(|row| (row, message.tool_call_id.clone())));
                 conversation.add_result(&message.tool_call_id, &message.content, message.is_error)?
             }

@@ -12,6 +12,9 @@ use crate::message::{ModelRef, Usage, plain_name};
 use crate::session::import::conversation::{Conversation, Depth, Metered, SubagentRequest, model};
 use crate::session::import::rows::with_text;
 
+/// Every row that bears on the bills has one of these.
+pub(super) const KEYWORDS: [&str; 2] = ["\"usage\"", "\"sessionFile\""];
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct TokenCounts {
@@ -59,7 +62,7 @@ impl TokenCounts {
     }
 }
 
-/// What the extensions for sub-agents put beside a result.
+/// What the extensions for sub-agents put beside a result. Some put a lone run there.
 #[derive(Deserialize)]
 struct Details {
     results: Vec<Run>,
@@ -96,15 +99,26 @@ impl Side {
         Self { time, name: plain_name(name).into_owned(), call_id: None, work: Work::One(model, metered) }
     }
 
-    pub fn of_result(time: Timestamp, result: &Message) -> Option<Self> {
-        let details = result.details.as_deref().map(RawValue::get).filter(|text| text.contains("\"usage\""));
-        let runs = details.and_then(|text| serde_json::from_str::<Details>(text).ok());
+    pub fn of_result(conversation: &mut Conversation, result: &Message) -> Option<Self> {
+        let time = conversation.now;
+        let details = result.details.as_deref().map(RawValue::get);
+        let details = details.filter(|text| KEYWORDS.iter().any(|keyword| text.contains(keyword)));
+        let is_agent = result.tool_name.contains("agent");
+        let runs = details.and_then(|text| {
+            let lone = || serde_json::from_str(text).ok().filter(|_| is_agent).map(|run| vec![run]);
+            serde_json::from_str(text).ok().map(|details: Details| details.results).or_else(lone)
+        });
+        let is_unread = is_agent
+            && details.is_some()
+            && result.usage.is_none()
+            && runs.iter().flatten().all(|run: &Run| run.usage.is_none() && run.requests().is_empty());
+        conversation.caveats.unrecorded_subagents += usize::from(is_unread);
         let sum = result.usage.as_ref().map(|counts| counts.metered(Some(result.tool_call_id.clone())));
         (runs.is_some() || sum.is_some()).then(|| Self {
             time,
             name: plain_name(&result.tool_name).into_owned(),
             call_id: Some(result.tool_call_id.clone()),
-            work: Work::Runs { runs: runs.map(|details| details.results).unwrap_or_default(), sum },
+            work: Work::Runs { runs: runs.unwrap_or_default(), sum },
         })
     }
 
