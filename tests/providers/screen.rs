@@ -45,3 +45,24 @@ fn the_cap_can_be_raised_to_go_on() {
     screen.press("enter");
     screen.expect("Went on.");
 }
+
+#[test]
+fn a_cap_without_a_price_asks_and_the_answer_holds_for_the_session() {
+    let project = Project::new();
+    project.configure("max_cost_usd = 1");
+    project.server.otherwise(|_| say("Went on."));
+    let screen = project.screen(&["go"]);
+    screen.expect("No price for the cap");
+    screen.press("enter");
+    screen.expect_gone("No price for the cap");
+    screen.enter("/continue");
+    screen.expect("No price for the cap");
+    assert!(project.server.requests().is_empty());
+    screen.press("down");
+    screen.press("enter");
+    screen.expect("Went on.");
+    drop(screen);
+    crate::support::wait_for("the session to be free", || {
+        project.try_turn(&["-c", "more"], []).code == Some(0)
+    });
+}

@@ -12,7 +12,7 @@ mod welcome;
 use super::demo::Tour;
 use super::editor::Editor;
 use super::pane::{Ctx, Effect, LoopCommand};
-use super::pickers::{CapOffer, offer_undo, show_changes, show_claims};
+use super::pickers::{CapOffer, ask_about_price, offer_undo, show_changes, show_claims};
 use super::status::Stopwatch;
 use crate::agent::Event;
 use crate::session::{Body, Level, Outcome};
@@ -138,6 +138,13 @@ impl App {
                     "/continue raises the spending cap and goes on".to_owned(),
                 ));
             }
+        }
+        if let Outcome::NoPrice(model) = outcome {
+            effects.push(if self.editor.is_empty() {
+                ask_about_price(model)
+            } else {
+                Effect::Message(Level::Warning, "/continue asks whether to go on without a price".to_owned())
+            });
         }
         effects.push(LoopCommand::NotifyIfAway(outcome.to_string()).into());
         effects

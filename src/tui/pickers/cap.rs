@@ -1,4 +1,4 @@
-//! The offer to raise the spending cap and go on.
+//! What the screen asks when the spending cap has ended a turn.
 
 use crossterm::event::KeyEvent;
 use ratatui::buffer::Buffer;
@@ -6,12 +6,26 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
 
 use crate::agent::Command;
+use crate::message::ModelRef;
 use crate::text::dollars;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::pane::{Ctx, Effect, Pane};
+use crate::tui::picker::Question;
 use crate::tui::widgets::{Input, centered, frame, put};
 
 const LABEL: &str = "New cap: $";
+
+/// The first answer spends nothing, so that a stray Enter does no harm.
+pub fn ask_about_price(model: &ModelRef) -> Effect {
+    let text = format!(
+        "The price of {model} is unknown, so your spending cap cannot hold. Give it a `price` in the settings, or go on without one."
+    );
+    let go_on = vec![Effect::set("cap_needs_price", false), Effect::Agent(Command::Continue)];
+    Question::new("No price for the cap", &text)
+        .answer("Stop here", "nothing is sent to it", Vec::new())
+        .answer("Go on", "this session leaves such models uncounted", go_on)
+        .open()
+}
 
 pub struct CapOffer {
     cap: f64,

@@ -11,7 +11,7 @@ mod themes;
 mod trust;
 mod undo;
 
-pub use cap::CapOffer;
+pub use cap::{CapOffer, ask_about_price};
 pub use changes::show_changes;
 pub use jobs::pick_job;
 pub use models::{model_facts, pick_model, switch_model};
