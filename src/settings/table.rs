@@ -157,11 +157,11 @@ settings! {
         edit_format: EditFormat = EditFormat::Auto, &["\"auto\"", "\"replace\"", "\"patch\""], Free;
         /// With no model and no key set, try the usual loopback ports of local servers.
         find_local_servers: bool = true, FLAG, Tightening(|new, old| new.find_local_servers <= old.find_local_servers);
-        /// Providers by name, with `api`, `base_url`, `api_key_env`, `api_key_command`, `headers`, `body`, `omit` and
+        /// Providers by name, with `api`, `base_url`, `api_key_env`, `api_key_command`, `headers`, `capabilities`, `body`, `omit` and
         /// `silence_timeout_s`.
         providers: BTreeMap<String, ProviderSettings> = BTreeMap::new(), TYPED;
         /// What the catalog lacks or has wrong, by `PROVIDER/MODEL`: `context_window`, `max_output_tokens`,
-        /// `images`, `cache_lifetime_s`, `price`, `like`, `body` and `omit`.
+        /// `images`, `cache_lifetime_s`, `price`, `like`, `capabilities`, `body` and `omit`.
         models: BTreeMap<ModelRef, ModelSettings> = BTreeMap::new(), TYPED;
     }
 
