@@ -374,4 +374,6 @@ pub struct Prompt {
     pub system: String,
     pub tools: Vec<ToolSpec>,
     pub history: Vec<Arc<Content>>,
+    /// The provider's id for the response before, with which it may compare this request.
+    pub previous_response: Option<String>,
 }

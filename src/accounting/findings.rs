@@ -103,6 +103,7 @@ impl CacheBreak {
     /// The cause as the split names it.
     pub fn title(&self) -> String {
         let title = match Cause::of(&self.cause) {
+            _ if self.is_providers_word => &format!("Provider: {}", self.printable_cause().replace('_', " ")),
             cause if cause.is(Self::EXPIRED) => "Expired in a pause",
             cause if cause.is(Self::UNKNOWN) => "Cause unknown",
             cause if cause.is(MASKING.key) => "After masking",
@@ -119,6 +120,9 @@ impl CacheBreak {
 
     pub fn advice(&self) -> &'static str {
         match Cause::of(&self.cause) {
+            _ if self.is_providers_word => {
+                "The provider saw a change that the log does not show. Check `body`, and any gateway on the way."
+            }
             cause if cause.is(Self::EXPIRED) => {
                 "The cache went cold in a pause. Compact before a long one, or try keep_cache_warm or long_cache."
             }

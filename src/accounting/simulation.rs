@@ -143,7 +143,16 @@ impl Simulation {
         let parts =
             vec![Part::Call(ToolCall { id: call_id.clone(), name: "read".into(), arguments, echo: None })];
         let (stop, bill) = (Stop::Finished, Some(bill));
-        self.push(Body::Reply(Reply { request, purpose, model, parts, stop, bill, duration_ms: 1000 }));
+        self.push(Body::Reply(Reply {
+            request,
+            purpose,
+            model,
+            parts,
+            stop,
+            bill,
+            duration_ms: 1000,
+            diagnosis: Default::default(),
+        }));
         self.pause(1);
         self.push(Body::ToolResult(ToolResult {
             call_id,

@@ -94,6 +94,15 @@ impl Agent {
         self.last_sent = did_hit.then_some((prompt, tags));
         let stop = attempt.end.unwrap_or_else(|failure| Stop::Failed(failure.message));
         let duration_ms = started.elapsed().as_millis() as u64;
-        self.log(Body::Reply(Reply { request, purpose, model, parts: Vec::new(), stop, bill, duration_ms }))
+        self.log(Body::Reply(Reply {
+            request,
+            purpose,
+            model,
+            parts: Vec::new(),
+            stop,
+            bill,
+            duration_ms,
+            diagnosis: attempt.diagnosis,
+        }))
     }
 }

@@ -160,6 +160,7 @@ impl Agent {
             stop,
             bill,
             duration_ms: started.elapsed().as_millis() as u64,
+            diagnosis: attempt.diagnosis,
         };
         let truncated = bill
             .filter(|bill| !bill.estimated && self.folds.ledger.looks_truncated(bill.usage.prompt_tokens()));

@@ -183,7 +183,20 @@ impl Context {
         }
         let system = setup.system.iter().map(|section| &*section.text).collect::<Vec<_>>().join("\n\n");
         let tools = setup.tools.clone();
-        Some((Prompt { model: setup.model.clone(), effort: setup.effort, system, tools, history }, tags))
+        let (model, previous_response) = (setup.model.clone(), self.previous_response());
+        Some((Prompt { model, effort: setup.effort, system, tools, history, previous_response }, tags))
+    }
+
+    /// Of the last request that was billed, if it went to the present model.
+    fn previous_response(&self) -> Option<String> {
+        let last = self.entries.iter().rev().find_map(|entry| match &entry.body {
+            Body::Reply(reply) if reply.bill.is_some() => Some(reply),
+            _ => None,
+        })?;
+        last.diagnosis
+            .response_id
+            .clone()
+            .filter(|_| self.setup.as_ref().is_some_and(|setup| setup.model == last.model))
     }
 
     /// The calls of the last reply that have no result yet.

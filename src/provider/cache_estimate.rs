@@ -20,6 +20,8 @@ pub(super) struct CacheEstimate(Option<(Prefix, u64)>);
 impl CacheEstimate {
     /// Also returns the tokens of `body` that are probably cached.
     pub fn measure(&self, body: &str, lifetime: Duration) -> (Prefix, u64) {
+        // What stands before this names the previous response, and is no part of the prompt.
+        let body = &body[body.find("\"stream\":").unwrap_or(0)..];
         let bytes = body.strip_suffix("]}").unwrap_or(body).as_bytes();
         let warm =
             self.0.filter(|(prefix, _)| prefix.length <= bytes.len() && prefix.sent.elapsed() < lifetime);

@@ -217,6 +217,7 @@ impl Client {
         };
         self.0.cache_estimate.lock().learn(prefix, &attempt.reported);
         attempt.likely_cached = likely_cached;
+        attempt.diagnosis.response_id.take_if(|_| !self.terms().can(Capability::CacheDiagnostics));
         attempt.end = attempt.end.map_err(|failure| self.0.endpoint.for_user(self.curable(failure)));
         attempt
     }

@@ -53,12 +53,16 @@ impl Objection {
         ];
         const NAMES: [(Capability, &[&str]); 4] = [
             (Capability::PromptCacheKey, &["prompt_cache_key"]),
-            (Capability::CacheDiagnostics, &["diagnostics", "prompt_cache_options"]),
+            (
+                Capability::CacheDiagnostics,
+                &["diagnostics", "prompt_cache_options", "comparison_response_id"],
+            ),
             (Capability::SystemMessages, &["role 'system'", "role \"system\""]),
             (Capability::CacheMarks, &["cache_control"]),
         ];
         let (capability, _) = NAMES.iter().find(|(_, names)| mentions(words, names))?;
-        mentions(words, &REFUSALS).then_some(Self::To(*capability))
+        // To go without marks is dear, so an error that only quotes them must not do it.
+        (*capability != Capability::CacheMarks || mentions(words, &REFUSALS)).then_some(Self::To(*capability))
     }
 
     /// Likewise.

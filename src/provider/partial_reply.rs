@@ -4,7 +4,10 @@ use serde_json::Value;
 
 use super::usage::ReportedUsage;
 use crate::message::{Echo, Part, ToolCall};
-use crate::session::Stop;
+use crate::session::{CacheDiagnosis, Stop};
+
+/// Of a response. A longer one is a gateway's own.
+const LONGEST_ID: usize = 128;
 
 /// A piece of a reply that is still streaming.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +26,7 @@ pub(super) struct PartialReply {
     /// Not yet passed on to the screen.
     pub deltas: Vec<Delta>,
     pub reported: ReportedUsage,
+    pub diagnosis: CacheDiagnosis,
     /// Why the provider declined to answer.
     pub refusal: Option<String>,
     /// The size of all text so far.
@@ -92,6 +96,16 @@ impl PartialReply {
         }
     }
 
+    /// A `reason` that only says that the provider could not compare is none.
+    pub fn note_diagnosis(&mut self, id: &Value, reason: &Value) {
+        let plain = |value: &Value| {
+            value.as_str().filter(|word| word.len() <= LONGEST_ID && is_plain(word)).map(str::to_owned)
+        };
+        let is_reason = |word: &String| word != "unavailable" && !word.ends_with("_not_found");
+        self.diagnosis =
+            CacheDiagnosis { response_id: plain(id), miss_reason: plain(reason).filter(is_reason) };
+    }
+
     pub fn sign(&mut self, at: usize) {
         if let Some(Part::Reasoning { signed, .. }) = self.parts.get_mut(at) {
             *signed = true;
@@ -121,6 +135,10 @@ impl PartialReply {
         });
         parts
     }
+}
+
+fn is_plain(word: &str) -> bool {
+    !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
 fn text_mut(part: &mut Part) -> &mut String {

@@ -11,7 +11,7 @@ use super::think_tags::{ThinkFilter, split_reasoning};
 use super::usage::ReportedUsage;
 use super::{chat, messages, responses};
 use crate::message::Part;
-use crate::session::Stop;
+use crate::session::{CacheDiagnosis, Stop};
 use crate::settings::Api;
 use crate::text::{estimate_tokens, one_line};
 
@@ -27,6 +27,7 @@ pub struct Attempt {
     pub end: Result<Stop, Failure>,
     /// Why the provider declined to answer, if it said.
     pub refusal: Option<String>,
+    pub diagnosis: CacheDiagnosis,
     pub(super) reported: ReportedUsage,
     /// An estimate of all that arrived, kept or not.
     pub(super) output_tokens: u64,
@@ -37,7 +38,15 @@ pub struct Attempt {
 impl Attempt {
     pub(super) fn unanswered(likely_cached: u64) -> Self {
         let (parts, refusal, reported, output_tokens) = Default::default();
-        Self { parts, end: Ok(Stop::Interrupted), refusal, reported, output_tokens, likely_cached }
+        Self {
+            parts,
+            end: Ok(Stop::Interrupted),
+            refusal,
+            diagnosis: CacheDiagnosis::default(),
+            reported,
+            output_tokens,
+            likely_cached,
+        }
     }
 }
 
@@ -133,7 +142,7 @@ impl Assembler {
     pub(super) fn into_attempt(mut self, end: Result<Stop, Failure>) -> Attempt {
         let output_tokens = self.reply.parts.iter().map(|part| estimate_tokens(part.text())).sum();
         let reported = self.reply.reported.clone();
-        let refusal = self.reply.refusal.take();
+        let (refusal, diagnosis) = (self.reply.refusal.take(), mem::take(&mut self.reply.diagnosis));
         if let Ok(stop) = &end {
             split_reasoning(&mut self.reply.parts, stop);
         }
@@ -141,7 +150,7 @@ impl Assembler {
             Ok(stop) => self.reply.into_parts(stop),
             Err(_) => Vec::new(),
         };
-        Attempt { parts, end, refusal, reported, output_tokens, likely_cached: 0 }
+        Attempt { parts, end, refusal, diagnosis, reported, output_tokens, likely_cached: 0 }
     }
 
     fn unfinished_failure(&mut self) -> Failure {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::diagnosis::CacheDiagnosis;
 use super::guidance::Guidance;
 use super::{Delta, Rewrite, Tag};
 use crate::message::{Image, ModelRef, Part, Rates, ServiceTier, ToolCall, Usage};
@@ -247,6 +248,8 @@ pub struct Reply {
     /// Absent when the provider refused the request outright, which costs nothing.
     pub bill: Option<Bill>,
     pub duration_ms: u64,
+    #[serde(default, skip_serializing_if = "CacheDiagnosis::is_empty")]
+    pub diagnosis: CacheDiagnosis,
 }
 
 impl Reply {

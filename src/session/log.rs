@@ -153,6 +153,7 @@ impl Log {
             ),
             bill: Some(request.estimate?),
             duration_ms: 0,
+            diagnosis: Default::default(),
         })
     }
 

@@ -1,6 +1,7 @@
 //! The session log, which is the only truth about a session.
 
 mod delta;
+mod diagnosis;
 mod entry;
 mod guidance;
 pub mod import;
@@ -16,6 +17,7 @@ mod workaround;
 mod writer;
 
 pub use delta::{Delta, Run};
+pub use diagnosis::CacheDiagnosis;
 pub use entry::*;
 pub use guidance::{Amendment, Guidance};
 pub use lines::{Lines, create_private_folder};

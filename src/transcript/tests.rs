@@ -16,6 +16,7 @@ fn reply(parts: Vec<Part>, stop: Stop) -> Body {
         stop,
         bill: None,
         duration_ms: 0,
+        diagnosis: Default::default(),
     })
 }
 

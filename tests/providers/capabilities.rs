@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{assistant, chat_stream, playing};
+use super::{assistant, chat_stream, playing, sse};
 use crate::support::{Project, Reply, assert_has, assert_lacks, bash, say};
 
 fn roles(project: &Project) -> Vec<String> {
@@ -126,4 +126,45 @@ fn a_small_window_in_lm_studio_is_warned_of() {
         "a window of only 4,096 tokens, and its server silently drops what does not fit; load the model";
     assert_has(&project.turn(&["-m", "lmstudio/m", "go"], [say("Done.")]).err, warning);
     assert_has(&project.run(&["doctor", "-m", "lmstudio/m"]).out, warning);
+}
+
+#[test]
+fn the_providers_reason_names_a_miss_also_after_a_resume() {
+    let messages = |id: &str, reason: &str| {
+        let usage = json!({"input_tokens": 5000, "cache_read_input_tokens": 0});
+        let message =
+            json!({"id": id, "usage": usage, "diagnostics": {"cache_miss_reason": {"type": reason}}});
+        sse([
+            json!({"type": "message_start", "message": message}),
+            json!({"type": "content_block_delta", "delta": {"type": "text_delta", "text": "Done."}}),
+            json!({"type": "message_delta", "usage": {"output_tokens": 1}}),
+            json!({"type": "message_stop"}),
+        ])
+    };
+    let responses = |id: &str, reason: &str| {
+        let response = json!({
+            "id": id,
+            "output": [{"type": "message", "content": [{"text": "Done."}]}],
+            "usage": {"input_tokens": 5000, "input_tokens_details": {"cached_tokens": 0}, "output_tokens": 1},
+            "prompt_cache_diagnostics": {"reason": reason},
+        });
+        sse([json!({"type": "response.completed", "response": response})])
+    };
+    for (model, stream, field) in [
+        ("anthropic/m", &messages as &dyn Fn(&str, &str) -> String, "/diagnostics/previous_message_id"),
+        ("openai-responses/m", &responses, "/prompt_cache_options/comparison_response_id"),
+    ] {
+        let project = Project::new();
+        project.configure(&format!("models.'{model}'.capabilities = ['cache-diagnostics']"));
+        project.turn(&["-m", model, "go"], [Reply::raw(200, &stream("one", ""))]);
+        for (id, reason) in [("two", "tools_changed"), ("three", "unavailable")] {
+            project.turn(&["-c", "-m", model, "go"], [Reply::raw(200, &stream(id, reason))]);
+        }
+        let named: Vec<_> =
+            project.server.requests().iter().map(|request| json!(request.body.pointer(field))).collect();
+        assert_eq!(named, [Value::Null, json!("one"), json!("two")]);
+        let report = project.run(&["inspect", "--json"]).json();
+        let causes = [1, 2].map(|at| report["requests"][at]["cache_break"]["cause"].clone());
+        assert_eq!(causes, ["tools_changed", "unknown"]);
+    }
 }

@@ -95,7 +95,7 @@ fn images_of_a_failed_call_follow_the_results() {
 }
 
 #[test]
-fn only_anthropics_own_host_gets_eager_streaming() {
+fn only_anthropics_own_host_gets_eager_streaming_and_diagnostics() {
     let places = Places::at("/no/config".into(), "/no/data".into(), "/no/project".into());
     let model = "anthropic/m".parse().unwrap();
     let context = context([switch_to(&model), Body::User(UserMessage::new("go"))]);
@@ -106,7 +106,8 @@ fn only_anthropics_own_host_gets_eager_streaming() {
     for (address, is_eager) in [("", true), ("base_url = 'https://gateway.invalid/v1'", false)] {
         let settings = toml::from_str(&format!("[providers.anthropic]\nheaders.x-api-key = 'k'\n{address}"));
         let client = Client::new(&model, &settings.unwrap(), &places, "s").unwrap();
-        assert_eq!(client.encode(&prompt, context.workarounds()).contains("eager_input_streaming"), is_eager);
+        let body = client.encode(&prompt, context.workarounds());
+        assert_eq!(["eager_input_streaming", "diagnostics"].map(|field| body.contains(field)), [is_eager; 2]);
     }
 }
 

@@ -70,6 +70,7 @@ pub fn reply_entry(model: &ModelRef, parts: Vec<Part>, stop: Stop) -> Reply {
         stop,
         bill: None,
         duration_ms: 0,
+        diagnosis: Default::default(),
     }
 }
 

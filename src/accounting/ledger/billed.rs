@@ -67,6 +67,8 @@ impl Billed {
 pub struct CacheBreak {
     /// A rewrite's cause, or one of the constants here.
     pub cause: String,
+    /// The log shows no cause, and `cause` is the provider's word.
+    pub is_providers_word: bool,
     /// `None` if the request only grew.
     pub first_changed: Option<BlockId>,
     /// Sent before, yet not read from the cache.
@@ -82,4 +84,18 @@ impl CacheBreak {
     /// The provider caches when it can, and promises no hit.
     pub const BEST_EFFORT: &str = "best effort";
     pub const UNKNOWN: &str = "unknown";
+
+    /// No rewrite of tiller's caused it.
+    pub fn is_unprovoked(&self) -> bool {
+        self.is_providers_word
+            || [Self::EXPIRED, Self::BEST_EFFORT, Self::UNKNOWN].contains(&self.cause.as_str())
+    }
+
+    /// The provider's reason beats a guess.
+    pub(super) fn explained_by(self, reason: Option<&String>) -> Self {
+        match reason.filter(|_| self.is_unprovoked()) {
+            Some(reason) => Self { cause: reason.clone(), is_providers_word: true, ..self },
+            None => self,
+        }
+    }
 }

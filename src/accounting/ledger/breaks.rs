@@ -78,6 +78,7 @@ impl BreakDetector {
         };
         Some(CacheBreak {
             cause,
+            is_providers_word: false,
             first_changed,
             lost_tokens,
             cost_usd: bill.token_prices().map(|(read, fresh)| (fresh - read).max(0.0) * lost_tokens as f64),

@@ -172,7 +172,10 @@ impl Ledger {
         };
         // If the first removed block is still there, the change is the block inserted before it.
         let first_changed = removed.map(|old| if added.contains(&old) { added[0] } else { old });
-        request.cache_break = self.breaks.check(self.requests.last(), &request, new_tokens, first_changed);
+        request.cache_break = self
+            .breaks
+            .check(self.requests.last(), &request, new_tokens, first_changed)
+            .map(|miss| miss.explained_by(reply.diagnosis.miss_reason.as_ref()));
         let lost_tokens = request.miss().map_or(0, |miss| miss.lost_tokens);
         request.tariff = Tariff::new(bill, lost_tokens, self.stack.size(), unrecorded);
         self.stack.charge(&request.tariff);

@@ -65,10 +65,9 @@ impl Actual<'_> {
     fn missed(&self, was: Size) -> bool {
         let Billed { bill, cache_break, .. } = self.request;
         let read = bill.usage.cache_read_input_tokens;
-        let unexplained = [CacheBreak::EXPIRED, CacheBreak::BEST_EFFORT, CacheBreak::UNKNOWN];
         !bill.cache_reported
             || (!self.was_warm && read < was.shared)
-            || cache_break.as_ref().is_some_and(|one| unexplained.contains(&one.cause.as_str()))
+            || cache_break.as_ref().is_some_and(CacheBreak::is_unprovoked)
             || (read == 0 && was.shared > 0 && (was.shared >= SMALLEST_MISS || cache_break.is_none()))
     }
 }

@@ -218,8 +218,16 @@ impl<'a> History<'a> {
     /// Bills a request that the log does not have. Its reply is no part of the history.
     pub fn answer_added(&mut self, beside: &Entry, purpose: Purpose, model: &ModelRef, bill: Bill) {
         let (request, model, parts) = (beside.id, model.clone(), Vec::new());
-        let reply =
-            Reply { request, purpose, model, parts, stop: Stop::Finished, bill: Some(bill), duration_ms: 0 };
+        let reply = Reply {
+            request,
+            purpose,
+            model,
+            parts,
+            stop: Stop::Finished,
+            bill: Some(bill),
+            duration_ms: 0,
+            diagnosis: Default::default(),
+        };
         self.ledger.apply(&added_entry(beside, Body::Reply(reply)));
     }
 

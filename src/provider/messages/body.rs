@@ -18,6 +18,8 @@ const SMALLEST_BUDGET: u64 = 1024;
 
 #[derive(Serialize)]
 pub struct Body<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diagnostics: Option<Value>,
     model: &'a str,
     stream: bool,
     max_tokens: u64,
@@ -130,6 +132,9 @@ impl<'a> Body<'a> {
         let max_tokens = request.output_cap().unwrap_or_else(|| request.usual_output_cap());
         let is_eager = request.can(Capability::EagerInputStreaming);
         Self {
+            // Without an id, it asks only that this request be kept for the next to name.
+            diagnostics: (request.can(Capability::CacheDiagnostics))
+                .then(|| json!({"previous_message_id": prompt.previous_response})),
             model: &prompt.model.name,
             stream: true,
             max_tokens,

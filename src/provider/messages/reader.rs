@@ -34,7 +34,11 @@ impl StreamReader for Reader {
     ) -> Result<Option<Stop>, Failure> {
         let index = event["index"].as_u64();
         match kind {
-            "message_start" => reply.reported.read_disjoint(&event["message"]["usage"]),
+            "message_start" => {
+                let message = &event["message"];
+                reply.reported.read_disjoint(&message["usage"]);
+                reply.note_diagnosis(&message["id"], &message["diagnostics"]["cache_miss_reason"]["type"]);
+            }
             "content_block_start" => {
                 self.close(index, reply);
                 self.blocks.extend(Block::open(&event["content_block"], reply).map(|block| (index, block)));

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::message::{Echo, Effort, Part, ToolSpec, plain_name};
 use crate::provider::groups::{EncodedImage, Group, TextAndImages, call_arguments, plain_id};
@@ -16,6 +16,8 @@ const SMALLEST_CAP: u64 = 16;
 
 #[derive(Serialize)]
 pub struct Body<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompt_cache_options: Option<Value>,
     model: &'a str,
     stream: bool,
     store: bool,
@@ -134,7 +136,10 @@ impl<'a> Body<'a> {
         if reasons && request.effort() != Effort::Off && !request.workarounds.no_reasoning_summary {
             reasoning.insert("summary".into(), "auto".into());
         }
+        let compared =
+            prompt.previous_response.as_ref().filter(|_| request.can(Capability::CacheDiagnostics));
         Self {
+            prompt_cache_options: compared.map(|id| json!({"comparison_response_id": id})),
             model: &prompt.model.name,
             stream: true,
             store: false,

@@ -134,6 +134,7 @@ impl Reader {
         if end == "failed" || response["status"] == "failed" {
             return Err(Failure::in_stream(&response["error"]));
         }
+        reply.note_diagnosis(&response["id"], &response["prompt_cache_diagnostics"]["reason"]);
         let output = response["output"].items();
         if self.items.is_empty() {
             for item in output {

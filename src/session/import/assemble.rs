@@ -9,8 +9,8 @@ use super::prices::Prices;
 use super::warnings;
 use crate::message::{ModelRef, Part, plain_name};
 use crate::session::{
-    Body, Cause, Change, Delta, EntryId, Log, Notice, Outcome, Purpose, Reply, Request, Rewrite, Stop,
-    SubagentNews, ToolResult,
+    Body, CacheDiagnosis, Cause, Change, Delta, EntryId, Log, Notice, Outcome, Purpose, Reply, Request,
+    Rewrite, Stop, SubagentNews, ToolResult,
 };
 
 const NO_RESULT: &str = "The imported log holds no result for this call.";
@@ -141,7 +141,9 @@ impl LogBuilder<'_> {
             Request { purpose, model: model.clone(), base: None, blocks: Delta(Vec::new()), estimate: None };
         let request = self.log.push(started, Body::Request(request)).id;
         let duration_ms = millis(started, ended);
-        self.log.push(ended, Body::Reply(Reply { request, purpose, model, parts, stop, bill, duration_ms }));
+        let diagnosis = CacheDiagnosis::default();
+        let reply = Reply { request, purpose, model, parts, stop, bill, duration_ms, diagnosis };
+        self.log.push(ended, Body::Reply(reply));
         if results.is_empty() && purpose != Purpose::Ping {
             self.log.push(ended, Body::TurnEnded { outcome });
         }

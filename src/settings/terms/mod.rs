@@ -83,8 +83,13 @@ impl Settings {
         let pays_for_writes = listed_prices.last().is_some_and(|latest| latest.price.cache_write.is_some());
         let promised =
             seller.and_then(|seller| seller.facts.paid_cache_lifetime_s).filter(|_| pays_for_writes);
+        let api = provider.as_ref().map(|provider| provider.api);
+        // On Responses, diagnostics came with the models that charge for cache writes.
+        if api == Some(Api::OpenaiResponses) && row.is_some() && !pays_for_writes {
+            capabilities.retain(|capability| *capability != Capability::CacheDiagnostics);
+        }
         Terms {
-            api: provider.as_ref().map(|provider| provider.api),
+            api,
             window: own.context_window.map(u64::from).or(row.as_ref().map(|row| row.window)),
             output: row.as_ref().map(|row| row.output),
             images: own.images.or(row.as_ref().map(|row| row.images)),
