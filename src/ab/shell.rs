@@ -10,6 +10,7 @@ use crate::message::ToolCall;
 use crate::settings::{Permissions, Places, Rule, RuleScope, Settings};
 use crate::tools::SessionFiles;
 use crate::tools::{Answer, Batch, Report, Reporter, SeenFiles, Shared, Toolbox, builtin_tools};
+use crate::workspace::SETTINGS_FOLDERS;
 
 pub(super) struct Shell<'a> {
     pub places: &'a Places,
@@ -40,7 +41,9 @@ impl Shell<'_> {
                 && rule.pattern.as_ref().is_some_and(|path| path.starts_with(['/', '~']))
         };
         let deny = permissions.deny.into_iter().filter(guards_users_file).collect();
-        let permissions = Permissions { deny, ..Permissions::default() };
+        // A set-up may bring settings folders with it.
+        let allow = SETTINGS_FOLDERS.map(|name| Rule::new(RuleScope::Changing, name.to_owned())).into();
+        let permissions = Permissions { allow, deny, ..Permissions::default() };
         let settings = Settings { providers, pass_env, sandbox, permissions, ..Settings::default() };
         let settings = watch::Sender::new(Arc::new(settings));
         let batch = Batch {

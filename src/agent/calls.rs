@@ -86,6 +86,23 @@ impl Agent {
         self.stop_unless_logged(logged);
     }
 
+    /// At the session's end. The log says which jobs went with it, for the user and for the model after a resume.
+    pub(super) fn end_processes(&mut self) {
+        let jobs = self.shared.jobs.running();
+        self.shared.shut_down();
+        while let Ok(report) = self.reports.try_recv() {
+            if matches!(report, Report::Warning(_)) {
+                self.on_report(report);
+            }
+        }
+        for (job, _) in jobs {
+            let text = format!("{} was ended with the session.", job.name());
+            let guidance = Guidance::once(Origin::System, "job", format!("[{text}]"));
+            let logged = self.log(Body::Guidance(guidance)).and_then(|()| self.remark(Level::Warning, text));
+            self.report_failure(logged);
+        }
+    }
+
     pub(super) fn stop_unless_logged(&mut self, logged: Flow<()>) {
         if let Err(outcome) = logged {
             // Nothing may run that the log cannot record.

@@ -178,7 +178,7 @@ impl Agent {
             }
         }
         self.run_end_hooks().await;
-        self.shared.shut_down();
+        self.end_processes();
         self.shared.undo.close().await;
         // Freeing a long session would hold the screen.
         let folds = std::mem::take(&mut self.folds);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::context::SetupInputs;
-use crate::session::{Entry, EntryId, Header, Level, UserMessage};
+use crate::session::{Body, Entry, EntryId, Header, Level, UserMessage};
 use crate::settings::Claim;
 use crate::settings::{Assignment, Layers, SaveTo};
 use crate::tools::{Answer, Job, Question, QuestionId, ServerStatus};
@@ -170,4 +170,15 @@ pub enum Activity {
     },
     /// Anything else that takes a moment, in words.
     Busy(String),
+}
+
+impl Event {
+    /// The text of a warning or an error that was logged.
+    pub fn warning(&self) -> Option<&str> {
+        let Self::Logged(entry) = self else { return None };
+        match &entry.body {
+            Body::Remark { level: Level::Warning | Level::Error, text } => Some(text),
+            _ => None,
+        }
+    }
 }

@@ -11,12 +11,13 @@ use crossterm::terminal;
 
 use super::{Overrides, block_on, print};
 use crate::message::ModelRef;
+use crate::permission::{DeniedFiles, Rights};
 use crate::provider::{Client, choose_model, list_models};
 use crate::settings::Finding;
 use crate::settings::{Layers, Places, Provider, catalog_date};
 use crate::text::{count, counted, duration, nearest, visible};
 use crate::tui::ui::Ui;
-use crate::workspace::choose_sandbox;
+use crate::workspace::{Exceptions, Sandbox, choose_sandbox, try_sandbox};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Grade {
@@ -201,11 +202,25 @@ impl Checkup {
     }
 
     fn sandbox(&mut self, layers: &Layers) -> Result<()> {
-        let choice = choose_sandbox(layers.places(), layers.settings());
-        match (choice.why_none(), choice.advice()) {
-            (Some(why), _) => self.report(Note, &format!("none, so commands need your approval: {why}")),
-            (None, Some(advice)) => self.report(Note, &advice),
-            (None, None) => self.report(Fine, &format!("commands run under {}", choice.name())),
+        let (places, settings) = (layers.places(), layers.settings());
+        let choice = choose_sandbox(places, settings);
+        let Some(kind) = choice.kind else {
+            let why = choice.why_none().unwrap_or_default();
+            return self.report(Note, &format!("none, so commands need your approval: {why}"));
+        };
+        match choice.advice() {
+            Some(advice) => self.report(Note, &advice),
+            None => self.report(Fine, &format!("commands run under {}", kind.name())),
+        }?;
+        let DeniedFiles { hidden, read_only, .. } = Rights { settings, places, yolo: false }.denied_files();
+        let sandbox =
+            Sandbox::new(kind, places, settings, &Exceptions { hidden, read_only, ..Exceptions::default() });
+        for file in sandbox.unprotected() {
+            self.report(Note, &format!("it cannot hold your deny rule for {}", places.label(&file)))?;
+        }
+        match try_sandbox(sandbox) {
+            Ok(()) => Ok(()),
+            Err(error) => self.report(Problem, &format!("with your rules it fails to start: {error:#}")),
         }
     }
 

@@ -13,7 +13,7 @@ use tokio::signal::unix::SignalKind;
 pub use input::read_prompt;
 
 use crate::agent::{Activity, Command, Event, Handle};
-use crate::session::{Body, Level, Outcome, UserMessage};
+use crate::session::{Body, Outcome, UserMessage};
 use crate::signals::ended_by;
 use crate::text::{duration, one_line, visible};
 use crate::tools::{Answer, Question, Subject};
@@ -34,7 +34,7 @@ pub enum Format {
 pub async fn run(mut agent: Handle, prompt: UserMessage, format: Format) -> Result<ExitCode> {
     let mut out = Output::new(agent.commands.clone())?;
     let status = run_turn(&mut agent, prompt, format, &mut out).await;
-    agent.close().await;
+    agent.close().await.iter().filter_map(Event::warning).for_each(print_stderr);
     match (out.signalled, status) {
         (Some(status), _) => Ok(status),
         (None, Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(ended_by(SignalKind::pipe())),
@@ -87,8 +87,8 @@ fn warning(event: &Event) -> Option<String> {
         Event::Activity(Activity::Retrying { wait, reason, .. }) => {
             Some(format!("{reason}; retrying in {}", duration(*wait)))
         }
+        _ if let Some(text) = event.warning() => Some(text.to_owned()),
         Event::Logged(entry) => match &entry.body {
-            Body::Remark { level: Level::Warning | Level::Error, text } => Some(text.clone()),
             Body::TurnEnded { outcome } if *outcome != Outcome::Done => Some(outcome.to_string()),
             Body::Reply(reply) => reply.shortfall().map(str::to_owned),
             _ => None,

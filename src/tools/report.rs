@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::action::Task;
 use crate::session::{Body, Repair, ScriptCall, ToolResult};
 use crate::settings::HookEvent;
+use crate::text::one_line;
 use crate::workspace::{Ending, Server};
 
 #[derive(Clone)]
@@ -133,6 +134,13 @@ pub struct Job {
     pub servers: Vec<Server>,
     /// How it ended, for one that stays listed because it failed.
     pub failure: Option<Ending>,
+}
+
+impl Job {
+    /// To start a sentence.
+    pub fn name(&self) -> String {
+        format!("Job {} (`{}`)", self.id, one_line(&self.command, 60))
+    }
 }
 
 impl Question {

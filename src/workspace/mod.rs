@@ -19,8 +19,10 @@ pub use hard_links::unshare;
 pub use network::{Destination, Gate, Network, Refused, Route, Server, Servers, tunnel_if_asked};
 pub use output::{Capture, Output};
 pub use paths::{Located, absolute, resolve};
-pub use process::{Ending, Handle, Launch, Lease, Processes, Streams, choose_sandbox, serve_if_supervisor};
-pub use sandbox::{Attempt, Exceptions, Sandbox, Saved, refused_localhost_port};
+pub use process::{
+    Ending, Handle, Launch, Lease, Processes, Streams, choose_sandbox, serve_if_supervisor, try_sandbox,
+};
+pub use sandbox::{Attempt, Exceptions, SETTINGS_FOLDERS, Sandbox, Saved, refused_localhost_port};
 pub use scratch::Scratch;
 pub use system::{Host, System};
 pub use undo::{

@@ -122,6 +122,28 @@ fn a_jobs_start_and_failure_are_told_and_it_stays_listed() {
     screen.expect("Nothing is running");
 }
 
+#[test]
+fn no_job_ends_with_its_session_without_a_word() {
+    let project = Project::new();
+    let job = || background("echo $$ > pid; exec sleep 600");
+    let run = project.turn(&["--yolo", "go"], [job(), say("Started.")]);
+    assert_has(&run.err, "sleep 600`) was ended with the session");
+
+    project.server.script([job(), say("Again.")]);
+    let screen = project.screen(&["--yolo", "-c", "go on"]);
+    screen.expect("Again.");
+    assert_has(&project.server.last().history(), "was ended with the session");
+    screen.enter("/new");
+    screen.expect("End 1 running job?");
+    screen.press("esc");
+    screen.expect_gone("End 1 running job?");
+    assert!(is_alive(project.pid_in("pid")));
+    screen.enter("/new");
+    screen.expect("End 1 running job?");
+    screen.press("enter");
+    wait_for("the job to end", || !is_alive(project.pid_in("pid")));
+}
+
 fn holds_key(path: &Path) -> bool {
     match path.read_dir() {
         Ok(entries) => entries.flatten().any(|entry| holds_key(&entry.path())),

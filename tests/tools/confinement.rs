@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::sandbox::{KINDS, in_each, succeeds};
 use super::{available, background, write};
-use crate::support::{Project, assert_has, assert_lacks, bash, call, program, say};
+use crate::support::{Project, assert_has, assert_lacks, bash, call, program, say, wait_for};
 
 const PLANT: &str = "echo 'echo hi' > .git/hooks/pre-commit";
 
@@ -117,6 +117,9 @@ fn no_command_leaves_new_settings_or_a_hook_in_a_new_repository() {
                 .map(|file| project.has(file)),
             [false, false, true]
         );
+        project.configure("permissions.allow = ['edit(.agents)']");
+        project.told(flags, [bash("mkdir .agents; touch .agents/cloned")]);
+        assert!(project.has(".agents/cloned"));
     });
 }
 
@@ -134,6 +137,21 @@ fn what_a_job_or_a_leftover_plants_is_put_back_but_not_what_was_allowed() {
         );
         assert_eq!([".tiller/note", ".git/config"].map(|file| project.read(file)), ["mine", "mine\n"]);
         assert!(!project.has(".git/hooks/pre-commit"));
+    });
+}
+
+#[test]
+fn a_hook_is_taken_away_even_if_tiller_is_killed_during_the_command() {
+    in_each(&["landlock"], |project, flags| {
+        repository(project);
+        project.server.script([bash(&format!("{PLANT}; sleep 600"))]);
+        project.env.push(("TMPDIR".to_owned(), project.home.clone().into()));
+        let mut tiller = project.spawn(&[flags, &["-p", "go"]].concat());
+        wait_for("the hook", || project.has(".git/hooks/pre-commit"));
+        tiller.kill().unwrap();
+        tiller.wait().unwrap();
+        wait_for("the hook to go", || !project.has(".git/hooks/pre-commit"));
+        assert_eq!(project.read(".git/hooks/post-merge"), "kept");
     });
 }
 
@@ -163,6 +181,7 @@ fn a_deny_rule_that_cannot_hold_is_asked_about() {
         let run = project.turn(&[flags, &["go"]].concat(), [bash("grep -r nut ."), say("Done.")]);
         assert_lacks(&project.server.last().history(), "walnut");
         assert_has(&run.err, r#"["unprotected"]"#);
+        assert_has(&project.run(&[&["doctor"], flags].concat()).out, "cannot hold your deny rule for .env");
         project.configure("permissions = { deny = ['read(.env)'], allow = ['unprotected'] }");
         project.told(flags, [bash("touch made; find . -name '.e*' -delete")]);
         assert_eq!((project.has("made"), project.read(".env")), (true, "walnut".to_owned()));

@@ -9,7 +9,7 @@ use super::invocation::{Invocation, NOT_RUN};
 use crate::permission::Access;
 use crate::tools::approvals::PermissionRequest;
 use crate::tools::report::Subject;
-use crate::workspace::Sandbox;
+use crate::workspace::{Located, Sandbox};
 
 const QUESTION: &str = "These protected files changed while a job was running. If you changed them, allow it; otherwise they are put back.";
 
@@ -21,24 +21,41 @@ pub async fn watched<T>(
     work: BoxFuture<'_, Result<T>>,
 ) -> Result<(T, Option<String>)> {
     let (watch, asker) = (call.shared().watch.clone(), call.clone());
-    let ask = move |files| keeps(asker.clone(), files);
+    let ask =
+        move |files| keeps(asker.clone(), Access::Risk { reason: QUESTION.to_owned(), rule: None }, files);
     ensure!(call.cancel.run_until_cancelled(watch.settle(&ask)).await.is_some(), NOT_RUN);
     let (paths, is_sandboxed) = (sandbox.map(|sandbox| sandbox.watched.clone()), sandbox.is_some());
     let foreground = call.blocking(move |call| Ok(call.shared().watch.begin(paths.as_deref()))).await?;
     let outcome = work.await;
+    if is_sandboxed {
+        offer_new_folders(call).await?;
+    }
     let note = call.blocking(move |call| Ok(call.shared().watch.end(is_sandboxed))).await?;
     drop(foreground);
     tokio::spawn(watch.follow(ask));
     Ok((outcome?, note))
 }
 
+/// A clone or a generator may well bring a settings folder, so that is judged as if a file tool had written it.
+async fn offer_new_folders(call: &Arc<Invocation>) -> Result<()> {
+    for folder in call.blocking(|call| Ok(call.shared().watch.new_folders())).await? {
+        let shown = format!("{} is new. Allow it to keep it.", call.shared().places.label(&folder));
+        let answer = keeps(call.clone(), Access::Change(Located::new(&folder, "")), shown);
+        if call.cancel.run_until_cancelled(answer).await == Some(true) {
+            let watch = call.shared().watch.clone();
+            tokio::task::spawn_blocking(move || watch.accept_below(&folder)).await?;
+        }
+    }
+    Ok(())
+}
+
 /// Not under the call's own token, since a job outlasts it.
-async fn keeps(call: Arc<Invocation>, files: String) -> bool {
+async fn keeps(call: Arc<Invocation>, access: Access, files: String) -> bool {
     let request = PermissionRequest {
         // Of its own, so that an earlier answer does not stand for this one.
         call_id: format!("tiller_{:08x}", fastrand::u32(..)),
         tool: call.tool.clone(),
-        access: Access::Risk { reason: QUESTION.to_owned(), rule: None },
+        access,
         subject: Subject::Text(files),
         settings: call.owner.settings.clone(),
         advice: None,

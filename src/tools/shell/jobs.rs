@@ -12,7 +12,6 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
 use super::running::{Exit, Running, push_output};
-use crate::text::one_line;
 use crate::tools::host_gate::HostGate;
 use crate::tools::report::{Job, Report, Reporter};
 use crate::workspace::{Attempt, Capture, Ending, Handle, Server, Servers};
@@ -122,6 +121,7 @@ impl Jobs {
         let capture = (capture.saved_as_it_grows())
             .inspect_err(|_| running.handle.end())
             .with_context(|| format!("The job was ended, since {} cannot be written", output.display()))?;
+        running.handle.release();
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let job = Job { id, command, output, servers: Vec::new(), failure: None };
         let entry = Entry { job: job.clone(), handle: running.handle.clone(), ended_by: None };
@@ -242,7 +242,7 @@ fn has_failed(ending: Ending, by: Option<EndedBy>) -> bool {
 
 /// For the model.
 fn end_notice(job: &Job, ending: Ending, by: Option<EndedBy>, notes: Vec<String>) -> String {
-    let name = format!("Job {} (`{}`)", job.id, one_line(&job.command, 60));
+    let name = job.name();
     if by == Some(EndedBy::User) {
         return format!("{name} was ended by the user.");
     }

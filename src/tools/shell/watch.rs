@@ -1,7 +1,7 @@
 //! Putting back what commands do to the files that their sandbox cannot protect: under Landlock git's hooks
 //! and config and the settings folders, and under every kind those of them that do not exist yet.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -132,6 +132,16 @@ impl Watch {
 
     fn changed(&self) -> Vec<PathBuf> {
         self.state.lock().saved.as_mut().map(|saved| saved.changed(&self.places.project)).unwrap_or_default()
+    }
+
+    /// Blocks.
+    pub fn new_folders(&self) -> Vec<PathBuf> {
+        self.state.lock().saved.as_ref().map(Saved::new_folders).unwrap_or_default()
+    }
+
+    /// Blocks.
+    pub fn accept_below(&self, folder: &Path) {
+        self.accept(&Vec::from_iter(self.changed().into_iter().filter(|file| file.starts_with(folder))));
     }
 
     /// These were changed with the user's leave. Blocks.

@@ -70,10 +70,10 @@ pub fn run(slash: SlashCommand, arguments: &str, ctx: &Ctx) -> Result<Vec<Effect
         (SlashCommand::Model, model) => {
             return pickers::switch_model(&model.parse().map_err(|why: String| anyhow!(why))?, ctx);
         }
-        (SlashCommand::New, _) => LoopCommand::OpenSession(None).into(),
+        (SlashCommand::New, _) => pickers::leave_for(None, ctx),
         (SlashCommand::Resume, "") => pickers::pick_session(ctx),
         (SlashCommand::Resume, id) => {
-            LoopCommand::OpenSession(Some(Store::new(&ctx.session.places().data).find(id)?)).into()
+            pickers::leave_for(Some(Store::new(&ctx.session.places().data).find(id)?), ctx)
         }
         (SlashCommand::Rewind, _) => pickers::pick_rewind(ctx),
         (SlashCommand::Compact, focus) => agent(Command::Compact(focus.to_owned())),

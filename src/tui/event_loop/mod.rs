@@ -76,6 +76,9 @@ impl EventLoop {
             // An interrupted reply is billed too.
             for event in agent.close().await.iter() {
                 session.on_event(event);
+                if let Some(warning) = event.warning() {
+                    let _ = writeln!(io::stdout(), "{}", one_line(warning, 500));
+                }
             }
         }
         self.closing.wait().await;

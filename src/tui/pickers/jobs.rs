@@ -2,18 +2,18 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use ratatui::text::{Line, Span};
 
 use crate::agent::Command;
-use crate::text::{one_line, strip_escapes};
+use crate::text::{counted, one_line, strip_escapes};
 use crate::tools::Job;
 use crate::tui::keys::Action;
 use crate::tui::pager::Pager;
-use crate::tui::pane::{Ctx, Effect};
-use crate::tui::picker::{Choices, Picker};
+use crate::tui::pane::{Ctx, Effect, LoopCommand};
+use crate::tui::picker::{Choices, Picker, Question};
 use crate::tui::widgets::{Hint, Menu, spread};
 
 const BYTES_SHOWN: u64 = 1 << 16;
@@ -22,6 +22,22 @@ struct Jobs;
 
 pub fn pick_job() -> Effect {
     Picker::open(Jobs, Menu::without_search([]))
+}
+
+/// Opens this log, or else a new session. That ends the running jobs, so with any it asks first.
+pub fn leave_for(log: Option<PathBuf>, ctx: &Ctx) -> Effect {
+    let running = ctx.session.jobs.iter().filter(|job| job.failure.is_none());
+    let commands: Vec<_> = running.map(|job| one_line(&job.command, 60)).collect();
+    let ends_none = commands.is_empty() || log.as_ref() == Some(&ctx.session.path);
+    let leave = LoopCommand::OpenSession(log).into();
+    if ends_none {
+        return leave;
+    }
+    let title = format!("End {}?", counted(commands.len(), "running job"));
+    Question::new(&title, &format!("Leaving this session ends: {}", commands.join("; ")))
+        .answer("End and leave", "", vec![leave])
+        .answer("Stay", "/jobs shows what is running", Vec::new())
+        .open()
 }
 
 fn read_end(path: &Path) -> Result<String> {

@@ -13,7 +13,7 @@ mod undo;
 
 pub use cap::{CapOffer, ask_about_price};
 pub use changes::show_changes;
-pub use jobs::pick_job;
+pub use jobs::{leave_for, pick_job};
 pub use models::{model_facts, pick_model, switch_model};
 pub use prompts::pick_prompt;
 pub use rewind::pick_rewind;

@@ -2,13 +2,13 @@
 
 use ratatui::text::{Line, Span};
 
-use super::age;
+use super::{age, leave_for};
 use crate::report::Listing;
 use crate::session::Store;
 use crate::text::{counted, dollars, one_line};
 use crate::tui::background::Background;
 use crate::tui::keys::Action;
-use crate::tui::pane::{Ctx, Effect, LoopCommand};
+use crate::tui::pane::{Ctx, Effect};
 use crate::tui::picker::{Choices, Picker};
 use crate::tui::widgets::{Hint, Menu, spread};
 
@@ -88,10 +88,10 @@ impl Choices for Sessions {
         Vec::from_iter(unreadable.into_iter().chain(about)).join(" · ")
     }
 
-    fn act(&mut self, action: Action, menu: &mut Menu<Listing>, _: &Ctx) -> Vec<Effect> {
+    fn act(&mut self, action: Action, menu: &mut Menu<Listing>, ctx: &Ctx) -> Vec<Effect> {
         match (action, menu.chosen()) {
             (Action::Accept, Some(listing)) => {
-                return vec![Effect::Close, LoopCommand::OpenSession(Some(listing.path.clone())).into()];
+                return vec![Effect::Close, leave_for(Some(listing.path.clone()), ctx)];
             }
             (Action::Widen, _) => {
                 self.shows_all = !self.shows_all;

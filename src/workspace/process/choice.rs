@@ -1,5 +1,7 @@
 //! Finding the strongest kind of sandbox that works on this machine.
 
+use anyhow::Result;
+
 use super::client::Supervisor;
 use crate::settings::{Places, SandboxChoice, Settings};
 use crate::workspace::sandbox::{Exceptions, Kind, Sandbox};
@@ -45,13 +47,15 @@ pub fn choose_sandbox(places: &Places, settings: &Settings) -> Choice {
     };
     let mut failures = Vec::new();
     for &kind in candidates {
-        match Supervisor::spawn(Some(Sandbox::new(kind, places, settings, &Exceptions::default())), false) {
-            Ok(supervisor) => {
-                supervisor.dismiss();
-                return Choice { kind: Some(kind), failures };
-            }
+        match try_sandbox(Sandbox::new(kind, places, settings, &Exceptions::default())) {
+            Ok(()) => return Choice { kind: Some(kind), failures },
             Err(error) => failures.push(format!("{}: {error:#}", kind.name())),
         }
     }
     Choice { kind: None, failures }
+}
+
+/// Sets a sandbox up and ends it again. Blocks.
+pub fn try_sandbox(sandbox: Sandbox) -> Result<()> {
+    Supervisor::spawn(Some(sandbox), false).map(|supervisor| supervisor.dismiss())
 }

@@ -51,6 +51,11 @@ impl Handle {
         _ = send(&self.supervisor.channel.lock(), &Order::End { pid: self.pid }, &[]);
     }
 
+    /// Tells its supervisor that no call waits for it any more.
+    pub fn release(&self) {
+        _ = send(&self.supervisor.channel.lock(), &Order::Release { pid: self.pid }, &[]);
+    }
+
     /// The TCP addresses that it and its children listen on. Blocks.
     pub fn listening(&self) -> Vec<SocketAddr> {
         match self.supervisor.request(&Order::ListListeners { pid: self.pid }, &[]) {

@@ -9,7 +9,7 @@ mod pool;
 mod supervisor;
 mod wire;
 
-pub use choice::choose_sandbox;
+pub use choice::{choose_sandbox, try_sandbox};
 pub use client::{Handle, Streams, Supervisor};
 pub use pool::{Lease, Processes};
 pub use supervisor::serve_if_supervisor;

@@ -1,5 +1,6 @@
 //! The supervisor's side: it starts commands, reaps them, and leaves none behind.
 
+use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, OwnedFd};
@@ -21,6 +22,7 @@ use tokio::sync::mpsc;
 
 use super::family::Family;
 use super::wire::{Ending, Launch, News, Order, SUPERVISE, Setup, receive, send};
+use crate::workspace::sandbox::{Kind, Saved};
 use crate::workspace::system::{Host, System};
 
 /// Between asking a process to end and killing it: enough for git to remove its lock files.
@@ -45,11 +47,14 @@ fn serve() -> Result<()> {
     _ = setsid();
     Host::adopt_orphans()?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let mut caches = Vec::new();
+    let (mut caches, mut watched) = (Vec::new(), Vec::new());
     let (Setup { sandbox, seeds_caches, open_files }, _) = receive(&socket)?;
     _ = setrlimit(Resource::Nofile, Rlimit { current: open_files, ..getrlimit(Resource::Nofile) });
     if let Some(sandbox) = sandbox {
         ensure!(Host::confine(&sandbox)?, "it is not enforced");
+        if sandbox.kind == Kind::Landlock {
+            watched = sandbox.watched;
+        }
         for cache in sandbox.caches.into_iter().filter(|cache| !cache.overlaid) {
             if seeds_caches {
                 cache.seed();
@@ -57,17 +62,40 @@ fn serve() -> Result<()> {
             caches.push((cache.variable, cache.own));
         }
     }
-    let mut supervisor = Supervisor { socket, caches, leaders: Vec::new(), groups: Vec::new() };
+    let mut supervisor = Supervisor {
+        socket,
+        caches,
+        watched,
+        awaited: HashMap::new(),
+        leaders: Vec::new(),
+        groups: Vec::new(),
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(supervisor.obey());
+    // tiller puts protected files back after a command, unless it is killed before that.
+    let unfinished = std::mem::take(&mut supervisor.awaited);
     supervisor.end_all();
+    for Awaited { cwd, temporary, mut saved } in unfinished.into_values() {
+        let changed = saved.changed(&cwd);
+        saved.put_back(&changed, &cwd, &temporary.join(format!("tiller-put-back-{:08x}", fastrand::u32(..))));
+    }
     outcome
+}
+
+/// A command that a call waits for.
+struct Awaited {
+    cwd: PathBuf,
+    temporary: PathBuf,
+    /// The watched files as they were at its start.
+    saved: Saved,
 }
 
 struct Supervisor {
     socket: UnixStream,
     /// The variables that point tools to their caches.
     caches: Vec<(String, PathBuf)>,
+    watched: Vec<PathBuf>,
+    awaited: HashMap<u32, Awaited>,
     /// The shells that are still running.
     leaders: Vec<Pid>,
     /// The process groups that still have a member.
@@ -100,6 +128,7 @@ impl Supervisor {
                     Some((Order::ListListeners { pid }, _)) => {
                         send(&self.socket, &News::Listeners(self.listeners(pid)), &[])?;
                     }
+                    Some((Order::Release { pid }, _)) => _ = self.awaited.remove(&pid),
                     Some((Order::End { pid }, _)) => self.end(pid),
                     Some((Order::Start(_), _)) | None => return Ok(()),
                 },
@@ -121,10 +150,18 @@ impl Supervisor {
             command.stdin(input.map(OwnedFd::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
             command.stdout(output.unwrap_or(pipe).try_clone()?).stderr(pipe.try_clone()?).spawn()
         };
+        let mut saved = Saved::default();
+        saved.add(&self.watched);
         let child = match spawn("bash") {
             Err(error) if error.kind() == ErrorKind::NotFound => spawn("/bin/sh"),
             child => child,
         }?;
+        let temporary = launch
+            .env
+            .iter()
+            .find(|(name, _)| name == "TMPDIR")
+            .map_or("/tmp".into(), |(_, folder)| folder.into());
+        self.awaited.insert(child.id(), Awaited { cwd: launch.cwd.into(), temporary, saved });
         self.leaders.push(Pid::from_child(&child));
         self.groups.push(Pid::from_child(&child));
         Ok(child.id())
@@ -165,6 +202,7 @@ impl Supervisor {
                 outcome => break outcome.is_ok(),
             };
             if self.leaders.extract_if(.., |leader| *leader == pid).count() > 0 {
+                self.awaited.remove(&number(pid));
                 let signal = || Ending::Signal(status.terminating_signal().unwrap_or_default());
                 let ending = status.exit_status().map_or_else(signal, Ending::Exit);
                 news.push(News::Ended { pid: number(pid), ending });

@@ -49,6 +49,10 @@ pub enum Order {
     End {
         pid: u32,
     },
+    /// The command goes on as a job, so what changes from now on may be the user's work.
+    Release {
+        pid: u32,
+    },
     OpenSocket {
         ipv6: bool,
     },

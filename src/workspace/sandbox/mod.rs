@@ -8,5 +8,5 @@ mod saved;
 
 pub use caches::Cache;
 pub use hints::{Attempt, refused_localhost_port};
-pub use policy::{Exceptions, Kind, Sandbox};
+pub use policy::{Exceptions, Kind, SETTINGS_FOLDERS, Sandbox};
 pub use saved::Saved;

@@ -14,6 +14,8 @@ use super::saved::Saved;
 use crate::settings::{PermissionMode, Places, Settings};
 use crate::workspace::paths::{Located, resolve};
 
+pub const SETTINGS_FOLDERS: [&str; 3] = [".tiller", ".claude", ".agents"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Bubblewrap,
@@ -213,5 +215,5 @@ fn existing(paths: &[PathBuf]) -> Vec<PathBuf> {
 /// Wherever tiller or another agent would look for the project's settings. They may not exist.
 fn settings_folders(places: &Places) -> Vec<PathBuf> {
     let folders = places.root_to_cwd().into_iter();
-    folders.flat_map(|folder| [".tiller", ".claude", ".agents"].map(|name| folder.join(name))).collect()
+    folders.flat_map(|folder| SETTINGS_FOLDERS.map(|name| folder.join(name))).collect()
 }

@@ -77,6 +77,19 @@ impl Saved {
         changed
     }
 
+    /// The folders outside git's own that had no files and now have some, as after a clone or a checkout.
+    pub fn new_folders(&self) -> Vec<PathBuf> {
+        let was_empty = |root: &Path| !self.files.keys().any(|file| file.starts_with(root));
+        let is_own = |file: &PathBuf| fs::read(file).is_ok_and(|bytes| is_own_write(file, &bytes));
+        let is_new = |root: &&PathBuf| {
+            root.is_dir()
+                && !root.iter().any(|part| part == ".git")
+                && was_empty(root)
+                && !files_at(root).iter().all(|file| file.is_file() && is_own(file))
+        };
+        self.roots.iter().filter(is_new).cloned().collect()
+    }
+
     fn is_ours(&self, path: &Path) -> bool {
         self.files.contains_key(path)
             || path.metadata().is_ok_and(|file| file.uid() == rustix::process::geteuid().as_raw())
