@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use super::script::Script;
+use super::uses::Use;
 use super::verdict::{Rights, Verdict, plan_refusal};
 use super::wildcard;
 use crate::settings::Rule;
@@ -21,6 +22,11 @@ pub enum Access {
     Command {
         script: Arc<Script>,
         sandboxed: bool,
+    },
+    /// A sandboxed one that uses stores of credentials.
+    CommandWithStores {
+        script: Arc<Script>,
+        used: Arc<Use>,
     },
     /// One for which the model asked to leave the sandbox.
     UnsandboxedCommand(Arc<Script>),
@@ -51,6 +57,7 @@ impl Rights<'_> {
             Access::Read { tool, file } => self.to_read(tool, file),
             Access::Change(file) => self.to_change(file),
             Access::Command { script, sandboxed } => self.to_run(script, *sandboxed),
+            Access::CommandWithStores { script, used } => self.to_run_with(script, used),
             Access::UnsandboxedCommand(script) => {
                 match (self.to_run(script, false), self.to_leave_sandbox(script)) {
                     (verdict @ Verdict::Deny(_), _) | (verdict, Verdict::Allow) | (_, verdict) => verdict,

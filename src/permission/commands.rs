@@ -51,6 +51,7 @@ impl Rights<'_> {
                 self.ask("In plan mode, a command that may change files needs approval.", Vec::new())
             }
             Some(asked) => asked,
+            None if harmless && !sandboxed => self.about_named_store(script).unwrap_or(Verdict::Allow),
             None if harmless || (mode == PermissionMode::Auto && sandboxed && !destroys) => Verdict::Allow,
             None => {
                 let reason = match mode {
@@ -200,7 +201,7 @@ impl Rights<'_> {
     }
 }
 
-fn pattern(rule: &Rule) -> &str {
+pub(super) fn pattern(rule: &Rule) -> &str {
     rule.pattern.as_deref().unwrap_or("*")
 }
 
@@ -213,7 +214,7 @@ fn mentions(source: &str, pattern: &str) -> bool {
 }
 
 /// The pattern that "always" saves: open at the end where that is safe to assume, else exact.
-fn suggestion(command: &Command) -> Option<String> {
+pub(super) fn suggestion(command: &Command) -> Option<String> {
     let subcommand = |at: usize| command.words.get(at).filter(|word| word.starts_with(char::is_alphabetic));
     let kept = match command.program() {
         program if CHECKERS.contains(&program) => Some(1),

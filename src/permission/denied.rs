@@ -4,70 +4,65 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::matches::{MAX_MATCHES, MAX_VISITED, Matches};
 use super::paths::Matching;
 use super::verdict::Rights;
 use crate::settings::RuleScope;
-use crate::workspace::{Located, git, resolve, walker};
-
-/// Each one is a mount.
-const MAX_MATCHES: usize = 200;
+use crate::text::{count, one_line};
+use crate::workspace::git;
 
 #[derive(Default)]
 pub struct DeniedFiles {
     pub hidden: Vec<PathBuf>,
     pub read_only: Vec<PathBuf>,
+    /// For the user: where the rules do not hold for commands.
+    pub gaps: Vec<String>,
 }
 
 impl Rights<'_> {
-    /// Blocks. The project is searched only if some rule has a wildcard or a bare name.
+    /// Blocks. Folders are searched only if some rule has a wildcard or a bare name.
     pub fn denied_files(&self) -> DeniedFiles {
-        let project = &self.places.project;
-        let mut hidden = self.denied_by(RuleScope::Reading);
-        let mut read_only = self.denied_by(RuleScope::Changing);
+        let [unreadable, unchangeable] =
+            [RuleScope::Reading, RuleScope::Changing].map(|scope| self.denied_by(scope));
+        let mut gaps = Vec::new();
+        if unreadable.is_cut_short || unchangeable.is_cut_short {
+            gaps.push(format!(
+                "your deny rules with wildcards do not hold for commands beyond {MAX_MATCHES} matches or {} files; name \
+                 folders instead",
+                count(MAX_VISITED as u64)
+            ));
+        }
+        let hidden = self.untracked(unreadable.paths.clone());
+        let tracked = Vec::from_iter(unreadable.paths.into_iter().filter(|path| !hidden.contains(path)));
+        if !tracked.is_empty() {
+            let names = Vec::from_iter(tracked.iter().map(|path| self.places.label(path))).join(", ");
+            gaps.push(format!(
+                "despite your deny rules, commands can read {}, since git tracks that; untrack it to have it hidden",
+                one_line(&names, 200)
+            ));
+        }
+        let mut read_only = [unchangeable.paths, tracked].concat();
         read_only.retain(|path| !hidden.iter().any(|hidden| path.starts_with(hidden)));
-        // git would take a hidden file for deleted or broken, and could commit that.
-        let tracked = tracked_files(project, &hidden);
-        read_only.extend(hidden.extract_if(.., |path| tracked.iter().any(|file| file.starts_with(&*path))));
-        DeniedFiles { hidden, read_only }
+        DeniedFiles { hidden, read_only, gaps }
     }
 
-    /// With their links resolved. A link that leads out of the project is not followed: a command could
-    /// plant one, and so hide a file without which the sandbox cannot start.
-    fn denied_by(&self, scope: RuleScope) -> Vec<PathBuf> {
-        let project = &self.places.project;
-        let (mut found, mut searched) = (Vec::new(), Vec::new());
-        for rule in self.settings.permissions.deny.iter().filter(|rule| rule.scope() == scope) {
-            // A rule without a pattern switches a tool off, and says nothing of files.
-            let Some(written) = &rule.pattern else { continue };
-            let pattern = self.pattern(rule, Matching::Wide);
-            let is_in_project = Located::new(project, written).named.starts_with(project);
-            match pattern.whole_place() {
-                Some(place) if is_in_project && !place.starts_with(project) => {}
-                Some(place) => found.push(place),
-                None => searched.push(pattern),
-            }
-        }
-        if !searched.is_empty() {
-            let matches = search(project, |path| searched.iter().any(|pattern| pattern.matches(path)));
-            let real = matches.iter().map(|path| resolve(path));
-            found.extend(real.filter(|path| path.starts_with(project) && path != project));
-        }
-        found.retain(|path| path.exists());
-        found.sort();
-        found.dedup();
-        found
+    /// Those that can be hidden. git would take a hidden file for deleted or broken, and could commit that.
+    pub fn untracked(&self, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+        let tracked = tracked_files(&self.places.project, &paths);
+        paths.retain(|path| !tracked.iter().any(|file| file.starts_with(path)));
+        paths
     }
-}
 
-/// The outermost matches. Ignored files are seen, but ignored folders are not entered.
-fn search(project: &Path, matches: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
-    let mut walker = walker(project);
-    walker.filter_entry(|entry| {
-        entry.file_type().is_some_and(|kind| kind.is_dir()) && entry.file_name() != ".git"
-    });
-    let folders = walker.build().flatten().filter(|folder| !matches(folder.path()));
-    let entries = folders.flat_map(|folder| folder.path().read_dir().into_iter().flatten().flatten());
-    entries.map(|entry| entry.path()).filter(|path| matches(path)).take(MAX_MATCHES).collect()
+    fn denied_by(&self, scope: RuleScope) -> Matches {
+        // A rule without a pattern switches a tool off, and says nothing of files.
+        let rules = self
+            .settings
+            .permissions
+            .deny
+            .iter()
+            .filter(|rule| rule.scope() == scope && rule.pattern.is_some());
+        Matches::of(&Vec::from_iter(rules.map(|rule| self.pattern(rule, Matching::Wide))), self.places)
+    }
 }
 
 fn tracked_files(project: &Path, paths: &[PathBuf]) -> Vec<PathBuf> {

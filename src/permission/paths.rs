@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::case::{disk_ignores_case, strip_in_any_case};
+use super::stores::Found;
 use super::verdict::{Rights, Verdict, plan_refusal};
 use crate::settings::{PermissionMode, Places, Rule, RuleScope};
 use crate::workspace::{Located, SNAPSHOTS, resolve};
@@ -24,6 +25,7 @@ pub(super) struct PathPattern {
 pub struct ReadRules {
     patterns: Vec<PathPattern>,
     private: Private,
+    stores: Vec<Found>,
 }
 
 /// tiller's stored keys, and its copies of files that a rule may cover.
@@ -51,7 +53,9 @@ impl Private {
 
 impl ReadRules {
     pub fn exclude(&self, path: &Path) -> bool {
-        self.private.holds(path) || self.patterns.iter().any(|pattern| pattern.matches(path))
+        self.private.holds(path)
+            || self.patterns.iter().any(|pattern| pattern.matches(path))
+            || self.stores.iter().any(|found| found.holds(path))
     }
 }
 
@@ -61,23 +65,26 @@ impl Rights<'_> {
         if Private::of(self.places).holds(&file.real) {
             return Verdict::Deny("tiller's stored keys and snapshots are private".to_owned());
         }
-        self.objection(|rule| guards_reads(rule, tool) && self.covers(rule, file)).unwrap_or(Verdict::Allow)
+        let objection = self.objection(|rule| guards_reads(rule, tool) && self.covers(rule, file));
+        objection.or_else(|| self.about_store(file)).unwrap_or(Verdict::Allow)
     }
 
-    /// For a search of `root` that was permitted, which settles the ask rules that cover `root` itself.
+    /// For a search of `root` that was permitted, which settles the ask rules and the store that cover `root` itself.
     pub fn read_rules(&self, tool: &str, root: &Located) -> ReadRules {
         let rules = &self.settings.permissions;
         let asked = rules.ask.iter().filter(|rule| !self.yolo && !self.covers(rule, root));
         let applying = rules.deny.iter().chain(asked).filter(|rule| guards_reads(rule, tool));
         let patterns = applying.map(|rule| self.pattern(rule, Matching::Wide)).collect();
-        ReadRules { patterns, private: Private::of(self.places) }
+        let mut stores = if self.yolo { Vec::new() } else { self.hidden_stores() };
+        stores.retain(|found| !found.holds(&root.real));
+        ReadRules { patterns, private: Private::of(self.places), stores }
     }
 
-    /// What may not be read even by asking.
+    /// What may not be read even by asking, and the stores of credentials.
     pub fn denied_reads(&self) -> ReadRules {
         let denying = self.settings.permissions.deny.iter().filter(|rule| guards_reads(rule, Rule::READ));
         let patterns = denying.map(|rule| self.pattern(rule, Matching::Wide)).collect();
-        ReadRules { patterns, private: Private::of(self.places) }
+        ReadRules { patterns, private: Private::of(self.places), stores: self.hidden_stores() }
     }
 
     /// The rules for `write` and `edit` hold for both, and what may not be read may not be changed.
@@ -87,7 +94,7 @@ impl Rights<'_> {
         match (unreadable, objection) {
             (denied @ Verdict::Deny(_), _) | (_, Some(denied @ Verdict::Deny(_))) => return denied,
             _ if self.planning() => return plan_refusal(),
-            (_, Some(asked)) => return asked,
+            (_, Some(asked)) | (asked @ Verdict::Ask { .. }, None) => return asked,
             _ => {}
         }
         let (inside, guarded) =
@@ -196,10 +203,33 @@ pub(super) enum Matching {
 }
 
 impl PathPattern {
-    /// The file or folder, with its links resolved, if the pattern covers just that one and all of it.
-    pub fn whole_place(&self) -> Option<PathBuf> {
-        let is_whole = self.glob.as_ref().is_none_or(|glob| glob.glob().glob() == "**");
-        self.bases.last().filter(|_| is_whole).cloned()
+    /// Where its matches lie, with links resolved. For a bare name, the project.
+    pub fn start(&self) -> &Path {
+        let is_bare_name = self.bases.last().is_some_and(|base| base.parent().is_none());
+        if is_bare_name {
+            self.named_start()
+        } else {
+            self.bases.last().map_or(Path::new("/"), PathBuf::as_path)
+        }
+    }
+
+    pub fn named_start(&self) -> &Path {
+        self.bases.first().map_or(Path::new("/"), PathBuf::as_path)
+    }
+
+    /// How many levels below its start a match can lie.
+    pub fn depth(&self) -> usize {
+        let glob = self.glob.as_ref().map_or("", |glob| glob.glob().glob());
+        if glob.contains("**") { usize::MAX } else { glob.split('/').count() }
+    }
+
+    /// Whether it covers just its start, and all of that.
+    pub fn is_whole_place(&self) -> bool {
+        self.glob.as_ref().is_none_or(|glob| glob.glob().glob() == "**")
+    }
+
+    pub fn covers_all_of(&self, path: &Path) -> bool {
+        self.matches(path) || (self.is_whole_place() && path == self.start())
     }
 
     pub fn matches(&self, path: &Path) -> bool {

@@ -59,6 +59,12 @@ impl Store {
         self.paths().into_iter().find(|path| folder_of(path).is_some_and(|folder| folder == cwd))
     }
 
+    /// The working folder of the session that a log, or another of its files, belongs to. `path` is resolved.
+    pub fn folder_of_owner(&self, path: &Path) -> Option<PathBuf> {
+        let name = path.strip_prefix(self.folder.canonicalize().ok()?).ok()?.iter().next()?;
+        folder_of(&self.folder.join(name).with_extension("jsonl")).map(PathBuf::from)
+    }
+
     /// The log with this id, or the only one whose id starts or ends so.
     pub fn find(&self, id: &str) -> Result<PathBuf> {
         let fits = |path: &PathBuf| {

@@ -55,6 +55,8 @@ pub enum RuleScope<'a> {
     Commands,
     /// Running a command outside the sandbox.
     Unsandboxed,
+    /// Giving a sandboxed command the stores of credentials that it uses.
+    Credentials,
     /// Connecting to a host.
     Network,
     /// This tool alone.
@@ -67,6 +69,7 @@ impl Rule {
     const WRITE: &str = "write";
     const BASH: &str = "bash";
     const UNSANDBOXED: &str = "unsandboxed";
+    const CREDENTIALS: &str = "credentials";
     const NET: &str = "net";
     /// Commands may run although the sandbox cannot hold a deny rule.
     pub const UNPROTECTED: &str = "unprotected";
@@ -77,6 +80,7 @@ impl Rule {
             RuleScope::Changing => Self::EDIT,
             RuleScope::Commands => Self::BASH,
             RuleScope::Unsandboxed => Self::UNSANDBOXED,
+            RuleScope::Credentials => Self::CREDENTIALS,
             RuleScope::Network => Self::NET,
             RuleScope::Tool(name) => name,
         };
@@ -89,6 +93,7 @@ impl Rule {
             Self::EDIT | Self::WRITE => RuleScope::Changing,
             Self::BASH => RuleScope::Commands,
             Self::UNSANDBOXED => RuleScope::Unsandboxed,
+            Self::CREDENTIALS => RuleScope::Credentials,
             Self::NET => RuleScope::Network,
             name => RuleScope::Tool(name),
         }
@@ -124,7 +129,14 @@ impl FromStr for Rule {
                 (tool.trim(), Some(pattern.trim()))
             }
         };
-        let tools = || BUILTIN_TOOLS.iter().copied().chain([Self::UNSANDBOXED, Self::UNPROTECTED, Self::NET]);
+        let tools = || {
+            BUILTIN_TOOLS.iter().copied().chain([
+                Self::UNSANDBOXED,
+                Self::CREDENTIALS,
+                Self::UNPROTECTED,
+                Self::NET,
+            ])
+        };
         let of_mcp = tool.starts_with(MCP_PREFIX);
         if !of_mcp && !tools().any(|name| name == tool) {
             let meant = nearest(tool, tools()).unwrap_or_default();
@@ -135,7 +147,7 @@ impl FromStr for Rule {
         if tool.contains(|c: char| c.is_whitespace() || is_invisible(c)) {
             return Err(wrong("has a space in its tool's name"));
         }
-        let of_command = tool == Self::BASH || tool == Self::UNSANDBOXED;
+        let of_command = [Self::BASH, Self::UNSANDBOXED, Self::CREDENTIALS].contains(&tool);
         match pattern {
             Some("") => Err(wrong(&format!("has an empty pattern; `{tool}` alone covers every call"))),
             Some(_) if of_mcp => Err(wrong("has a pattern, but an MCP tool is matched by its name alone")),

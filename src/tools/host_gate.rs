@@ -36,6 +36,8 @@ type PendingAnswer = Shared<BoxFuture<'static, Result<(), Refusal>>>;
 struct State {
     /// By host, and by port too for a local one, as in the rule that the question offers.
     answers: HashMap<(HostName, Option<u16>), PendingAnswer>,
+    /// Those that came with the command's credentials, each with whether it may lead to a private address.
+    expected: Vec<(Destination, bool)>,
     notes: Vec<String>,
     open_questions: usize,
     asking_since: Option<Instant>,
@@ -52,6 +54,25 @@ impl HostGate {
         connecting: fn(Destination) -> Access,
     ) -> Arc<Self> {
         Arc::new(Self { approvals, settings, call_id, tool, asker, connecting, state: Arc::default() })
+    }
+
+    /// These need no allow rule. The user's `own` hosts may lie on a private network.
+    pub fn expect(&self, own: &[Destination], others: &[Destination]) {
+        let own = own.iter().map(|to| (to.clone(), true));
+        self.state.lock().expected = own.chain(others.iter().map(|to| (to.clone(), false))).collect();
+    }
+
+    fn is_expected(&self, access: &Access) -> bool {
+        let (wanted, is_private) = match access {
+            Access::Connect(destination) => (destination, false),
+            Access::Dial { name, address } => (name, !name.is_local() || !address.is_loopback()),
+            _ => return false,
+        };
+        self.state.lock().expected.iter().any(|(to, may_be_private)| {
+            to.host == wanted.host
+                && (to.port == wanted.port || !to.is_local())
+                && (*may_be_private || !is_private)
+        })
     }
 
     /// How long the call has waited for the user.
@@ -87,6 +108,8 @@ impl HostGate {
         let outcome = match self.approvals.judge(&request).await {
             Verdict::Allow => Ok(()),
             Verdict::Deny(reason) => Err(Refusal::Denied(reason)),
+            // An ask rule offers none.
+            Verdict::Ask { rules, .. } if !rules.is_empty() && self.is_expected(&request.access) => Ok(()),
             Verdict::Ask { .. } => self.answer(request, destination).await,
         };
         outcome.map_err(|refusal| {

@@ -1,5 +1,6 @@
 //! What all the agents of a session share.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -27,6 +28,8 @@ pub struct Shared {
     pub(super) build_files: BuildFiles,
     /// Whether the user lets commands run although the sandbox cannot hold a deny rule.
     pub(super) accepts_unprotected: tokio::sync::Mutex<bool>,
+    /// Where deny rules do not hold, as the user has been told.
+    pub(super) gaps_told: Mutex<HashSet<String>>,
     pub(super) network: Network,
     /// Ports of the machine's localhost that the user allowed once, after a command had failed on them.
     pub(super) ports_for_next_command: Mutex<Vec<u16>>,
@@ -61,6 +64,7 @@ impl Shared {
             watch: Watch::new(places, processes.clone(), reporter.clone(), session.folder.join("put-back")),
             build_files: BuildFiles::new(places),
             accepts_unprotected: Default::default(),
+            gaps_told: Mutex::default(),
             network: Network::default(),
             ports_for_next_command: Mutex::default(),
             processes,

@@ -1,6 +1,7 @@
 //! What is private stays so under the default settings, and a project that is not trusted gets no say.
 
 mod rules;
+mod stores;
 mod untrusted;
 mod values;
 

@@ -2,6 +2,38 @@
 
 use super::{SECRET, assert_never_sent};
 use crate::support::{Project, assert_has, bash, read, say};
+use crate::tools::sandbox::{KINDS, in_each, succeeds};
+
+#[test]
+fn a_wildcard_holds_for_commands_outside_the_project() {
+    in_each(&KINDS, |project, flags| {
+        project.configure("permissions.deny = ['read(~/vault/*.pem)', 'read(~/deep/**/key)']");
+        ["vault/site.pem", "deep/a/b/key"]
+            .iter()
+            .for_each(|name| _ = project.write(project.home.join(name), SECRET));
+        project.write(project.home.join("vault/note"), "walnut");
+        assert_has(&project.told(flags, [bash("grep -r . ~")])[0], "walnut");
+        assert_never_sent(project, SECRET);
+    });
+}
+
+#[test]
+fn it_holds_in_an_ignored_folder_and_says_where_it_cannot() {
+    in_each(&["bubblewrap"], |project, flags| {
+        project.configure("permissions.deny = ['read(*.pem)']");
+        project.write(".gitignore", "certs\n");
+        project.write("certs/site.pem", SECRET);
+        project.write("tracked.pem", "");
+        assert!(succeeds(&project.dir, "git init -q && git add ."));
+        let turn = || {
+            project.turn(&[flags, &["go"]].concat(), [bash("grep -r . certs"), bash("ls"), say("Done.")]).err
+        };
+        assert_eq!(turn().matches("commands can read tracked.pem").count(), 1);
+        assert_never_sent(project, SECRET);
+        (0..200).for_each(|number| _ = project.write(format!("many/{number}.pem"), ""));
+        assert_has(&turn(), "beyond 200 matches");
+    });
+}
 
 #[test]
 fn an_odd_space_does_not_void_it() {

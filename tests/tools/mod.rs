@@ -10,7 +10,7 @@ mod markers;
 mod network;
 mod patch;
 mod permissions;
-mod sandbox;
+pub mod sandbox;
 mod search;
 mod slips;
 mod undo;

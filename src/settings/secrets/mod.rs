@@ -79,6 +79,24 @@ impl Secrets {
         secrets
     }
 
+    /// From the next gathering on, also hides the secrets in a file of credentials that a command is given.
+    pub fn remember_from(text: &str, places: &Places) {
+        let project = Project::of(places);
+        for line in text.lines().map(str::trim) {
+            let assigned = line.split_once(" = ").or(line.split_once(": ")).or(line.split_once('='));
+            let in_netrc = line
+                .split_once("password ")
+                .map(|(_, rest)| ("password", rest.split(' ').next().unwrap_or(rest)));
+            let address = line.contains("://").then_some(("address", line));
+            for (name, value) in assigned.into_iter().chain(in_netrc).chain(address) {
+                // npm puts the registry's address before the name.
+                let name = name.rsplit([':', '/']).next().unwrap_or(name).trim_matches(['"', ' ']);
+                let parts = secret_parts(name, value.trim_matches(['"', '\'', ',', ' ']));
+                parts.into_iter().for_each(|part| project.remember(name, part));
+            }
+        }
+    }
+
     /// Also hides a key that may not be stored yet.
     pub fn add(&mut self, key: &Key) {
         if looks_like_a_secret(&key.value) && !self.withholds(&key.value) {

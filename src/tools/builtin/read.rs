@@ -65,6 +65,10 @@ pub fn attach(layers: &Layers, path: &str) -> Result<Attachment> {
     if let Verdict::Deny(reason) = rights.to_read("read", &file) {
         bail!("{}: {reason}", cannot());
     }
+    // A pasted text can name one too.
+    if let Some(Verdict::Ask { reason, rules }) = (Rights { yolo: false, ..rights }).about_store(&file) {
+        bail!("{}: {reason} Have the model read it, which asks you, or allow `{}`", cannot(), rules.concat());
+    }
     let (secrets, cancel) = (&layers.secrets(), &CancellationToken::new());
     let (cwd, rules) = (&places.cwd, &rights.read_rules("read", &file));
     let reader = Reader { cwd, rules, secrets, cancel, input: &Input::default(), takes_images: true };

@@ -142,7 +142,10 @@ impl Findings {
             lines.push(format!("[The first {shown} of {total} {what}; the rest is cut. Narrow the search.]"));
         }
         if self.ruled_out > 0 {
-            lines.push(format!("[Left out by the user's rules: {}.]", counted(self.ruled_out, "file")));
+            lines.push(format!(
+                "[Left out by the user's rules, or as credentials: {}.]",
+                counted(self.ruled_out, "file")
+            ));
         }
         if self.unreadable > 0 {
             lines.push(format!("[Could not be read: {}.]", counted(self.unreadable, "path")));

@@ -2,18 +2,19 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::invocation::Invocation;
 use super::markers::ensure_unmarked;
 use crate::permission::Verdict;
-use crate::settings::Secrets;
+use crate::settings::{Rule, Secrets};
 use crate::text::{TextFile, unified_diff};
 use crate::tools::action::{EditScope, FileEdit, Revision};
 use crate::tools::approvals::Refusal;
 use crate::tools::seen::Seen;
 use crate::workspace::{FILE_LIMIT, Located, is_binary, read_existing};
 
+const UNREAD: &str = "you have not read it. Read it first.";
 pub const STALE: &str = "it has changed since you read it. Read it again first.";
 
 /// One file, before and after all of the call's edits.
@@ -53,7 +54,17 @@ impl Changes {
                 }
             }
             let others = if is_single { "" } else { ", nor any other file" };
-            changes.apply(call, edit).with_context(|| format!("{} was not changed{others}", file.shown))?;
+            let applied =
+                changes.apply(call, edit).map_err(|error| match call.rights().to_read(Rule::READ, &file) {
+                    // It may quote the file, and nobody has been asked yet.
+                    Verdict::Ask { .. }
+                        if changes.files.iter().any(|change| !matches!(change.seen, Seen::AsItIs)) =>
+                    {
+                        anyhow!(UNREAD)
+                    }
+                    _ => error,
+                });
+            applied.with_context(|| format!("{} was not changed{others}", file.shown))?;
         }
         for change in &mut changes.files {
             change.diff = checked_diff(call, change)
@@ -148,7 +159,7 @@ impl FileChange {
         match self.seen {
             Seen::AsItIs => Ok(()),
             Seen::Earlier => bail!(STALE),
-            Seen::Never => bail!("you have not read it. Read it first."),
+            Seen::Never => bail!(UNREAD),
         }
     }
 }

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use tokio::sync::watch;
 
+use super::credentials::Credentials;
 use super::invocation::{Caller, Invocation};
 use super::sandboxing::{hint, permit_unprotected, sandbox_for, supervisor_for};
 use super::watching::watched;
 use crate::permission::{Access, Script, Verdict};
 use crate::session::ToolResult;
+use crate::settings::Secrets;
 use crate::tools::action::ShellCommand;
 use crate::tools::host_gate::HostGate;
 use crate::tools::report::{Job, Report, Subject};
@@ -31,6 +33,9 @@ pub struct PreparedCommand {
     sandbox: Option<Sandbox>,
     /// What a rule covers, but the sandbox cannot protect.
     unprotected: Vec<PathBuf>,
+    credentials: Credentials,
+    /// Those of the call, and of any credentials that it was given.
+    secrets: Arc<Secrets>,
     /// Whether the model asked to leave a sandbox that would otherwise hold it.
     leaves_sandbox: bool,
     /// The ports of the machine's localhost that it may reach.
@@ -71,11 +76,12 @@ impl PreparedCommand {
         }
 
         let mut ports = call.rights().localhost_ports();
-        let mut sandbox = None;
+        let (mut sandbox, mut credentials) = (None, Credentials::default());
         let is_users = matches!(call.caller, Caller::User { .. });
         if !is_users && call.rights().to_leave_sandbox(&script) != Verdict::Allow {
             ports.extend(mem::take(&mut *shared.ports_for_next_command.lock()));
-            sandbox = sandbox_for(call, &script, &places, &ports);
+            credentials = Credentials::of(call, &script);
+            sandbox = sandbox_for(call, &script, &places, &ports, &credentials);
         }
         let leaves_sandbox = sandbox.take_if(|_| asked.unsandboxed).is_some();
         let unprotected = sandbox.as_ref().map(Sandbox::unprotected).unwrap_or_default();
@@ -88,6 +94,8 @@ impl PreparedCommand {
             kills,
             sandbox,
             unprotected,
+            credentials,
+            secrets: call.secrets.clone(),
             leaves_sandbox,
             ports,
             notes,
@@ -115,11 +123,13 @@ impl PreparedCommand {
         {
             return Ok(ToolResult::text(format!("Ended job {id}.")));
         }
-        let (gate, sandbox) = (call.gate(&self.shown, Access::Connect), self.sandbox.clone());
+        let gate = call.gate(&self.shown, Access::Connect);
+        self.open_credentials(call, &gate).await?;
+        let sandbox = self.sandbox.clone();
         let work = async {
             let running = self.start(call, &gate).await.context("The command could not be started")?;
             match self.asked.background {
-                true => self.start_job(call, running, call.capture(), &gate).await,
+                true => self.start_job(call, running, self.capture(call), &gate).await,
                 false => self.wait(call, running, &gate).await,
             }
         };
@@ -139,11 +149,42 @@ impl PreparedCommand {
         }
     }
 
+    /// Whether that question has settled that it may run.
+    pub async fn permit_credentials(&self, call: &Invocation) -> Result<bool> {
+        Ok(self.sandbox.is_some() && self.credentials.permit(call, &self.script, self.access().1).await?)
+    }
+
+    /// With what was granted, it needs another sandbox.
+    async fn open_credentials(&mut self, call: &Arc<Invocation>, gate: &HostGate) -> Result<()> {
+        if self.credentials.open(call, gate, &mut self.ports).await? {
+            let (script, ports, credentials) =
+                (self.script.clone(), self.ports.clone(), mem::take(&mut self.credentials));
+            let sandbox;
+            (sandbox, self.credentials) = call
+                .blocking(move |call| {
+                    let places = call.shared().folders.current();
+                    Ok((
+                        sandbox_for(call, &script, &places, &ports, &credentials)
+                            .context("The sandbox is gone")?,
+                        credentials,
+                    ))
+                })
+                .await?;
+            (self.sandbox, self.secrets) = (Some(sandbox), call.search_secrets().await);
+        }
+        Ok(())
+    }
+
+    fn capture(&self, call: &Invocation) -> Capture {
+        Capture::new(call.shared().output_path(), self.secrets.clone())
+    }
+
     async fn start(&self, call: &Arc<Invocation>, gate: &Arc<HostGate>) -> Result<Running> {
         let shared = call.shared();
         let (script, sandbox) = (self.script.clone(), self.sandbox.clone());
         let supervisor = call.blocking(move |call| supervisor_for(call, &script, sandbox)).await?;
         let mut env = environment(&call.secrets);
+        env.extend(self.credentials.variables.iter().cloned());
         if let (Some(channel), Some(scripts)) = (&*shared.channel.lock(), &call.scripts) {
             env.extend(channel.admit(scripts.clone())?);
         }
@@ -171,14 +212,16 @@ impl PreparedCommand {
     ) -> Result<ToolResult> {
         let show = |tail| call.owner.reporter.send(Report::Output { call_id: call.id.clone(), tail });
         let limit = self.asked.time_limit.map(|limit| TimeLimit { limit, gate });
-        let ended =
-            match running.wait(call.capture(), limit, &call.cancel, &mut self.to_background, show).await {
-                Ok(Waited::StillRunning(command)) => {
-                    return self.start_job(call, command.0, command.1, gate).await;
-                }
-                Ok(Waited::Ended(exit, output)) => Ok((exit, output)),
-                Err(error) => Err(error),
-            };
+        let ended = match running
+            .wait(self.capture(call), limit, &call.cancel, &mut self.to_background, show)
+            .await
+        {
+            Ok(Waited::StillRunning(command)) => {
+                return self.start_job(call, command.0, command.1, gate).await;
+            }
+            Ok(Waited::Ended(exit, output)) => Ok((exit, output)),
+            Err(error) => Err(error),
+        };
         gate.close();
         let (exit, output) = ended?;
         self.explain(call, &exit, &output.text, gate).await;
@@ -223,15 +266,17 @@ impl PreparedCommand {
         // One that only reads may well print the same words, from a log or from source code.
         let is_suspect =
             !self.script.is_read_only() || (matches!(exit, Exit::TimedOut(_)) && output.is_empty());
-        let Some(sandbox) = self.sandbox.as_ref().filter(|_| is_suspect) else { return };
+        let Some(sandbox) = &self.sandbox else { return };
         let attempt = Attempt {
             output,
             failed: matches!(exit, Exit::Ended(_)) && !exit.succeeded(),
             timed_out: matches!(exit, Exit::TimedOut(_)),
             job_running: !call.shared().jobs.running().is_empty(),
         };
-        // What the proxy saw is no guess, and the way on is a rule rather than leaving the sandbox.
-        if gate.notes().is_empty() {
+        if let Some(note) = self.credentials.hint(call, &self.script, &self.shown, &attempt) {
+            self.notes.push(note);
+        } else if is_suspect && gate.notes().is_empty() {
+            // What the proxy saw is no guess, and the way on is a rule rather than leaving the sandbox.
             self.notes.extend(hint(call, sandbox, &attempt, &self.shown).await);
         }
     }

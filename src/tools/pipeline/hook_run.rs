@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use futures_util::future::join_all;
 use serde_json::json;
 
+use super::credentials::Credentials;
 use super::invocation::Invocation;
 use super::sandboxing::{sandbox_for, supervisor_for};
 use super::watching::watched;
@@ -125,8 +126,11 @@ impl HookRun {
             return Ok(None);
         }
         let script = Script::parse(&hook.command);
-        let sandbox =
-            call.blocking(move |call| Ok(sandbox_for(call, &script, &call.shared().places, &[]))).await?;
+        let sandbox = call
+            .blocking(move |call| {
+                Ok(sandbox_for(call, &script, &call.shared().places, &[], &Credentials::of(call, &script)))
+            })
+            .await?;
         sandbox
             .with_context(|| format!("{files} has changed, and there is no sandbox to run it in"))
             .map(Some)

@@ -3,6 +3,7 @@
 mod changes;
 mod checkpoint;
 mod commands;
+mod credentials;
 mod edits;
 mod hook_run;
 mod hooking;

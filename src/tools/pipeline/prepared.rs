@@ -55,7 +55,12 @@ impl Prepared {
             _ if matches!(call.caller, Caller::User { .. }) => return Ok(()),
             Self::Read(read) if read.is_of_archive(call) => return Ok(()),
             Self::Edit(edit) => return edit.permit(call).await,
-            Self::Command(command) => command.permit_unprotected(call).await?,
+            Self::Command(command) => {
+                command.permit_unprotected(call).await?;
+                if command.permit_credentials(call).await? {
+                    return Ok(());
+                }
+            }
             Self::Fetch(fetch) => {
                 fetch.permit(call).await?;
                 if !matches!(call.advice.get(), Some(Advice::Ask(_))) {

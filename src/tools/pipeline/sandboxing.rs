@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::credentials::Credentials;
 use super::invocation::Invocation;
 use crate::permission::{Access, DeniedFiles, Rights, Script};
 use crate::settings::{PermissionMode, Places, Rule};
@@ -19,7 +20,13 @@ use crate::workspace::{
 const ADVISED: &str = "advised-bubblewrap";
 
 /// Blocks. `ports` are those of the machine's localhost that it may reach.
-pub fn sandbox_for(call: &Invocation, script: &Script, places: &Places, ports: &[u16]) -> Option<Sandbox> {
+pub fn sandbox_for(
+    call: &Invocation,
+    script: &Script,
+    places: &Places,
+    ports: &[u16],
+    credentials: &Credentials,
+) -> Option<Sandbox> {
     let shared = call.shared();
     let choice = shared.processes.choice(places, &call.settings);
     let kind = choice.kind?;
@@ -28,10 +35,13 @@ pub fn sandbox_for(call: &Invocation, script: &Script, places: &Places, ports: &
     {
         call.owner.reporter.send(Report::Warning(advice));
     }
-    let DeniedFiles { hidden, read_only } = Rights { places, ..call.rights() }.denied_files();
-    let sockets = Vec::from_iter(shared.channel.lock().as_ref().map(Channel::socket));
-    let exceptions =
-        Exceptions { sockets, ports: ports.to_vec(), hidden, read_only, ..Exceptions::default() };
+    let DeniedFiles { hidden, read_only, gaps } = Rights { places, ..call.rights() }.denied_files();
+    for gap in gaps.into_iter().filter(|gap| shared.gaps_told.lock().insert(gap.clone())) {
+        call.owner.reporter.send(Report::Warning(gap));
+    }
+    let mut exceptions =
+        Exceptions { ports: ports.to_vec(), hidden, read_only, ..credentials.exceptions(call) };
+    exceptions.sockets.extend(shared.channel.lock().as_ref().map(Channel::socket));
     let mut settings = Cow::Borrowed(&*call.settings);
     if settings.permission_mode == PermissionMode::Plan && !script.is_read_only() {
         // It runs only if the user approves, and a test run has to write its build.
