@@ -26,7 +26,10 @@ impl Agent {
         let flow = self.checked_steps().await;
         self.in_turn = false;
         let shared = self.shared.clone();
-        if let Some(warning) = self.serve_during(shared.undo.end_turn()).await {
+        // A full disk may be the very thing to warn of.
+        if let Some(warning) = self.serve_during(shared.undo.end_turn()).await
+            && self.remark(Level::Warning, self.redact(&warning)).is_err()
+        {
             self.say(Level::Warning, warning);
         }
         flow

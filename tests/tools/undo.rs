@@ -270,3 +270,17 @@ fn a_command_that_would_destroy_the_history_is_asked_about() {
     assert_eq!(is_asked, [[true; 4], [false; 4]].concat(), "{told:?}");
     assert!(project.has(".git/objects/info"));
 }
+
+#[test]
+fn a_history_that_a_command_destroyed_is_told_of_and_comes_back() {
+    let project = Project::new();
+    let commit =
+        "git init -q; git -c user.name=A -c user.email=a@example.com commit -qm walnut --allow-empty";
+    project.told(YOLO, [bash(commit)]);
+    project.told(YOLO, [bash("rm -rf .git")]);
+    let screen = project.screen(&["-c"]);
+    screen.expect("destroyed git's history");
+    undo_listed(&screen);
+    screen.expect("/undo took back the last changes to .git.");
+    assert_has(&project.told(YOLO, [bash("git log")])[0], "walnut");
+}
