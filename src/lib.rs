@@ -35,13 +35,14 @@ pub fn main() -> std::process::ExitCode {
 
 /// What the fuzzers and the property tests reach directly.
 pub mod internals {
-    pub use crate::accounting::Ledger;
+    pub use crate::accounting::{Ledger, Pricing};
     pub use crate::context::{Context, SetupInputs, retrace};
     pub use crate::message::{Effort, Image, ModelRef, Part, ToolCall};
     pub use crate::permission::{Access, Rights, Script, Verdict};
     pub use crate::prompt::expand;
     pub use crate::provider::{Assembler, Attempt, Client, Delta, FailureKind};
     pub use crate::repair::{TextCalls, may_be_meant, repair_reply};
+
     pub use crate::session::{
         Bill, Body, Cause, Change, EntryId, Log, Notice, Purpose, Reply, Rewrite, Stop, ToolResult,
         UserMessage, import,

@@ -376,4 +376,6 @@ pub struct Prompt {
     pub history: Vec<Arc<Content>>,
     /// The provider's id for the response before, with which it may compare this request.
     pub previous_response: Option<String>,
+    /// Where the cache needs marks, beside those after the system prompt and at the end: after so many blocks of the history.
+    pub cache_marks: Vec<usize>,
 }

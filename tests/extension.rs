@@ -1,5 +1,5 @@
 //! The property that caching rests on: each request extends the one before, byte for byte, unless a
-//! logged rewrite stands between them.
+//! logged rewrite stands between them. The server refuses reasoning that outlives a change before it.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -54,10 +54,6 @@ impl Counts {
             let extends = prefix_parts(&pair[1]).starts_with(&prefix_parts(&pair[0]));
             let rewrites: Vec<_> = gap.iter().filter(|entry| entry["type"] == "rewrite").collect();
             assert_eq!(extends, rewrites.is_empty(), "seed {seed}:\n{}\n{}", pair[0].raw, pair[1].raw);
-            assert!(
-                extends || !pair[1].raw.contains("sealed"),
-                "seed {seed}: signed reasoning outlived a rewrite"
-            );
             self.extensions += usize::from(extends);
             self.causes.extend(rewrites.iter().map(|entry| entry["cause"].as_str().unwrap().to_owned()));
         }
@@ -75,6 +71,7 @@ fn each_request_extends_the_one_before_unless_a_rewrite_was_logged() {
     for seed in 0..9 {
         let mut rng = Rng::with_seed(seed);
         let project = Project::new();
+        project.server.simulate(Cache::default());
         project.configure("max_iterations = 4\nnarration_nudge = true");
         project.write("file", "line\n".repeat(9));
         let model = std::sync::Mutex::new(rng.fork());
@@ -121,6 +118,7 @@ fn read_pages(project: &Project, seed: u64) {
 fn so_it_is_when_results_are_masked_and_the_history_is_compacted() {
     for (seed, api) in (0..).zip(APIS) {
         let project = Project::new();
+        project.server.simulate(Cache::default());
         project.configure(&format!(
             "mask_old_results = 'always'\n[models.'{api}/scripted']\ncontext_window = 24000"
         ));
@@ -141,6 +139,7 @@ fn so_it_is_when_results_are_masked_and_the_history_is_compacted() {
 fn so_it_is_when_the_user_drops_and_rewinds() {
     for (seed, api) in (0..).zip(APIS) {
         let project = Project::new();
+        project.server.simulate(Cache::default());
         read_pages(&project, seed);
         let screen = project.screen(&[&format!("--model={api}/scripted")]);
         let logged = |text: &str| project.read(project.log()).matches(text).count();

@@ -8,6 +8,7 @@ mod ab;
 mod acp;
 mod architecture;
 mod borrowing;
+mod cache;
 mod check;
 mod compaction;
 mod doctor;

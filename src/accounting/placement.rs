@@ -62,6 +62,6 @@ impl Pricing<'_> {
     }
 
     fn in_place(&self, wanted: &Setup) -> Context {
-        self.context.after(Change::Setup(Arc::new(wanted.clone())))
+        self.after(Change::Setup(Arc::new(wanted.clone())))
     }
 }

@@ -9,10 +9,11 @@ use jiff::Timestamp;
 use super::ledger::Ledger;
 use super::quote::{Cache, Quote};
 use super::rates::USUAL_RATES;
-use crate::context::Context;
+use crate::context::{Context, compact_at as window_limit};
 use crate::message::Rates;
-use crate::session::{Change, Origin, Setup, Tag};
-use crate::settings::{self, Settings};
+use crate::session::{Body, Cause, Change, Origin, Rewrite, Setup, Tag, Voids};
+use crate::settings::{Settings, Terms};
+use crate::steering::NextRequest;
 use crate::text::dollars;
 
 /// About what a compaction's summary comes to.
@@ -24,6 +25,8 @@ pub struct Pricing<'a> {
     pub(super) context: Cow<'a, Context>,
     pub(super) cache: Cache,
     pub(super) now: Timestamp,
+    pub(super) window: Option<u64>,
+    terms: OnceCell<Cow<'a, Terms>>,
     /// These two take time in proportion to the context, and most requests need neither.
     tags: OnceCell<Vec<Tag>>,
     cached: OnceCell<usize>,
@@ -61,14 +64,42 @@ impl<'a> Pricing<'a> {
         now: Timestamp,
     ) -> Self {
         let (context, cache) = (Cow::Borrowed(context), cache_state(ledger, settings, now));
-        Self { ledger, settings, context, cache, now, tags: OnceCell::new(), cached: OnceCell::new() }
+        let (terms, tags, cached) = Default::default();
+        Self { ledger, settings, context, cache, now, window: None, terms, tags, cached }
+    }
+
+    /// In place of those that the settings give its model.
+    pub fn with_terms(self, terms: &'a Terms) -> Self {
+        Self { terms: Cow::Borrowed(terms).into(), ..self }
+    }
+
+    pub fn with_window(self, window: Option<u64>) -> Self {
+        Self { window, ..self }
+    }
+
+    /// The reasoning that goes with this change. Where no cache is left to keep, all of it does.
+    pub fn voided_by(&self, change: &Change) -> Voids {
+        if self.cache == Cache::Cold && !self.cache_may_remain() {
+            Voids::All
+        } else {
+            self.context.voided_by(change)
+        }
+    }
+
+    /// The rewrite that would be logged for this change.
+    pub(super) fn supposed(&self, cause: Cause, change: Change) -> Rewrite {
+        Rewrite { voids: self.voided_by(&change), ..Rewrite::supposed(cause, change) }
+    }
+
+    pub(super) fn after(&self, change: Change) -> Context {
+        self.context.after_entries([Body::Rewrite(self.supposed(Cause::Drop, change))])
     }
 
     /// A drop, a restore, or with [`Change::Setup`], a flipped flag or another model.
     pub fn quote(&self, change: Change) -> Quote {
         match change {
             Change::Setup(setup) => self.quote_setup(setup),
-            change => self.quote_for(&self.context.after(change)),
+            change => self.quote_for(&self.after(change)),
         }
     }
 
@@ -102,7 +133,7 @@ impl<'a> Pricing<'a> {
         let next = match change {
             None => Cow::Borrowed(&*self.context),
             Some(Change::Setup(setup)) => self.placed(&setup),
-            Some(change) => Cow::Owned(self.context.after(change)),
+            Some(change) => Cow::Owned(self.after(change)),
         };
         let tags = next.tags();
         let tokens = self.ledger.prompt_size(&tags);
@@ -117,7 +148,7 @@ impl<'a> Pricing<'a> {
 
     /// What `/compact` would do in this window. `None` if there is nothing to compact.
     pub fn compaction(&self, window: Option<u64>) -> Option<Quote> {
-        let quote = self.quote(self.compaction_change(window)?);
+        let quote = self.quote(self.compaction_change(self.ledger.summary_limit(window))?);
         let (all, cached) = (self.ledger.prompt_size(self.tags()), self.tokens(self.cached_tags()));
         let rates = self.rates(&self.context, all).unwrap_or(USUAL_RATES);
         let input = cached as f64 * self.resend_rate(rates) + (all - cached) as f64 * rates.input;
@@ -142,9 +173,9 @@ impl<'a> Pricing<'a> {
                 for_context(miss)
             ));
         }
-        let terms = next.cache_terms(model);
-        if next.long_cache != self.settings.long_cache && terms.sells_long {
-            let write = terms.rates(settings::rates(model, next, tokens)?).cache_write;
+        let terms = next.terms(model);
+        if next.long_cache != self.settings.long_cache && terms.cache.sells_long {
+            let write = terms.rates(tokens, self.now)?.cache_write;
             return Some(format!(
                 "writing this context costs {}, not {}",
                 for_context(write),
@@ -154,9 +185,18 @@ impl<'a> Pricing<'a> {
         None
     }
 
+    /// The most that a request should hold in this window, before calibration.
+    pub fn room(&self) -> u64 {
+        self.window.map_or(u64::MAX, |window| self.ledger.as_estimate(window_limit(window)))
+    }
+
+    pub(super) fn summary_limit(&self) -> u64 {
+        self.ledger.summary_limit(self.window)
+    }
+
     /// With a summary of the usual length.
-    pub(super) fn compaction_change(&self, window: Option<u64>) -> Option<Change> {
-        let plan = self.context.compaction(self.ledger.summary_limit(window));
+    pub(super) fn compaction_change(&self, room: u64) -> Option<Change> {
+        let plan = self.context.compaction(room);
         Some(plan.change(plan.cut()?, "word ".repeat(SUMMARY_TOKENS)))
     }
 
@@ -183,13 +223,19 @@ impl<'a> Pricing<'a> {
     }
 
     fn cached_prefix(&self, context: &Context, tags: &[Tag]) -> usize {
-        let (Some(last), Some(setup)) = (self.ledger.last_sent(), context.setup()) else { return 0 };
-        // Providers cache the history apart for each effort.
-        let same_effort = last.effort.is_none_or(|effort| effort == setup.effort);
-        if self.cache == Cache::Cold || *last.model != setup.model || !same_effort {
-            return 0;
-        }
-        self.ledger.shared_with_last_sent(tags)
+        let Some(setup) = context.setup().filter(|_| self.cache != Cache::Cold) else { return 0 };
+        self.ledger.found_in_cache(setup, tags, self.terms_under(setup).cache, self.now)
+    }
+
+    /// Of its model. `None` before the first setup.
+    pub(super) fn terms(&self) -> Option<&Terms> {
+        let model = &self.context.setup()?.model;
+        Some(self.terms.get_or_init(|| Cow::Owned(self.settings.terms(model))))
+    }
+
+    fn terms_under(&self, setup: &Setup) -> Cow<'_, Terms> {
+        let own = self.context.setup().filter(|own| own.model == setup.model).and_then(|_| self.terms());
+        own.map_or_else(|| Cow::Owned(self.settings.terms(&setup.model)), Cow::Borrowed)
     }
 
     fn tokens<'t>(&self, tags: impl IntoIterator<Item = &'t Tag>) -> u64 {
@@ -197,10 +243,9 @@ impl<'a> Pricing<'a> {
     }
 
     fn rates(&self, context: &Context, tokens: u64) -> Option<Rates> {
-        let model = &context.setup()?.model;
-        let listed = settings::rates(model, self.settings, tokens);
-        listed.map(|listed| self.settings.cache_terms(model).rates(listed)).or_else(|| {
-            self.ledger.requests().last().filter(|last| last.model == *model)?.bill.rates_charged()
+        let setup = context.setup()?;
+        self.terms_under(setup).rates(tokens, self.now).or_else(|| {
+            self.ledger.requests().last().filter(|last| last.model == setup.model)?.bill.rates_charged()
         })
     }
 
@@ -211,9 +256,11 @@ impl<'a> Pricing<'a> {
 }
 
 fn cache_state(ledger: &Ledger, settings: &Settings, now: Timestamp) -> Cache {
-    let Some(sent) = ledger.last_sent() else { return Cache::Empty };
-    let is_cold = match sent.in_flight_since {
-        Some(time) => now.duration_since(time).unsigned_abs() > settings.cache_terms(sent.model).lifetime,
+    let is_cold = match ledger.in_flight() {
+        Some((model, since)) => {
+            now.duration_since(since).unsigned_abs() > settings.terms(model).cache.lifetime
+        }
+        None if ledger.requests().is_empty() => return Cache::Empty,
         None => ledger.is_cold(now),
     };
     let is_unreported =
@@ -231,7 +278,6 @@ fn cache_state(ledger: &Ledger, settings: &Settings, now: Timestamp) -> Cache {
 mod tests {
     use super::*;
     use crate::accounting::simulation::{LIFETIME_S, Simulation};
-    use crate::session::Cause;
 
     /// A large result with a larger one after it, both cached.
     fn session(priced: bool) -> (Simulation, Change) {

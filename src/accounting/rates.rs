@@ -28,20 +28,6 @@ impl Bill {
         (is_long && written > 0).then(|| premium * written as f64 / 1e6)
     }
 
-    /// Changes the lifetime and the prices, and leaves the cost to the caller.
-    pub(super) fn set_long_cache(&mut self, is_long: bool) {
-        if is_long == (self.cache_lifetime_s >= CacheTerms::LONG_LIFETIME.as_secs()) {
-            return;
-        }
-        let (lifetime, factor) = if is_long {
-            (CacheTerms::LONG_LIFETIME, CacheTerms::LONG_WRITE_FACTOR)
-        } else {
-            (CacheTerms::SHORT_LIFETIME, CacheTerms::SHORT_WRITE_FACTOR)
-        };
-        self.cache_lifetime_s = lifetime.as_secs();
-        self.rates = self.rates.map(|rates| Rates { cache_write: rates.input * factor, ..rates });
-    }
-
     /// In USD: the price of a cached input token, and the average price of an uncached one.
     pub(super) fn token_prices(&self) -> Option<(f64, f64)> {
         let rates = self.rates_charged()?;

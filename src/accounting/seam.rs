@@ -1,27 +1,32 @@
-//! The history seam: the measures see the next request, with its prices, and answer with rewrites.
-//! The loop, what-if and the settings screen all ask through here.
+//! What the policies see of the next request, with its prices. The loop, what-if and the settings screen all ask
+//! through here.
 
 use super::pricing::Pricing;
 use super::quote::Cache;
+use crate::context::compact_at as window_limit;
 use crate::session::{Change, EntryId, Notice, Rewrite, Tag};
-use crate::steering::{self, HistoryPolicy, NextRequest};
+use crate::settings::Terms;
+use crate::steering::{Act, Agenda, Moment, NextRequest, Pause};
 
 /// A cache that is said to last five minutes can last an hour.
 const SURELY_COLD_LIFETIMES: u32 = 12;
 
 impl Pricing<'_> {
-    /// Log these before asking the next policy, since they change what it would lose.
-    pub fn rewrites(&self, policy: HistoryPolicy) -> Vec<Rewrite> {
-        policy(self, self.settings)
-    }
-
-    /// What each policy would do if it came first.
+    /// What each policy for the history would do if it came first.
     pub fn all_rewrites(&self) -> Vec<Rewrite> {
-        steering::history_policies().flat_map(|policy| self.rewrites(policy)).collect()
+        let (mut agenda, mut all) = (Agenda::at(Moment::Summary), Vec::new());
+        while let Some(Act::Rewrite(rewrites)) = agenda.next_act(self, self.settings) {
+            all.extend(rewrites);
+        }
+        all
     }
 }
 
 impl NextRequest for Pricing<'_> {
+    fn terms(&self) -> Option<&Terms> {
+        Pricing::terms(self)
+    }
+
     fn tags(&self) -> &[Tag] {
         Pricing::tags(self)
     }
@@ -49,10 +54,12 @@ impl NextRequest for Pricing<'_> {
         let Some(last) = self.ledger.requests().last().filter(|_| self.cache == Cache::Cold) else {
             return false;
         };
-        let terms = self.settings.cache_terms(&last.model);
         let same_model = self.context.setup().is_some_and(|setup| setup.model == last.model);
         let idle = self.now.duration_since(last.time).unsigned_abs();
-        same_model && terms.is_guess && idle <= terms.lifetime * SURELY_COLD_LIFETIMES
+        same_model
+            && self.terms().is_some_and(|Terms { cache, .. }| {
+                cache.is_guess && idle <= cache.lifetime * SURELY_COLD_LIFETIMES
+            })
     }
 
     fn starts_turn(&self) -> bool {
@@ -63,8 +70,24 @@ impl NextRequest for Pricing<'_> {
         self.context.has_large_arguments(block)
     }
 
-    fn compaction_saves(&self, window: Option<u64>) -> u64 {
-        self.compaction(window).map_or(0, |quote| quote.saved_tokens.try_into().unwrap_or(0))
+    fn compaction_saves(&self) -> u64 {
+        self.compaction(self.window).map_or(0, |quote| quote.saved_tokens.try_into().unwrap_or(0))
+    }
+
+    fn compaction_failed_in_turn(&self) -> bool {
+        self.context.compaction_failed_in_turn()
+    }
+
+    fn fills_window(&self) -> bool {
+        self.window.is_some_and(|window| self.size() >= window_limit(window))
+    }
+
+    fn shrinks(&self) -> Vec<Change> {
+        self.context.compaction(self.room()).shrinks()
+    }
+
+    fn pause(&self) -> Option<Pause<'_>> {
+        self.ledger.pause().filter(|_| self.cache != Cache::Cold)
     }
 
     fn requests_so_far(&self) -> usize {

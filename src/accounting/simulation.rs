@@ -124,7 +124,14 @@ impl Simulation {
             rates: Some(RATES),
             cost_usd: None,
         };
-        let request = self.push(Body::Request(Request { purpose, model, base, blocks, estimate: None }));
+        let request = self.push(Body::Request(Request {
+            purpose,
+            model,
+            base,
+            blocks,
+            estimate: None,
+            conditions: None,
+        }));
         self.sent = (Some(request), self.now, tags);
         (request, bill)
     }

@@ -12,6 +12,7 @@ impl Agent {
             self.writer.keep_in_archive(&file.name, &file.text)?;
         }
         rewrite.archive = (!files.is_empty()).then(|| shortened(&self.writer.folder().join(ARCHIVE)));
+        rewrite.voids = self.pricing().map(|next| next.voided_by(&rewrite.change)).unwrap_or_default();
         self.log(Body::Rewrite(rewrite))
     }
 }

@@ -6,7 +6,7 @@ use crate::context::compact_at as window_limit;
 use crate::provider::{Failure, FailureKind};
 use crate::session::{Cause, Change, Level, Outcome, Purpose, Reply, Stop};
 use crate::settings::HookEvent;
-use crate::steering::{COMPACT_AT, EarlyCompaction, NextRequest};
+use crate::steering::{COMPACT_AT, EarlyCompaction, Moment, NextRequest};
 use crate::text::announces;
 use crate::text::count;
 use crate::tools::SessionSource;
@@ -27,20 +27,8 @@ enum Need<'a> {
 }
 
 impl Agent {
-    pub(super) async fn make_room(&mut self) -> Flow<()> {
-        self.fit_window().await?;
-        let early = EarlyCompaction::of(Some(&self.model.name), self.settings());
-        if let (Some(early), Some(next)) = (early, self.pricing())
-            && early.is_due(&next, self.model.window())
-            && !self.folds.context.compaction_failed_in_turn()
-        {
-            self.compact_early().await?;
-        }
-        Ok(())
-    }
-
     /// The history still fits, so the turn goes on whatever comes of this.
-    async fn compact_early(&mut self) -> Flow<()> {
+    pub(super) async fn compact_early(&mut self) -> Flow<()> {
         if !self.run_compaction_hooks(None, false).await? {
             return Ok(());
         }
@@ -59,25 +47,21 @@ impl Agent {
 
     /// The size from which a step within a turn compacts.
     pub(super) fn compaction_size(&self) -> Option<u64> {
-        let early = EarlyCompaction::of(Some(&self.model.name), self.settings());
+        let early = EarlyCompaction::of(Some(self.model.client.terms()), self.settings());
         early.map(|early| early.within_turn).into_iter().chain(self.model.window().map(window_limit)).min()
     }
 
-    /// Compacts if the next request would nearly fill a window of known size.
-    async fn fit_window(&mut self) -> Flow<()> {
-        let Some(window) = self.model.window() else { return Ok(()) };
-        let is_full = |agent: &Self| agent.projected_tokens() >= window_limit(window);
-        if !is_full(self) {
+    /// Compacts, since the next request would nearly fill the window.
+    pub(super) async fn fit_window(&mut self) -> Flow<()> {
+        let (Some(window), Some(room)) = (self.model.window(), self.pricing().map(|next| next.room())) else {
             return Ok(());
-        }
-        let room = self.folds.ledger.as_estimate(window_limit(window));
-        if self.shrink_results(room)? && !is_full(self) {
-            return Ok(());
-        }
+        };
         self.run_compaction_hooks(None, true).await?;
         let before = self.folds.context.tokens();
         let compacted = self.compact(Cause::Compaction, Need::Urgent, room, self.summary_limit()).await?;
-        let gained_nothing = compacted && self.folds.context.tokens() >= before && is_full(self);
+        let gained_nothing = compacted
+            && self.folds.context.tokens() >= before
+            && self.pricing().is_some_and(|next| next.fills_window());
         // Near the limit the provider is the judge, since the estimate may be too high.
         if gained_nothing
             || self.folds.context.tokens() > self.folds.ledger.as_estimate(window.saturating_add(window / 4))
@@ -127,7 +111,7 @@ impl Agent {
         if !self.run_compaction_hooks(Some(focus), false).await? {
             return Ok(());
         }
-        self.prepare().await?;
+        self.prepare(Moment::Summary).await?;
         self.compact_if_summarised(Cause::Compaction, focus).await
     }
 

@@ -7,8 +7,8 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use super::{Agent, Flow};
-use crate::session::{Body, Purpose, Reply, Request, Stop};
-use crate::steering::PING_OUTPUT_TOKENS;
+use crate::session::{Body, Purpose, Reply, Stop};
+use crate::steering::{Agenda, PING_OUTPUT_TOKENS};
 
 /// The next step waits for a ping that is out.
 const PING_LIMIT: Duration = Duration::from_secs(20);
@@ -47,15 +47,12 @@ impl Agent {
 
     pub(super) fn next_ping(&self) -> Option<Timestamp> {
         let (prompt, _) = self.last_sent.as_ref()?;
-        let (ledger, settings) = (&self.folds.ledger, self.settings());
-        let is_of_use = prompt.model == self.model.name
+        let settings = self.settings();
+        let can_send = prompt.model == self.model.name
             && prompt.effort == settings.reasoning_effort
-            && !ledger.is_cold(Timestamp::now())
             && !self.is_at_cap()
             && !self.cancel.is_cancelled();
-        ledger
-            .next_ping(settings.keep_cache_warm, self.model.client.cache_terms(), self.in_turn)
-            .filter(|_| is_of_use)
+        Agenda::next_ping(&self.pricing().filter(|_| can_send)?, settings, self.in_turn)
     }
 
     pub(super) async fn ping(&mut self) -> Flow<()> {
@@ -69,14 +66,7 @@ impl Agent {
         };
         let Ok(Some(admission)) = self.try_admit(&tags) else { return Ok(()) };
         let (purpose, model) = (Purpose::Ping, prompt.model.clone());
-        let (base, blocks) = self.folds.ledger.delta_to(&tags);
-        let request = self.log_with_id(Body::Request(Request {
-            purpose,
-            model: model.clone(),
-            base,
-            blocks,
-            estimate: admission.estimate,
-        }))?;
+        let request = self.log_request(purpose, &prompt, &tags, admission.estimate)?;
         self.writer.keep_sent(request, &body)?;
 
         let (started, cancel) = (Instant::now(), self.cancel.child_token());
@@ -89,9 +79,7 @@ impl Agent {
         timer.abort();
 
         let bill = client.bill(&attempt, self.folds.ledger.attempt_size());
-        // One that read nothing from the cache has paid in full, and so would the next.
-        let did_hit = attempt.end.is_ok() && bill.is_some_and(|bill| bill.usage.cache_read_input_tokens > 0);
-        self.last_sent = did_hit.then_some((prompt, tags));
+        self.last_sent = attempt.end.is_ok().then_some((prompt, tags));
         let stop = attempt.end.unwrap_or_else(|failure| Stop::Failed(failure.message));
         let duration_ms = started.elapsed().as_millis() as u64;
         self.log(Body::Reply(Reply {

@@ -39,7 +39,7 @@ pub use protocol::{Activity, Command, Delta, Event, State};
 use crate::context::SetupInputs;
 use crate::message::Prompt;
 use crate::session::{
-    Body, Cause, Change, EntryId, Guidance, Level, Outcome, Rewrite, Tag, UserMessage, Writer,
+    Body, Cause, Change, Conditions, EntryId, Guidance, Level, Outcome, Rewrite, Tag, UserMessage, Writer,
 };
 use crate::settings::{Layers, Settings};
 use crate::supplied::Supplied;
@@ -78,6 +78,7 @@ struct Agent {
     commands: UnboundedReceiver<Command>,
     events: UnboundedSender<Event>,
     reports: UnboundedReceiver<Report>,
+    is_interactive: bool,
     /// The front end has gone.
     closing: bool,
 
@@ -97,6 +98,8 @@ struct Agent {
     session_start: Option<SessionSource>,
     /// The last request of the conversation, for a ping to send again.
     last_sent: Option<(Prompt, Vec<Tag>)>,
+    /// Before redaction.
+    logged_conditions: Option<Conditions>,
     questions: HashMap<QuestionId, calls::OpenQuestion>,
 
     family: Arc<family::Family>,
@@ -143,6 +146,7 @@ impl Agent {
             sandbox: String::new(),
             screen_is_stale: true,
             servers: Vec::new(),
+            is_interactive: false,
             closing: false,
             in_turn: false,
             cancel: Default::default(),
@@ -154,6 +158,7 @@ impl Agent {
             touched: Default::default(),
             session_start: None,
             last_sent: None,
+            logged_conditions: None,
             questions: Default::default(),
             family: Arc::default(),
             parent: None,
@@ -162,6 +167,7 @@ impl Agent {
     }
 
     async fn run(mut self, interactive: bool) {
+        self.is_interactive = interactive;
         self.start_servers();
         while !self.closing {
             (self.cancel, self.fault) = (CancellationToken::new(), None);

@@ -1,5 +1,6 @@
 //! One request to the model: its preparation, its attempts and its bill.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
@@ -9,12 +10,14 @@ use super::folds::Folds;
 use super::{Activity, Agent, Delta, Event, Flow};
 use crate::accounting::{Placement, Pricing};
 use crate::context::Block;
-use crate::message::Part;
+use crate::message::{Content, Part, Prompt, ToolKind, ToolSpec};
 use crate::provider::{Failure, FailureKind};
-use crate::session::{Body, Cause, Change, Level, Outcome, Purpose, Reply, Request, Stop, Workaround};
-use crate::settings::OwnMeasure;
-use crate::steering;
-use crate::steering::KEEP_ON_FLIP;
+use crate::session::{
+    Bill, Body, Cause, Change, Conditions, EntryId, Level, Outcome, Purpose, Reply, Request, Stop, Tag,
+    Workaround,
+};
+use crate::settings::{OwnMeasure, Policy};
+use crate::steering::{Act, Agenda, KEEP_ON_FLIP, Moment};
 use crate::text::count;
 
 /// The failures of one request so far.
@@ -30,8 +33,7 @@ impl Agent {
         let mut retries = Retries::default();
         let mut overflows = 0;
         loop {
-            self.prepare().await?;
-            self.make_room().await?;
+            self.prepare(Moment::Request).await?;
             // The user may have switched models during a compaction.
             self.log_setup()?;
             self.log_image_support()?;
@@ -49,17 +51,20 @@ impl Agent {
     }
 
     /// Logs whatever has to change in the request before it goes out.
-    pub(super) async fn prepare(&mut self) -> Flow<()> {
+    pub(super) async fn prepare(&mut self, moment: Moment) -> Flow<()> {
         self.check_cancelled()?;
         self.await_servers().await?;
         self.learn_model().await?;
         self.log_setup()?;
         self.log_image_support()?;
         self.apply_pending_rewrites()?;
-        for policy in steering::history_policies() {
-            let rewrites = self.pricing().map(|pricing| pricing.rewrites(policy));
-            for rewrite in rewrites.unwrap_or_default() {
-                self.log_rewrite(rewrite)?;
+        let mut agenda = Agenda::at(moment);
+        while let Some(act) = self.pricing().and_then(|next| agenda.next_act(&next, self.settings())) {
+            match act {
+                Act::Rewrite(rewrites) => rewrites.into_iter().try_for_each(|one| self.log_rewrite(one))?,
+                Act::CompactToFit => self.fit_window().await?,
+                Act::CompactEarly => self.compact_early().await?,
+                Act::Ping(_) => {}
             }
         }
         Ok(())
@@ -68,7 +73,13 @@ impl Agent {
     /// `None` before the first setup is logged.
     pub(super) fn pricing(&self) -> Option<Pricing<'_>> {
         let Folds { ledger, context, .. } = &self.folds;
-        context.setup().map(|_| Pricing::as_logged(ledger, context, self.settings(), Timestamp::now()))
+        let logged_model = &context.setup()?.model;
+        let next = Pricing::as_logged(ledger, context, self.settings(), Timestamp::now());
+        Some(if *logged_model == self.model.name {
+            next.with_terms(self.model.client.terms()).with_window(self.model.window())
+        } else {
+            next
+        })
     }
 
     pub(super) fn log_setup(&mut self) -> Flow<()> {
@@ -116,20 +127,16 @@ impl Agent {
         purpose: Purpose,
         blocks: Vec<Block>,
     ) -> Flow<Result<Reply, Failure>> {
-        let (prompt, tags) = self.folds.context.request(blocks).ok_or(Outcome::Interrupted)?;
+        let (mut prompt, tags) = self.folds.context.request(blocks).ok_or(Outcome::Interrupted)?;
         let client = self.model.client.clone();
         let admission = self.admit(&tags).await?;
+        if let Some(setup) = self.folds.context.setup().filter(|_| client.terms().cache.is_marked) {
+            prompt.cache_marks = self.folds.ledger.cache_marks(setup, &tags);
+        }
         let body = client.encode(&prompt, self.folds.context.workarounds());
-        let (base, blocks) = self.folds.ledger.delta_to(&tags);
         let model = prompt.model.clone();
+        let request = self.log_request(purpose, &prompt, &tags, admission.estimate)?;
         self.last_sent = purpose.is_conversation().then_some((prompt, tags));
-        let request = self.log_with_id(Body::Request(Request {
-            purpose,
-            model: model.clone(),
-            base,
-            blocks,
-            estimate: admission.estimate,
-        }))?;
         self.writer.keep_sent(request, &body)?;
 
         let started = Instant::now();
@@ -183,6 +190,43 @@ impl Agent {
             )));
         }
         Ok(attempt.end.map(|_| reply))
+    }
+
+    pub(super) fn log_request(
+        &mut self,
+        purpose: Purpose,
+        prompt: &Prompt,
+        tags: &[Tag],
+        estimate: Option<Bill>,
+    ) -> Flow<EntryId> {
+        let (base, blocks) = self.folds.ledger.delta_to(tags);
+        let present = self.conditions(prompt);
+        let conditions = (self.logged_conditions.as_ref() != Some(&present))
+            .then(|| Arc::new(Conditions { frame: self.redact(&present.frame), ..present }));
+        let model = prompt.model.clone();
+        let id =
+            self.log_with_id(Body::Request(Request { purpose, model, base, blocks, estimate, conditions }))?;
+        self.logged_conditions = Some(present);
+        Ok(id)
+    }
+
+    fn conditions(&self, prompt: &Prompt) -> Conditions {
+        const SOME: &str = "…";
+        let placeholder = Prompt {
+            model: prompt.model.clone(),
+            effort: prompt.effort,
+            system: SOME.to_owned(),
+            tools: vec![ToolSpec::new("tool", ToolKind::Execute, SOME, serde_json::json!({}), &[])],
+            history: vec![Arc::new(Content::User { text: SOME.to_owned(), images: Vec::new() })],
+            previous_response: None,
+            cache_marks: Vec::new(),
+        };
+        Conditions {
+            policy: Policy::of(self.settings()),
+            window: self.model.window(),
+            is_interactive: self.is_interactive,
+            frame: self.model.client.encode(&placeholder, self.folds.context.workarounds()),
+        }
     }
 
     /// Makes another attempt worthwhile, or ends the turn.

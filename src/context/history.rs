@@ -9,6 +9,7 @@ use super::block::{Block, Form};
 use crate::message::{Content, Image, ModelRef, Part, ToolCall};
 use crate::session::{
     Body, Cause, Change, Entry, EntryId, Guidance, Notice, Origin, Purpose, Reply, Rewrite, Tag, ToolResult,
+    Voids,
 };
 
 pub const OUTCOME_UNKNOWN: &str = "tiller stopped before this call's result was recorded, so its outcome is unknown. Check before you repeat it.";
@@ -143,10 +144,36 @@ impl History {
     }
 
     fn rewrite(&mut self, entry: &Arc<Entry>, rewrite: &Rewrite) {
-        let archive = rewrite.archive.as_deref();
-        self.items.retain(|item| {
+        match rewrite.voids {
+            Voids::All => {
+                self.drop_signed_reasoning(0);
+                self.change(entry, rewrite);
+            }
+            Voids::Later => {
+                let before = Vec::from_iter(self.items.iter().map(|item| item.tag().clone()));
+                self.change(entry, rewrite);
+                let same =
+                    self.items.iter().zip(&before).take_while(|(item, tag)| item.tag() == *tag).count();
+                // A reply's reasoning stands or falls with its calls.
+                let changed = self.items.get(same).map(|item| item.entry.id);
+                let of_reply =
+                    self.items[..same].iter().rev().take_while(|item| Some(item.entry.id) == changed);
+                self.drop_signed_reasoning(same - of_reply.count());
+            }
+            Voids::Nothing => self.change(entry, rewrite),
+        }
+    }
+
+    fn drop_signed_reasoning(&mut self, from: usize) {
+        let mut later = self.items.split_off(from);
+        later.retain(|item| {
             !matches!(*item.block.content, Content::Assistant(Part::Reasoning { signed: true, .. }))
         });
+        self.items.append(&mut later);
+    }
+
+    fn change(&mut self, entry: &Arc<Entry>, rewrite: &Rewrite) {
+        let archive = rewrite.archive.as_deref();
         match &rewrite.change {
             Change::Strip(notices) => {
                 let is_notice = |item: &Item| matches!(item.block.tag.origin, Origin::Measure(_));

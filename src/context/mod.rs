@@ -19,12 +19,13 @@ pub use compaction::compact_at;
 pub use exposure::McpOffer;
 pub use history::OUTCOME_UNKNOWN;
 pub use plan::plan_approval;
-pub use retrace::retrace;
+pub use retrace::{retrace, with_reasoning_kept};
 pub use setup::{SKILLS_HEADING, SetupInputs, environment_section, instructions_section, skill_sections};
 
 use crate::message::{Image, Prompt, ToolCall};
 use crate::session::{
-    Body, Cause, Change, Entry, EntryId, Guidance, Notice, Origin, Rewrite, Setup, Tag, Workarounds, branch,
+    Body, Cause, Change, Entry, EntryId, Guidance, Notice, Origin, Rewrite, Setup, Tag, Voids, Workarounds,
+    branch,
 };
 use archive::{ArchiveFile, history_file};
 use history::History;
@@ -74,9 +75,35 @@ impl Context {
         self.entries.push(entry.clone());
     }
 
+    /// The least reasoning that this change has to drop.
+    pub fn voided_by(&self, change: &Change) -> Voids {
+        let keeps_start = match change {
+            Change::Strip(_) | Change::Stub(_) | Change::Restore(_) | Change::Shrink { .. } => true,
+            Change::Setup(next) => self.setup.as_ref().is_some_and(|setup| {
+                (&setup.model, setup.effort, &setup.tools, &setup.system)
+                    == (&next.model, next.effort, &next.tools, &next.system)
+            }),
+            // These outlast a rewind, so the history would not be as it was sent.
+            Change::Rewind(tip) => {
+                !self.entries.iter().rev().take_while(|entry| Some(entry.id) > *tip).any(|entry| {
+                    matches!(
+                        entry.body,
+                        Body::Rewrite(Rewrite {
+                            change: Change::Setup(_) | Change::Workaround(_) | Change::Reasoning,
+                            ..
+                        })
+                    )
+                })
+            }
+            Change::Compact { .. } | Change::Reasoning | Change::Workaround(_) => false,
+        };
+        if keeps_start { Voids::Later } else { Voids::All }
+    }
+
     /// The context as it would be after a change, to price that change before making it.
     pub fn after(&self, change: Change) -> Self {
-        self.after_entries([Body::Rewrite(Rewrite::supposed(Cause::Drop, change))])
+        let voids = self.voided_by(&change);
+        self.after_entries([Body::Rewrite(Rewrite { voids, ..Rewrite::supposed(Cause::Drop, change) })])
     }
 
     pub fn after_entries(&self, bodies: impl IntoIterator<Item = Body>) -> Self {
@@ -184,7 +211,18 @@ impl Context {
         let system = setup.system.iter().map(|section| &*section.text).collect::<Vec<_>>().join("\n\n");
         let tools = setup.tools.clone();
         let (model, previous_response) = (setup.model.clone(), self.previous_response());
-        Some((Prompt { model, effort: setup.effort, system, tools, history, previous_response }, tags))
+        Some((
+            Prompt {
+                model,
+                effort: setup.effort,
+                system,
+                tools,
+                history,
+                previous_response,
+                cache_marks: Vec::new(),
+            },
+            tags,
+        ))
     }
 
     /// Of the last request that was billed, if it went to the present model.

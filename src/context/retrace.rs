@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::Context;
-use crate::message::Part;
 use crate::session::import::{Format, Imported};
 use crate::session::{
     Body, Cause, Change, Delta, Entry, EntryId, Log, Origin, Purpose, Rewrite, Run, Section, Tag,
@@ -50,25 +49,16 @@ pub fn retrace(imported: Imported) -> Log {
     log
 }
 
-/// tiller drops signed reasoning at every rewrite. Other agents go on sending it until the model changes.
-fn with_reasoning_kept(entry: &Arc<Entry>) -> Arc<Entry> {
-    let is_signed = |part: &Part| matches!(part, Part::Reasoning { signed: true, .. });
-    let body = match &entry.body {
-        Body::Reply(reply) if reply.parts.iter().any(is_signed) => {
-            let mut reply = reply.clone();
-            for part in &mut reply.parts {
-                if let Part::Reasoning { signed, .. } = part {
-                    *signed = false;
-                }
-            }
-            Body::Reply(reply)
-        }
+/// An entry of another agent's log, as a context has to take it. Those agents send reasoning until the model changes.
+pub fn with_reasoning_kept(entry: &Arc<Entry>) -> Arc<Entry> {
+    let rewrite = match &entry.body {
         Body::Rewrite(rewrite) if rewrite.cause == Cause::Model => {
-            Body::Rewrite(Rewrite::new(Cause::Reasoning, Change::Reasoning))
+            Rewrite::new(Cause::Reasoning, Change::Reasoning)
         }
+        Body::Rewrite(rewrite) => Rewrite { voids: crate::session::Voids::Nothing, ..rewrite.clone() },
         _ => return entry.clone(),
     };
-    Arc::new(Entry { body, ..**entry })
+    Arc::new(Entry { body: Body::Rewrite(rewrite), ..**entry })
 }
 
 /// One block for all that the first request was billed beyond its messages and the sections that the log shows.

@@ -184,10 +184,6 @@ impl Client {
         self.terms().can_ping(prompt.effort).then(|| self.encode_with_cap(prompt, workarounds, Some(cap)))
     }
 
-    pub fn cache_terms(&self) -> crate::settings::CacheTerms {
-        self.terms().cache
-    }
-
     fn encode_with_cap(&self, prompt: &Prompt, workarounds: &Workarounds, cap: Option<u64>) -> String {
         let this = &*self.0;
         let request = RequestSpec {

@@ -106,13 +106,6 @@ pub(super) fn alternating(groups: Vec<Group<'_>>) -> Vec<Group<'_>> {
     filled
 }
 
-/// The groups that end this request and the one before. A cache marker looks only 20 blocks back,
-/// so that after many parallel calls the newest alone would miss.
-pub(super) fn cache_points(groups: &[Group<'_>]) -> [Option<usize>; 2] {
-    let last_reply = groups.iter().rposition(|group| matches!(group, Group::Assistant(_)));
-    [last_reply.and_then(|at| at.checked_sub(1)), groups.len().checked_sub(1)]
-}
-
 impl<'a> TextAndImages<'a> {
     fn new(text: &'a str, images: &'a [Image], workarounds: &Workarounds) -> Self {
         let mut input = Self { text: never_blank(text).into(), images: Vec::new() };

@@ -1,9 +1,11 @@
 //! What the three encoders share: the facts about the model that shape a request.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::groups::{Group, alternating, groups};
-use crate::message::{Effort, Prompt};
+use crate::message::{Content, Effort, Prompt};
 use crate::session::Workarounds;
 use crate::settings::{Capability, Terms};
 
@@ -35,10 +37,21 @@ impl<'a> RequestSpec<'a> {
         CacheControl { ttl: self.terms.cache.is_long.then_some("1h") }
     }
 
+    /// The groups that end with a cache mark: the last, and those that the prompt names.
+    pub fn cache_points(&self, groups: &[Group<'_>]) -> Vec<usize> {
+        let earlier = self.prompt.cache_marks.iter().filter_map(|blocks| self.prompt.history.get(..*blocks));
+        let lengths = earlier.map(|history| self.groups_of(history).len()).chain([groups.len()]);
+        lengths.filter_map(|length| length.checked_sub(1)).collect()
+    }
+
     pub fn groups(&self) -> Vec<Group<'a>> {
+        self.groups_of(&self.prompt.history)
+    }
+
+    fn groups_of(&self, history: &'a [Arc<Content>]) -> Vec<Group<'a>> {
         // A notice apart may be a user message, which such a server refuses after a result.
         let notices_apart = self.can(Capability::NoticesApart) && !self.workarounds.alternate_roles;
-        let groups = groups(&self.prompt.history, self.workarounds, notices_apart);
+        let groups = groups(history, self.workarounds, notices_apart);
         if self.workarounds.alternate_roles { alternating(groups) } else { groups }
     }
 

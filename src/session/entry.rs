@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::diagnosis::CacheDiagnosis;
 use super::guidance::Guidance;
-use super::{Delta, Rewrite, Tag};
+use super::{Conditions, Delta, Rewrite, Tag};
 use crate::message::{Image, ModelRef, Part, Rates, ServiceTier, ToolCall, Usage};
 
 /// The format that this release writes, and the newest that it reads. The log grows by optional fields, new
@@ -217,6 +217,9 @@ pub struct Request {
     /// For its input alone. It stands as the bill if a kill keeps the reply out of the log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub estimate: Option<Bill>,
+    /// Absent while they are as for the request before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conditions: Option<Arc<Conditions>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! The session log, which is the only truth about a session.
 
+mod conditions;
 mod delta;
 mod diagnosis;
 mod entry;
@@ -16,13 +17,14 @@ mod tag;
 mod workaround;
 mod writer;
 
+pub use conditions::Conditions;
 pub use delta::{Delta, Run};
 pub use diagnosis::CacheDiagnosis;
 pub use entry::*;
 pub use guidance::{Amendment, Guidance};
 pub use lines::{Lines, create_private_folder};
 pub use log::{Log, branch};
-pub use rewrite::{Cause, Change, Rewrite};
+pub use rewrite::{Cause, Change, Rewrite, Voids};
 pub use sent::sent_body;
 pub use setup::{Section, Setup};
 pub use store::{Store, UNDER_WAY};

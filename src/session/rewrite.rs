@@ -8,7 +8,6 @@ use super::EntryId;
 use super::setup::Setup;
 use super::workaround::Workaround;
 
-/// Every rewrite also drops the signed reasoning before it, for good.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rewrite {
     pub cause: Cause,
@@ -16,11 +15,31 @@ pub struct Rewrite {
     /// The folder with the text that the change leaves out, as the model is told it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub archive: Option<String>,
+    #[serde(default, skip_serializing_if = "Voids::is_all")]
+    pub voids: Voids,
+}
+
+/// The signed reasoning that a rewrite drops, for good. Providers bind each piece to all that precedes it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Voids {
+    #[default]
+    All,
+    /// From the first reply that the change touches or precedes.
+    Later,
+    /// Other agents go on sending it.
+    Nothing,
+}
+
+impl Voids {
+    fn is_all(&self) -> bool {
+        *self == Self::All
+    }
 }
 
 impl Rewrite {
     pub fn new(cause: Cause, change: Change) -> Self {
-        Self { cause, change, archive: None }
+        Self { cause, change, archive: None, voids: Voids::All }
     }
 
     /// For a rewrite that is priced and not made: its stubs name a folder of the usual length.

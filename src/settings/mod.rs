@@ -14,6 +14,7 @@ mod own_measures;
 mod parse;
 mod pins;
 mod places;
+mod policy;
 mod providers;
 #[cfg(test)]
 mod reference;
@@ -39,6 +40,7 @@ pub use mcp::{McpServer, OAuthClient};
 pub use own_measures::OwnMeasure;
 pub use parse::Assignment;
 pub use places::Places;
+pub use policy::Policy;
 pub use providers::{Provider, ServerFacts};
 pub use rights::{Permissions, Rule, RuleScope, SandboxChoice, SandboxSettings};
 pub use secrets::{FileSecrets, Key, Secrets, SignIn, store_key, store_sign_in, stored_sign_in};

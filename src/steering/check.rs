@@ -6,12 +6,12 @@ pub const MEASURE: Measure = Measure {
     key: "check",
     text: "The project's check failed. Mend the cause, not the check; it runs again when you finish.",
     status: |situation| Status::switched(situation.settings.check_command().is_some()),
-    seam: Seam::Requests,
+    seam: Seam::TurnEnd,
     scenario: "second-turn",
 };
 
 pub const ESCALATE: Measure =
-    Measure { key: "escalate", text: "", status: escalation, seam: Seam::Requests, scenario: "second-turn" };
+    Measure { key: "escalate", text: "", status: escalation, seam: Seam::TurnEnd, scenario: "second-turn" };
 
 /// How often in one turn a failure goes back to the model.
 pub const CHECK_RETRIES: usize = 3;

@@ -1,20 +1,26 @@
-//! Compacts long before the window is full, since every request pays for the whole context again.
+//! Compacts when the window is nearly full, or long before, since every request pays for the whole context again.
 
-use super::measure::{Measure, NextRequest, Seam, Situation, Status};
-use crate::message::ModelRef;
-use crate::settings::{CompactAt, Settings};
+use super::measure::{Act, Measure, Moment, NextRequest, Seam, Situation, Status};
+use crate::session::{Cause, Rewrite};
+use crate::settings::{CompactAt, Settings, Terms};
 use crate::text::count;
 
 /// Between turns a summary interrupts no work, so it comes earlier there.
 const AUTO_AT_TURN_START: u64 = 100_000;
 const AUTO_WITHIN_TURN: u64 = 150_000;
 
-pub const MEASURE: Measure =
-    Measure { key: "compact_at", text: "", status, seam: Seam::Requests, scenario: "large" };
+pub const MEASURE: Measure = Measure {
+    key: "compact_at",
+    text: "",
+    status,
+    seam: Seam::Requests(&[shrink, fit_window, compact_early]),
+    scenario: "large",
+};
 
 fn status(situation: &Situation) -> Status {
     let settings = situation.settings;
-    match EarlyCompaction::of(settings.model.as_ref(), settings) {
+    let terms = settings.model.as_ref().map(|model| settings.terms(model));
+    match EarlyCompaction::of(terms.as_ref(), settings) {
         None => Status::new(false, "only a nearly full window compacts"),
         Some(EarlyCompaction { at_turn_start, within_turn }) if at_turn_start == within_turn => {
             Status::new(true, format!("from {} tokens", count(within_turn)))
@@ -34,7 +40,7 @@ pub struct EarlyCompaction {
 }
 
 impl EarlyCompaction {
-    pub fn of(model: Option<&ModelRef>, settings: &Settings) -> Option<Self> {
+    pub fn of(terms: Option<&Terms>, settings: &Settings) -> Option<Self> {
         match settings.compact_at {
             CompactAt::Window => None,
             CompactAt::Tokens(tokens) => {
@@ -42,7 +48,7 @@ impl EarlyCompaction {
             }
             CompactAt::Auto => {
                 // The request for the summary has to stay under the dearer price too.
-                let tier = model.and_then(|model| settings.first_price_tier(model));
+                let tier = terms.and_then(Terms::first_price_tier);
                 let most = tier.map_or(u64::MAX, |tier| tier - tier / 10);
                 Some(Self {
                     at_turn_start: AUTO_AT_TURN_START.min(most),
@@ -51,11 +57,23 @@ impl EarlyCompaction {
             }
         }
     }
+}
 
-    pub fn is_due(&self, next: &dyn NextRequest, window: Option<u64>) -> bool {
-        let limit = if next.starts_turn() { self.at_turn_start } else { self.within_turn };
-        let size = next.size();
-        // Where little can go, as behind a huge prompt, every step would pay for a summary.
-        size >= limit && next.compaction_saves(window) >= size / 3
-    }
+fn shrink(next: &dyn NextRequest, _: &Settings, moment: Moment) -> Option<Act> {
+    (moment == Moment::Request && next.fills_window()).then(|| {
+        Act::Rewrite(next.shrinks().into_iter().map(|cut| Rewrite::new(Cause::Compaction, cut)).collect())
+    })
+}
+
+fn fit_window(next: &dyn NextRequest, _: &Settings, moment: Moment) -> Option<Act> {
+    (moment == Moment::Request && next.fills_window()).then_some(Act::CompactToFit)
+}
+
+fn compact_early(next: &dyn NextRequest, settings: &Settings, moment: Moment) -> Option<Act> {
+    let early = EarlyCompaction::of(next.terms(), settings).filter(|_| moment == Moment::Request)?;
+    let size = next.size();
+    let is_large = size >= early.within_turn || (size >= early.at_turn_start && next.starts_turn());
+    // Where little can go, as behind a huge prompt, every step would pay for a summary.
+    (is_large && !next.compaction_failed_in_turn() && next.compaction_saves() >= size / 3)
+        .then_some(Act::CompactEarly)
 }

@@ -6,7 +6,7 @@ pub const MEASURE: Measure = Measure {
     key: "keep_cache_on_flip",
     text: "",
     status: |situation| Status::switched(situation.settings.keep_cache_on_flip),
-    seam: Seam::Requests,
+    seam: Seam::Flip,
     scenario: "second-turn",
 };
 

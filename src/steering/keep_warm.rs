@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
-use super::measure::{Measure, Seam, Situation, Status};
-use crate::session::Bill;
-use crate::settings::{CacheTerms, KeepWarm};
+use super::measure::{Act, Measure, Moment, NextRequest, Pause, Seam, Situation, Status};
+use crate::settings::{KeepWarm, Settings};
 
-pub const MEASURE: Measure =
-    Measure { key: "keep_cache_warm", text: "", status, seam: Seam::Requests, scenario: "second-turn" };
+pub const MEASURE: Measure = Measure {
+    key: "keep_cache_warm",
+    text: "",
+    status,
+    seam: Seam::Requests(&[ping]),
+    scenario: "second-turn",
+};
 
 /// The least that every protocol takes as a cap on the reply.
 pub const PING_OUTPUT_TOKENS: u64 = 16;
@@ -20,42 +24,35 @@ const LONGEST_LEAD: Duration = Duration::from_secs(30);
 
 fn status(situation: &Situation) -> Status {
     let settings = situation.settings;
-    let is_guess = settings.model.as_ref().is_some_and(|model| settings.cache_terms(model).is_guess);
+    let terms = settings.model.as_ref().map(|model| settings.terms(model));
     match settings.keep_cache_warm {
         KeepWarm::Off => Status::switched(false),
-        _ if is_guess => {
+        _ if terms.as_ref().is_some_and(|terms| terms.cache.is_guess) => {
             Status::new(false, "the lifetime of this model's cache is unknown; set cache_lifetime_s")
+        }
+        _ if terms.as_ref().is_some_and(|terms| !terms.can_ping(settings.reasoning_effort)) => {
+            Status::new(false, "a short reply would lose this model's cache, or cannot be asked for")
         }
         KeepWarm::InTurn => Status::new(true, "while a command or a question is pending"),
         KeepWarm::Always => Status::new(true, "during a turn and after it"),
     }
 }
 
-/// A time in which no request goes out.
-pub struct Pause<'a> {
-    pub in_turn: bool,
-    /// Of the request before it, or of its last ping.
-    pub last: &'a Bill,
-    pub pings_so_far: usize,
-    pub cache: CacheTerms,
-}
-
-impl Pause<'_> {
-    /// How long after the last request's start the next ping is due, if there is to be one.
-    pub fn next_ping(&self, mode: KeepWarm) -> Option<Duration> {
-        let needed = if self.in_turn { KeepWarm::InTurn } else { KeepWarm::Always };
-        if mode < needed
-            || self.pings_so_far >= MOST_PINGS
-            || self.cache.is_guess
-            || !self.last.cache_reported
-        {
-            return None;
-        }
-        let (rates, tokens) = (self.last.rates?, self.last.usage.prompt_tokens());
-        let miss = tokens as f64 * (rates.cache_write.max(rates.input) - rates.cache_read);
-        let ping = tokens as f64 * rates.cache_read + PING_OUTPUT_TOKENS as f64 * rates.output;
-        let lifetime = Duration::from_secs(self.last.cache_lifetime_s);
-        (tokens >= SMALLEST_CACHE && miss > MISS_OVER_PING * ping)
-            .then(|| lifetime - LONGEST_LEAD.min(lifetime / 4))
+fn ping(next: &dyn NextRequest, settings: &Settings, moment: Moment) -> Option<Act> {
+    let Moment::Pause { in_turn } = moment else { return None };
+    let needed = if in_turn { KeepWarm::InTurn } else { KeepWarm::Always };
+    if settings.keep_cache_warm < needed {
+        return None;
     }
+    let (Pause { since, last, effort, pings_so_far }, terms) = (next.pause()?, next.terms()?);
+    // One that read nothing from the cache has paid in full, and so would the next.
+    let has_missed = pings_so_far > 0 && last.usage.cache_read_input_tokens == 0;
+    let can_work = !terms.cache.is_guess && terms.can_ping(effort) && last.cache_reported && !has_missed;
+    let (rates, tokens) = (last.rates?, last.usage.prompt_tokens());
+    let miss = tokens as f64 * (rates.cache_write.max(rates.input) - rates.cache_read);
+    let ping = tokens as f64 * rates.cache_read + PING_OUTPUT_TOKENS as f64 * rates.output;
+    let pays = pings_so_far < MOST_PINGS && tokens >= SMALLEST_CACHE && miss > MISS_OVER_PING * ping;
+    let lifetime = Duration::from_secs(last.cache_lifetime_s);
+    let due = since.checked_add(lifetime - LONGEST_LEAD.min(lifetime / 4)).ok()?;
+    (can_work && pays).then_some(Act::Ping(due))
 }

@@ -3,11 +3,11 @@
 use super::measure::{Measure, Seam, Situation, Status};
 
 pub const MEASURE: Measure =
-    Measure { key: "long_cache", text: "", status, seam: Seam::Requests, scenario: "second-turn" };
+    Measure { key: "long_cache", text: "", status, seam: Seam::Terms, scenario: "second-turn" };
 
 fn status(situation: &Situation) -> Status {
     let settings = situation.settings;
-    let is_sold = settings.model.as_ref().is_some_and(|model| settings.cache_terms(model).sells_long);
+    let is_sold = settings.model.as_ref().is_some_and(|model| settings.terms(model).cache.sells_long);
     if settings.long_cache && !is_sold {
         return Status::new(false, "this model has no one-hour cache");
     }

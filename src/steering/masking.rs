@@ -50,7 +50,7 @@ fn mask(next: &dyn NextRequest, settings: &Settings) -> Option<Rewrite> {
         Masking::Always if is_full => &old,
         _ if next.cache_may_remain() => return None,
         Masking::WhenCheaper if is_full && pays() => &old,
-        // Even behind the cached prefix a rewrite can cost, by voiding signed reasoning before it.
+        // Even behind the cached prefix a rewrite can cost, by voiding the reasoning of a reply that is cached.
         _ if !uncached.is_empty() && !next.loses_cache(stub(uncached)) => uncached,
         _ => return None,
     };

@@ -1,9 +1,11 @@
 //! What a measure is.
 
+use jiff::Timestamp;
+
 use super::turn::TurnProgress;
-use crate::message::{ToolKind, ToolSpec};
-use crate::session::{Change, EntryId, Notice, Rewrite, Tag};
-use crate::settings::Settings;
+use crate::message::{Effort, ToolKind, ToolSpec};
+use crate::session::{Bill, Change, EntryId, Notice, Rewrite, Tag};
+use crate::settings::{Settings, Terms};
 
 pub struct Measure {
     /// Its row in the settings table.
@@ -28,16 +30,55 @@ pub enum Seam {
     Prompt,
     /// The measure takes something out of the history before a request.
     History(HistoryPolicy),
-    /// The measure adds requests of its own, or changes the terms of their cache. Its file has the
-    /// pure function that says when.
-    Requests,
+    /// The measure adds requests of its own.
+    Requests(&'static [RequestPolicy]),
+    /// The measure changes the model's terms.
+    Terms,
+    /// The measure says where a change to the system prompt goes.
+    Flip,
     AfterStep(fn(&TurnProgress, &Situation) -> Option<Decision>),
+    /// The measure acts on what a command finds when the model is done.
+    TurnEnd,
 }
 
 pub type HistoryPolicy = fn(&dyn NextRequest, &Settings) -> Vec<Rewrite>;
+pub type RequestPolicy = fn(&dyn NextRequest, &Settings, Moment) -> Option<Act>;
 
-/// What a [`HistoryPolicy`] may know of the request that is about to go out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    /// A request of the conversation is about to go out.
+    Request,
+    /// The user has asked for a summary.
+    Summary,
+    /// No request is ready. In a turn, a command or a question is pending.
+    Pause { in_turn: bool },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Act {
+    Rewrite(Vec<Rewrite>),
+    /// Ask for a summary, since the request nearly fills the window.
+    CompactToFit,
+    /// Ask for a summary, to save money.
+    CompactEarly,
+    /// Send the last request again at this time, unless another has gone out by then.
+    Ping(Timestamp),
+}
+
+/// A time in which no request goes out.
+pub struct Pause<'a> {
+    /// When the request before it went out, or its last ping.
+    pub since: Timestamp,
+    /// Of that request.
+    pub last: &'a Bill,
+    pub effort: Effort,
+    pub pings_so_far: usize,
+}
+
+/// What a policy may know of the request that is about to go out.
 pub trait NextRequest {
+    /// Of its model.
+    fn terms(&self) -> Option<&Terms>;
     /// In the order in which caches match.
     fn tags(&self) -> &[Tag];
     /// How many of the leading tags the provider has cached.
@@ -53,7 +94,15 @@ pub trait NextRequest {
     /// The block is a call that stubs would shorten.
     fn has_large_arguments(&self, block: &Tag) -> bool;
     /// The tokens by which a compaction would shorten it.
-    fn compaction_saves(&self, window: Option<u64>) -> u64;
+    fn compaction_saves(&self) -> u64;
+    /// A summary was asked for in this turn, and none came of it.
+    fn compaction_failed_in_turn(&self) -> bool;
+    /// It leaves too little of the window for a reply.
+    fn fills_window(&self) -> bool;
+    /// Cuts for its latest results, where they would not fit the window even after a compaction.
+    fn shrinks(&self) -> Vec<Change>;
+    /// `None` unless it builds on a request that is still cached.
+    fn pause(&self) -> Option<Pause<'_>>;
     fn requests_so_far(&self) -> usize;
     /// The notices of earlier turns that are still in the history.
     fn stale_notices(&self) -> Vec<(EntryId, &Notice)>;

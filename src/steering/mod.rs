@@ -1,6 +1,7 @@
 //! The steering measures, one to a file. All are pure: they see settings and the turn so far, and
 //! answer with text or a decision.
 
+mod agenda;
 mod budget;
 mod check;
 mod compact_at;
@@ -21,13 +22,14 @@ mod turn;
 
 use crate::settings::OwnMeasure;
 
+pub use agenda::Agenda;
 pub use budget::{CLOSING_KEY, closing_notice};
 pub use check::{CHECK_RETRIES, check_failure};
 pub use compact_at::EarlyCompaction;
 pub use keep_flip::MOST_LOST_BY_A_FLIP;
-pub use keep_warm::{PING_OUTPUT_TOKENS, Pause};
+pub use keep_warm::PING_OUTPUT_TOKENS;
 pub use masking::{argument_stub, stub};
-pub use measure::{Decision, HistoryPolicy, Measure, NextRequest, Seam, Situation, Status};
+pub use measure::{Act, Decision, Measure, Moment, NextRequest, Pause, Seam, Situation, Status};
 pub use own::own_status;
 pub use turn::TurnProgress;
 
@@ -86,20 +88,12 @@ pub fn is_measure(key: &str) -> bool {
     Measure::named(key).is_some() || key.starts_with(OwnMeasure::KEY_PREFIX)
 }
 
-/// In the order in which they act. Each reads its own switch, since nudges are stripped whatever is set.
-pub fn history_policies() -> impl Iterator<Item = HistoryPolicy> {
-    MEASURES.iter().filter_map(|measure| match measure.seam {
-        Seam::History(policy) => Some(policy),
-        Seam::Prompt | Seam::AfterStep(_) | Seam::Requests => None,
-    })
-}
-
 /// What the measures make of the step that just ended, each with its key.
 pub fn after_step(situation: Situation, turn: &TurnProgress) -> Vec<(&'static str, Decision)> {
     active(situation)
         .filter_map(|measure| match measure.seam {
             Seam::AfterStep(decide) => Some((measure.key, decide(turn, &situation)?)),
-            Seam::Prompt | Seam::History(_) | Seam::Requests => None,
+            _ => None,
         })
         .collect()
 }

@@ -1,5 +1,6 @@
 //! What the tests are built from: a scripted model, a scratch project and a terminal.
 
+mod cache;
 mod project;
 mod script;
 mod server;
@@ -8,6 +9,7 @@ mod wire;
 
 use std::time::{Duration, Instant};
 
+pub use cache::{Cache, lost};
 pub use project::{APIS, KEY, Project, Run};
 pub use script::{Call, Reply, Request, Role, Usage, bash, call, read, say, write};
 pub use server::{Server, read_request, respond};

@@ -5,10 +5,11 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use super::cache::{self, Cache};
 use super::script::{Reply, Request, Usage};
 use super::wire::Protocol;
 
@@ -29,6 +30,9 @@ struct State {
     billed: Vec<Usage>,
     faults: Vec<String>,
     last_prompt: String,
+    /// Without it, a request reads whatever it shares with the one before.
+    cache: Option<Cache>,
+    charged: Vec<(Arc<Request>, Usage)>,
 }
 
 impl Server {
@@ -64,6 +68,21 @@ impl Server {
     /// Answers whenever the script has run out.
     pub fn otherwise(&self, model: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
         self.state().otherwise = Some(Arc::new(model));
+    }
+
+    /// From now on it caches as the model's maker does, and refuses reasoning whose prompt has changed.
+    pub fn simulate(&self, cache: Cache) {
+        self.state().cache = Some(cache);
+    }
+
+    /// Ages the simulated cache.
+    pub fn skip(&self, time: Duration) {
+        self.state().cache.as_mut().unwrap().skip(time);
+    }
+
+    /// Each request that the simulated cache has seen, with its input.
+    pub fn charged(&self) -> Vec<(Arc<Request>, Usage)> {
+        self.state().charged.clone()
     }
 
     /// What a GET of this path answers.
@@ -116,6 +135,9 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
     };
     let model = protocol.read(&mut request).and_then(|()| {
         let mut state = state.lock().unwrap();
+        if state.cache.is_some() {
+            cache::check_seals(&request)?;
+        }
         state
             .script
             .pop_front()
@@ -123,7 +145,7 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
             .ok_or("a request came after the script's end".to_owned())
     });
     let request = Arc::new(request);
-    state.lock().unwrap().requests.push(request.clone());
+    let input = state.lock().unwrap().receive(&request);
     let reply = match model {
         Ok(model) => model(&request),
         Err(fault) => {
@@ -131,15 +153,27 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
             Reply::error(400, &fault)
         }
     };
-    let events = match reply.body {
+    let mut events = match reply.body {
         Some(_) => Vec::new(),
-        None => protocol.stream(&reply, state.lock().unwrap().bill(&request, &reply)),
+        None => protocol.stream(&reply, state.lock().unwrap().bill(&request, &reply, input)),
     };
+    if input.is_some() && !reply.reasoning.is_empty() {
+        let seal = format!("{:?}", cache::seal(&request));
+        events = events.iter().map(|event| event.replace("\"sealed\"", &seal)).collect();
+    }
     respond(&mut stream, &reply, &events)
 }
 
 impl State {
-    fn bill(&mut self, request: &Request, reply: &Reply) -> Usage {
+    /// Returns its input, if the cache is simulated. The cache has the prompt whatever becomes of the reply.
+    fn receive(&mut self, request: &Arc<Request>) -> Option<Usage> {
+        self.requests.push(request.clone());
+        let input = self.cache.as_mut()?.charge(request);
+        self.charged.push((request.clone(), input));
+        Some(input)
+    }
+
+    fn bill(&mut self, request: &Request, reply: &Reply, input: Option<Usage>) -> Usage {
         let prompt = format!("{}{}{}", request.body["tools"], request.system, request.history());
         let cached =
             prompt.bytes().zip(self.last_prompt.bytes()).take_while(|(a, b)| a == b).count() as u64 / 4;
@@ -150,6 +184,7 @@ impl State {
             cache_write: 0,
             output: output as u64 / 4 + 1,
         };
+        let counted = input.map_or(counted, |input| Usage { output: counted.output, ..input });
         self.last_prompt = prompt;
         self.billed.push(reply.usage.unwrap_or(counted));
         reply.usage.unwrap_or(counted)

@@ -1,9 +1,11 @@
 //! Cache breaks: requests that could not build on the one before, and why.
 
+use std::sync::Arc;
+
 use super::billed::{Billed, CacheBreak};
 use super::block::BlockId;
-use crate::session::{Cause, Change, Rewrite};
-use crate::steering::MASKING;
+use crate::session::{Cause, Change, Conditions, Rewrite};
+use crate::steering::{LONG_CACHE, MASKING};
 
 /// A miss that no rewrite explains counts from this many tokens. Caches work in chunks, so smaller
 /// ones happen all the time.
@@ -13,6 +15,9 @@ pub const SMALLEST_MISS: u64 = 1024;
 pub(super) struct BreakDetector {
     /// Of the rewrites since the last billed request, the one that reaches furthest back.
     rewrite: Option<(Reach, Cause)>,
+    conditions: Option<Arc<Conditions>>,
+    /// The setting that has changed the body's other fields since the last billed request.
+    reframed_by: Option<&'static str>,
 }
 
 /// How much of a request a rewrite can change, from least to most.
@@ -40,6 +45,15 @@ impl BreakDetector {
         }
     }
 
+    pub fn note_conditions(&mut self, next: &Arc<Conditions>) {
+        if let Some(before) =
+            self.conditions.replace(next.clone()).filter(|before| before.frame != next.frame)
+        {
+            let is_of_cache = before.policy.long_cache != next.policy.long_cache;
+            self.reframed_by = Some(if is_of_cache { LONG_CACHE.key } else { "body" });
+        }
+    }
+
     /// A rewrite has come since the last billed request.
     pub fn saw_rewrite(&self) -> bool {
         self.rewrite.is_some()
@@ -52,7 +66,7 @@ impl BreakDetector {
         new_tokens: u64,
         first_changed: Option<BlockId>,
     ) -> Option<CacheBreak> {
-        let rewrite = self.rewrite.take();
+        let (rewrite, reframed_by) = (self.rewrite.take(), self.reframed_by.take());
         let (before, bill) = (before?, &request.bill);
         let sent_again = bill.usage.prompt_tokens().saturating_sub(new_tokens);
         let cacheable =
@@ -74,7 +88,7 @@ impl BreakDetector {
             None if lost_tokens < SMALLEST_MISS || bill.estimated || before.bill.estimated => return None,
             None if has_expired => CacheBreak::EXPIRED.to_owned(),
             None if is_best_effort => CacheBreak::BEST_EFFORT.to_owned(),
-            None => CacheBreak::UNKNOWN.to_owned(),
+            None => reframed_by.unwrap_or(CacheBreak::UNKNOWN).to_owned(),
         };
         Some(CacheBreak {
             cause,

@@ -10,13 +10,14 @@ use super::block::{BlockId, MAX_TOKENS, SizedBlock, apportion};
 use super::breaks::BreakDetector;
 use super::calibration::Calibration;
 use super::index::Index;
+use super::prefixes::{CacheId, Prefixes};
 use super::receipts::Receipts;
 use super::stack::Stack;
 use super::tariff::Tariff;
 use crate::accounting::shares::{Amount, BillPart, Shares};
 use crate::accounting::subagents::Subagents;
 use crate::accounting::totals::Totals;
-use crate::message::{Effort, ModelRef, Usage};
+use crate::message::{ModelRef, Usage};
 use crate::session::{
     Bill, Body, Change, Delta, Entry, EntryId, Purpose, Reply, Request, Run, SubagentNews, Tag,
 };
@@ -26,7 +27,7 @@ use crate::steering::{KEEP_WARM, LONG_CACHE};
 pub struct Ledger {
     pub(super) index: Index,
     pub(super) blocks: Vec<SizedBlock>,
-    ids: HashMap<Tag, BlockId>,
+    pub(super) ids: HashMap<Tag, BlockId>,
     /// By its entry, the block of each tool result that was sent whole.
     pub(super) results: HashMap<EntryId, BlockId>,
     pub(super) attempt: Attempt,
@@ -43,7 +44,7 @@ pub struct Ledger {
     /// Of the requests for the summary that the next compaction will use.
     summaries_usd: f64,
     pub(super) breaks: BreakDetector,
-    pub(super) effort_billed: Option<Effort>,
+    pub(super) prefixes: Prefixes,
 }
 
 /// The last request that went out, billed or not.
@@ -99,6 +100,9 @@ impl Ledger {
     }
 
     fn send(&mut self, entry: &Entry, request: &Request) {
+        if let Some(conditions) = &request.conditions {
+            self.breaks.note_conditions(conditions);
+        }
         let runs = request.blocks.0.iter().map(|run| match run {
             Run::Keep(start, length) => Run::Keep(*start, *length),
             Run::New(tag) => Run::New(self.intern(tag)),
@@ -176,6 +180,12 @@ impl Ledger {
             .breaks
             .check(self.requests.last(), &request, new_tokens, first_changed)
             .map(|miss| miss.explained_by(reply.diagnosis.miss_reason.as_ref()));
+        self.prefixes.note(
+            (CacheId::of(&reply.model, self.index.effort), request.cold_at()),
+            shared,
+            added.iter().map(|id| (*id, &self.blocks[id.0].tag)),
+            bill.usage.cache_read_input_tokens > 0,
+        );
         let lost_tokens = request.miss().map_or(0, |miss| miss.lost_tokens);
         request.tariff = Tariff::new(bill, lost_tokens, self.stack.size(), unrecorded);
         self.stack.charge(&request.tariff);
@@ -183,7 +193,6 @@ impl Ledger {
         self.requests.push(request);
         self.book(shares);
         self.count_for_measures(reply.purpose, bill);
-        self.effort_billed = self.index.effort;
     }
 
     /// Of the request whose blocks are on the stack.

@@ -11,6 +11,7 @@ mod fold;
 mod index;
 mod lookup;
 mod parts;
+mod prefixes;
 mod receipts;
 mod sent;
 mod spending;

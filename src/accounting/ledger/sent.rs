@@ -2,61 +2,33 @@
 
 use jiff::Timestamp;
 
-use super::block::BlockId;
 use super::fold::Ledger;
-use crate::message::{Effort, ModelRef};
-use crate::session::{Delta, EntryId, Purpose, Tag};
-use crate::settings::{CacheTerms, KeepWarm};
+use super::prefixes::{CacheId, Prefix};
+use crate::message::ModelRef;
+use crate::session::{Delta, EntryId, Purpose, Setup, Tag};
+use crate::settings::CacheTerms;
 use crate::steering::Pause;
 
 /// How far a whole request's estimate is trusted to be off. Past that, the difference is not in the text.
 const MIN_SCALE: f64 = 0.3;
 const MAX_SCALE: f64 = 3.0;
 
-/// The request that the provider may have cached: the one in flight, or else the last billed one.
-pub struct LastSent<'a> {
-    pub model: &'a ModelRef,
-    /// `None` in another agent's log.
-    pub effort: Option<Effort>,
-    /// When it went out, if it has no reply yet.
-    pub in_flight_since: Option<Timestamp>,
-}
-
 impl Ledger {
-    pub(in crate::accounting) fn last_sent(&self) -> Option<LastSent<'_>> {
-        if let Some(model) = &self.attempt.in_flight {
-            return Some(LastSent {
-                model,
-                effort: self.index.effort,
-                in_flight_since: Some(self.attempt.time),
-            });
-        }
-        Some(LastSent {
-            model: &self.requests.last()?.model,
-            effort: self.effort_billed,
-            in_flight_since: None,
-        })
+    /// The model of the request that has no reply yet, and when it went out.
+    pub(in crate::accounting) fn in_flight(&self) -> Option<(&ModelRef, Timestamp)> {
+        Some((self.attempt.in_flight.as_ref()?, self.attempt.time))
     }
 
-    /// When to send the last request again to keep its cache, if that is worth it and the next one builds on it.
-    pub fn next_ping(&self, mode: KeepWarm, cache: CacheTerms, in_turn: bool) -> Option<Timestamp> {
+    /// Since the last request, if the next one builds on it.
+    pub(in crate::accounting) fn pause(&self) -> Option<Pause<'_>> {
         let last = self.requests.last().filter(|last| last.purpose != Purpose::Compaction)?;
-        if !self.last_attempt_was_billed() || self.breaks.saw_rewrite() {
-            return None;
-        }
-        let pings_so_far =
-            self.requests.iter().rev().take_while(|request| request.purpose == Purpose::Ping).count();
-        last.time.checked_add(Pause { in_turn, last: &last.bill, pings_so_far, cache }.next_ping(mode)?).ok()
-    }
-
-    /// How many leading tags are as in [`Self::last_sent`].
-    pub(in crate::accounting) fn shared_with_last_sent(&self, tags: &[Tag]) -> usize {
-        let shared =
-            |sent: &[BlockId]| sent.iter().zip(tags).take_while(|(id, tag)| self.tag(**id) == *tag).count();
-        match self.attempt.in_flight {
-            Some(_) => shared(&self.attempt.blocks),
-            None => shared(&self.stack.list(self.stack.top())),
-        }
+        let pings = self.requests.iter().rev().take_while(|request| request.purpose == Purpose::Ping);
+        (self.last_attempt_was_billed() && !self.breaks.saw_rewrite()).then(|| Pause {
+            since: last.time,
+            last: &last.bill,
+            effort: self.index.effort.unwrap_or_default(),
+            pings_so_far: pings.count(),
+        })
     }
 
     /// A quick guess at the tokens that the next request to `model` reads from the cache.
@@ -67,6 +39,37 @@ impl Ledger {
             .last()
             .filter(|last| is_extended && last.model == *model && last.bill.cache_reported);
         last.map_or(0, |last| last.bill.usage.prompt_tokens())
+    }
+
+    /// Where a request with these blocks gets marks, apart from its end and that of its setup: after so many
+    /// blocks of its history.
+    pub fn cache_marks(&self, setup: &Setup, tags: &[Tag]) -> Vec<usize> {
+        let cache = CacheId::of(&setup.model, Some(setup.effort));
+        let [_, before_notices, built_on, _] = self.prefixes.marks(cache, &self.prefixes_of(tags));
+        let head = setup.tools.len() + setup.system.len();
+        [before_notices, built_on].into_iter().filter(|at| *at > head).map(|at| at - head).collect()
+    }
+
+    /// How many leading blocks a request that went out `now` would read from the cache.
+    pub(in crate::accounting) fn found_in_cache(
+        &self,
+        setup: &Setup,
+        tags: &[Tag],
+        terms: CacheTerms,
+        now: Timestamp,
+    ) -> usize {
+        let cache = CacheId::of(&setup.model, Some(setup.effort));
+        let in_flight = match self.in_flight() {
+            Some((model, _)) if CacheId::of(model, self.index.effort) == cache => {
+                self.prefixes_of(self.attempt_tags())
+            }
+            _ => Vec::new(),
+        };
+        self.prefixes.found(cache, &self.prefixes_of(tags), &in_flight, terms, now)
+    }
+
+    fn prefixes_of<'t>(&self, tags: impl IntoIterator<Item = &'t Tag>) -> Vec<Prefix> {
+        self.prefixes.of(tags, &self.blocks, &self.ids)
     }
 
     /// How to log a request with these blocks: the request that it builds on, and the difference.

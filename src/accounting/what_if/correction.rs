@@ -45,7 +45,9 @@ impl Actual<'_> {
         let read = match cache {
             CacheOutcome::Miss => 0,
             CacheOutcome::Hit if bill.cache_reported => cacheable,
-            _ if !self.missed(was) => read.saturating_add(would_be.shared).saturating_sub(was.shared),
+            _ if !self.missed(was) => {
+                read.saturating_add(would_be.shared).saturating_sub(was.shared).min(cacheable.max(read))
+            }
             // What was read despite the miss is the start of the prompt, and the change may reach into it.
             _ if would_be.shared < was.shared => read.min(cacheable),
             _ => read,

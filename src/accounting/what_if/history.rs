@@ -1,23 +1,24 @@
 //! A log's entries as they would be if some settings had had other values from the start.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::correction::Size;
+use super::model::Model;
+use super::premise::Premise;
 use crate::accounting::ledger::Ledger;
 use crate::accounting::pricing::Pricing;
-use crate::context::Context;
+use crate::context::{Context, with_reasoning_kept};
 use crate::message::{Effort, ModelRef, ToolKind, ToolSpec};
 use crate::session::{
-    Aside, AsideKind, Bill, Body, Cause, Change, Delta, Entry, EntryId, Log, Notice, Origin, Purpose, Reply,
-    Request, Rewrite, Run, Section, Setup, Stop, Tag,
+    Bill, Body, Cause, Change, Delta, Entry, EntryId, Guidance, Log, Notice, Origin, Purpose, Reply, Request,
+    Rewrite, Run, Section, Setup, Stop, Tag, Voids,
 };
-use crate::settings::Settings;
-use crate::steering::{
-    self, BUDGET_WARNINGS, COMPACT_AT, Decision, MASKING, STRIPPING, Situation, TurnProgress,
-};
+use crate::settings::{CacheTerms, Settings};
+use crate::steering::{self, Decision, Situation, TurnProgress};
 
 /// The model is taken to read this much again after a compaction, or half of what went if that is less.
 const REREAD_TOKENS: u64 = 12_000;
@@ -30,91 +31,104 @@ pub const ALLOWANCE: &str =
 
 pub(super) struct History<'a> {
     pub ledger: Ledger,
+    pub premise: Premise<'a>,
     actual: &'a Ledger,
     context: Context,
-    settings: &'a Settings,
-    /// The settings whose effects are made anew. Those of all others are taken from the log.
-    keys: Vec<&'a str>,
     /// The tools that decide whether a measure applies.
     tools: Vec<ToolSpec>,
     turn: TurnProgress,
     /// A step has ended, and the measures have not seen it yet.
     step_ended: bool,
-    /// The log has no setup of its own, as another agent's never has.
-    invents_setup: bool,
+    /// The log has had no setup so far, as another agent's never has.
+    pub is_foreign: bool,
+    /// What the model read of these again is in the log, so it needs no allowance.
+    really_stubbed: HashSet<EntryId>,
+    /// The folder that the log's own stubs name.
+    archive: Option<&'a str>,
     last_request: Option<EntryId>,
     sent: Vec<Tag>,
+    /// How many blocks of `sent` the cache finds, unless it has all of the last billed request.
+    found: Option<usize>,
     /// The blocks of the last billed request, each with the size up to its end.
-    cached: Vec<(Tag, u64)>,
-    /// At least this many leading blocks are the same in `sent` and `cached`.
+    billed: Vec<(Tag, u64)>,
+    /// At least this many leading blocks are the same in `sent` and `billed`.
     unchanged: usize,
 }
 
 impl<'a> History<'a> {
-    pub fn new(log: &Log, actual: &'a Ledger, settings: &'a Settings, keys: &[&'a str]) -> Self {
-        let mut keys = keys.to_vec();
-        let has_warnings = |entry: &Arc<Entry>| matches!(&entry.body, Body::Notice(notice) if notice.measure == BUDGET_WARNINGS.key);
-        if keys.contains(&"max_iterations") {
-            keys.push(BUDGET_WARNINGS.key);
-        } else if settings.budget_warnings && log.entries.iter().any(has_warnings) {
-            // They were on, under a limit that the log does not record.
-            keys.retain(|key| *key != BUDGET_WARNINGS.key);
+    pub fn new(log: &'a Log, actual: &'a Ledger, premise: Premise<'a>) -> Self {
+        let (mut really_stubbed, mut archive) = (HashSet::new(), None);
+        for entry in &log.entries {
+            if let Body::Rewrite(rewrite) = &entry.body {
+                archive = archive.or(rewrite.archive.as_deref());
+                if let Change::Stub(entries) = &rewrite.change {
+                    really_stubbed.extend(entries);
+                }
+            }
         }
         Self {
             ledger: Ledger::default(),
+            premise,
             actual,
             context: Context::default(),
-            settings,
-            keys,
             // Every coding agent has a shell.
             tools: vec![ToolSpec::new("bash", ToolKind::Execute, "", Value::Null, &[])],
             turn: TurnProgress::default(),
             step_ended: false,
-            invents_setup: true,
+            is_foreign: true,
+            really_stubbed,
+            archive,
             last_request: None,
             sent: Vec::new(),
-            cached: Vec::new(),
+            found: None,
+            billed: Vec::new(),
             unchanged: 0,
         }
     }
 
-    /// Any entry but a request.
+    /// Any entry but a request. What a measure did is left out if that measure acts anew.
     pub fn take(&mut self, entry: &Arc<Entry>) {
         match &entry.body {
-            Body::Rewrite(Rewrite { cause, change: Change::Setup(setup), .. }) => {
-                self.invents_setup = false;
-                self.set_up(entry, cause.clone(), Setup::clone(setup));
+            Body::Rewrite(rewrite @ Rewrite { change: Change::Setup(setup), .. }) => {
+                self.is_foreign = false;
+                self.set_up(entry, rewrite.cause.clone(), Setup::clone(setup), rewrite.voids);
             }
-            Body::Rewrite(Rewrite { cause, .. }) if self.keys.contains(&cause.name()) => {}
-            Body::Notice(Notice { measure, .. }) if self.keys.contains(&measure.as_str()) => {}
+            Body::Rewrite(Rewrite { cause, change: Change::Strip(_) | Change::Stub(_), .. })
+                if self.premise.remakes(cause.name()) => {}
+            Body::Notice(Notice { measure, .. }) if self.premise.remakes(measure) => {}
             Body::Guidance(guidance)
-                if guidance.amends.is_some() && self.keys.contains(&guidance.origin.name()) => {}
+                if guidance.amends.is_some() && self.premise.changes(guidance.origin.name()) => {}
             Body::Rewrite(Rewrite { change: Change::Strip(notices), .. })
                 if !self.context.stale_notices().any(|(id, _)| notices.contains(&id)) => {}
-            Body::Rewrite(Rewrite { change: Change::Compact { .. }, .. })
-                if self.keys.contains(&COMPACT_AT.key) => {}
+            Body::Rewrite(_) if self.is_foreign => self.apply(with_reasoning_kept(entry)),
             _ => self.apply(entry.clone()),
         }
     }
 
     /// Of the request that just went out. Call it once for each billed request.
     pub fn size(&mut self) -> Size {
-        let still_equal = self.cached.iter().zip(&self.sent).skip(self.unchanged);
+        let still_equal = self.billed.iter().zip(&self.sent).skip(self.unchanged);
         let kept = self.unchanged + still_equal.take_while(|((old, _), new)| old == *new).count();
-        self.cached.truncate(kept);
-        let shared = self.cached.last().map_or(0, |(_, end)| *end);
-        let mut all = shared;
+        self.billed.truncate(kept);
+        let mut all = self.billed.last().map_or(0, |(_, end)| *end);
         for tag in &self.sent[kept..] {
             all += self.actual.size_of(tag);
-            self.cached.push((tag.clone(), all));
+            self.billed.push((tag.clone(), all));
         }
         self.unchanged = self.sent.len();
-        Size { all, shared }
+        let found = self.billed.get(..self.found.unwrap_or(kept)).unwrap_or_default();
+        Size { all, shared: found.last().map_or(0, |(_, end)| *end) }
     }
 
     /// `None` before the first setup.
-    pub fn pricing(&self, now: Timestamp) -> Option<Pricing<'_>> {
-        self.context.setup().map(|_| Pricing::as_logged(&self.ledger, &self.context, self.settings, now))
+    pub fn pricing<'s>(&'s self, model: &'s Model, now: Timestamp) -> Option<Pricing<'s>> {
+        self.context.setup()?;
+        let pricing = Pricing::as_logged(&self.ledger, &self.context, &self.premise.settings, now);
+        Some(pricing.with_terms(&model.terms).with_window(model.window(&self.premise)))
+    }
+
+    pub fn awaits_results(&self) -> bool {
+        self.context.open_calls().next().is_some()
     }
 
     fn apply(&mut self, entry: Arc<Entry>) {
@@ -133,60 +147,65 @@ impl<'a> History<'a> {
         self.apply(added_entry(beside, body));
     }
 
-    fn set_up(&mut self, beside: &Entry, cause: Cause, mut setup: Setup) {
-        if self.keys.contains(&"tools") {
-            setup.tools.retain(|tool| !self.settings.switches_off(&tool.name));
+    fn set_up(&mut self, beside: &Entry, cause: Cause, mut setup: Setup, voids: Voids) {
+        let premise = &self.premise;
+        if premise.changes("tools") {
+            setup.tools.retain(|tool| !premise.settings.switches_off(&tool.name));
         }
-        if !self.invents_setup {
+        if !self.is_foreign {
             self.tools = setup.tools.clone();
         }
-        let model = self
-            .settings
-            .model
-            .clone()
-            .filter(|_| self.keys.contains(&"model"))
-            .unwrap_or(setup.model.clone());
-        let settings = Settings { model: Some(model), ..self.settings.clone() };
-        setup.system.retain(
-            |section| !matches!(&section.origin, Origin::Measure(key) if self.keys.contains(&&**key)),
-        );
+        let other = premise.settings.model.clone().filter(|_| premise.changes("model"));
+        let settings = Settings { model: other.or(Some(setup.model.clone())), ..premise.settings.clone() };
+        setup
+            .system
+            .retain(|section| !matches!(&section.origin, Origin::Measure(key) if premise.changes(key)));
         let measures = steering::in_prompt(Situation { settings: &settings, tools: &self.tools });
-        let sections = measures
-            .into_iter()
-            .filter(|(key, _)| self.keys.contains(&key.as_str()))
-            .map(Section::of_measure);
+        let sections = measures.into_iter().filter(|(key, _)| premise.changes(key)).map(Section::of_measure);
         let after_base = setup.system.len().min(1);
         setup.system.splice(after_base..after_base, sections);
-        if self.keys.contains(&"instructions") || self.keys.contains(&"skills") {
+        if premise.changes("instructions") || premise.changes("skills") {
             setup.system.append(&mut setup.switched_off);
-            setup.switch_off(self.settings);
+            setup.switch_off(&premise.settings);
         }
-        if self.context.setup().is_none_or(|present| **present != setup) {
-            self.insert(beside, Body::Rewrite(Rewrite::new(cause, Change::Setup(Arc::new(setup)))));
+        if self.context.setup().is_none_or(|present| **present != setup)
+            || self.context.amendments().next().is_some()
+        {
+            let rewrite = Rewrite::new(cause, Change::Setup(Arc::new(setup)));
+            self.insert(beside, Body::Rewrite(Rewrite { voids, ..rewrite }));
         }
     }
 
-    /// What the loop does before a request.
-    pub fn prepare(&mut self, entry: &Entry, request: &Request) {
-        if request.purpose == Purpose::Ping {
-            return;
-        }
-        if self.invents_setup && self.context.setup().is_none_or(|setup| setup.model != request.model) {
+    /// Another agent's log gets a setup for each model, and the step that has ended gets its notices.
+    pub fn catch_up(&mut self, beside: &Entry, model: &ModelRef) {
+        if self.is_foreign && self.context.setup().is_none_or(|setup| setup.model != *model) {
             let setup = Setup {
-                model: request.model.clone(),
+                model: model.clone(),
                 effort: Effort::Default,
                 tools: Vec::new(),
                 system: Vec::new(),
                 switched_off: Vec::new(),
                 folder: None,
             };
-            self.set_up(entry, Cause::Start, setup);
+            self.set_up(beside, Cause::Start, setup, Voids::All);
         }
-        self.raise_notices(entry);
-        self.rewrite(entry);
+        let Some(call) = self.turn.latest_calls().last().filter(|_| self.step_ended) else { return };
+        let call_id = Some(call.id.clone());
+        self.step_ended = false;
+        let situation = Situation { settings: &self.premise.settings, tools: &self.tools };
+        for (key, decision) in steering::after_step(situation, &self.turn) {
+            if let Decision::Notice(text) = decision
+                && self.premise.remakes(key)
+            {
+                self.insert(
+                    beside,
+                    Body::Notice(Notice { measure: key.to_owned(), text, call_id: call_id.clone() }),
+                );
+            }
+        }
     }
 
-    pub fn send(&mut self, beside: &Entry, purpose: Purpose, model: &ModelRef) {
+    pub fn send(&mut self, beside: &Entry, purpose: Purpose, model: &ModelRef, cache: CacheTerms) {
         let added = match purpose {
             Purpose::Ping => Some(Vec::new()),
             Purpose::Step | Purpose::Closing | Purpose::Compaction => {
@@ -205,14 +224,16 @@ impl<'a> History<'a> {
             }
         };
         self.unchanged = self.unchanged.min(blocks.shared_prefix());
-        let base = self.last_request.replace(beside.id);
-        let request = Body::Request(Request { base, blocks, purpose, model: model.clone(), estimate: None });
-        self.insert(beside, request);
-    }
-
-    /// The model has replied in this turn and has yet to end it.
-    pub fn is_in_turn(&self) -> bool {
-        !self.context.is_at_turn_start()
+        let is_rewritten = self.unchanged < self.billed.len();
+        self.found = self.context.setup().zip(self.ledger.requests().last()).filter(|_| is_rewritten).map(
+            // Whether the whole cache went cold is for the bill to say.
+            |(setup, last)| {
+                self.ledger.found_in_cache(setup, &self.sent, cache, beside.time.min(last.cold_at()))
+            },
+        );
+        let (base, model) = (self.last_request.replace(beside.id), model.clone());
+        let request = Request { base, blocks, purpose, model, estimate: None, conditions: None };
+        self.insert(beside, Body::Request(request));
     }
 
     /// Bills a request that the log does not have. Its reply is no part of the history.
@@ -231,70 +252,37 @@ impl<'a> History<'a> {
         self.ledger.apply(&added_entry(beside, Body::Reply(reply)));
     }
 
-    pub fn compact(&mut self, beside: &Entry, change: Change) {
-        let before = self.tokens();
-        self.insert(beside, Body::Rewrite(Rewrite::supposed(Cause::of(COMPACT_AT.key), change)));
-        self.read_again(beside, REREAD_TOKENS.min(before.saturating_sub(self.tokens()) / 2));
-    }
-
-    fn mask(&mut self, beside: &Entry, rewrite: Rewrite) {
-        let masked =
-            |history: &Self| -> u64 { history.context.blocks().filter_map(|block| block.tag.left_out).sum() };
-        let before = masked(self);
-        self.insert(beside, Body::Rewrite(Rewrite::supposed(rewrite.cause, rewrite.change)));
-        self.read_again(
-            beside,
-            self.actual.calibrated(masked(self).saturating_sub(before), None) / REREAD_ONE_IN,
-        );
-    }
-
-    fn read_again(&mut self, beside: &Entry, tokens: u64) {
+    /// Makes a rewrite that the log does not have, with the allowance for it.
+    pub fn rewrite(&mut self, beside: &Entry, mut rewrite: Rewrite) {
+        // As in the log that it is compared with: tiller's earliest lost all reasoning at each rewrite.
+        if !self.is_foreign && self.premise.recorded.is_none() {
+            rewrite.voids = Voids::All;
+        }
+        rewrite.archive = self.archive.map(str::to_owned).or(rewrite.archive);
+        let (change, tokens, masked) = (rewrite.change.clone(), self.tokens(), self.masked_anew());
+        self.insert(beside, Body::Rewrite(rewrite));
+        let tokens = match change {
+            Change::Compact { .. } => REREAD_TOKENS.min(tokens.saturating_sub(self.tokens()) / 2),
+            Change::Stub(_) => {
+                self.actual.calibrated(self.masked_anew().saturating_sub(masked), None) / REREAD_ONE_IN
+            }
+            _ => 0,
+        };
         // Each of these words is estimated at one token.
         let words = tokens * 1000 / self.actual.calibrated(1000, None).max(100);
-        let aside = Aside { kind: AsideKind::Shell, text: "word ".repeat(words as usize) };
-        self.insert(beside, Body::Aside(aside));
+        if words > 0 && self.premise.reads_again {
+            let text = "word ".repeat(words as usize);
+            self.insert(beside, Body::Guidance(Guidance::once(Origin::User, "read again", text)));
+        }
     }
 
     fn tokens(&self) -> u64 {
         self.context.blocks().map(|block| self.actual.tokens_of(&block.tag)).sum()
     }
 
-    fn raise_notices(&mut self, beside: &Entry) {
-        let Some(call) = self.turn.latest_calls().last().filter(|_| self.step_ended) else { return };
-        let call_id = Some(call.id.clone());
-        for (key, decision) in
-            steering::after_step(Situation { settings: self.settings, tools: &self.tools }, &self.turn)
-        {
-            if let Decision::Notice(text) = decision
-                && self.keys.contains(&key)
-            {
-                self.insert(
-                    beside,
-                    Body::Notice(Notice { measure: key.to_owned(), text, call_id: call_id.clone() }),
-                );
-            }
-        }
-    }
-
-    fn rewrite(&mut self, beside: &Entry) {
-        if self.keys.is_empty() {
-            return;
-        }
-        for policy in steering::history_policies() {
-            let rewrites = self.pricing(beside.time).map(|pricing| pricing.rewrites(policy));
-            for rewrite in rewrites.unwrap_or_default() {
-                // Warnings that the replay raised have no strip in the log.
-                let strips_ours = rewrite.cause.is(STRIPPING.key) && self.keys.contains(&BUDGET_WARNINGS.key);
-                if !strips_ours && !self.keys.contains(&rewrite.cause.name()) {
-                    continue;
-                }
-                if rewrite.cause.is(MASKING.key) {
-                    self.mask(beside, rewrite);
-                } else {
-                    self.insert(beside, Body::Rewrite(rewrite));
-                }
-            }
-        }
+    fn masked_anew(&self) -> u64 {
+        let is_new = |tag: &Tag| tag.source.is_some_and(|(entry, _)| !self.really_stubbed.contains(&entry));
+        self.context.blocks().filter(|block| is_new(&block.tag)).filter_map(|block| block.tag.left_out).sum()
     }
 }
 

@@ -5,6 +5,8 @@
 
 mod correction;
 mod history;
+mod model;
+mod premise;
 mod replay;
 mod savings;
 #[cfg(test)]

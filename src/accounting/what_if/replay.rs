@@ -1,4 +1,4 @@
-//! Bills a replayed history: its steps, and the summaries and pings that the policies add.
+//! Goes through a log with the loop's own agenda, and bills its steps and the summaries and pings that this adds.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,25 +8,21 @@ use jiff::Timestamp;
 
 use super::correction::{Actual, CacheOutcome, Size};
 use super::history::History;
-use crate::accounting::ledger::{Billed, Ledger};
+use super::model::Model;
+use super::premise::{Premise, requests};
+use crate::accounting::ledger::Ledger;
 use crate::accounting::pricing::SUMMARY_TOKENS;
-use crate::context::compact_at as window_limit;
-use crate::message::{ModelRef, Rates, Usage};
-use crate::session::{Bill, Body, Entry, Log, Purpose, Request};
-use crate::settings::{self, CacheTerms, KeepWarm, OwnMeasure, Settings};
-use crate::steering::{
-    CHECK, COMPACT_AT, ESCALATE, EarlyCompaction, KEEP_ON_FLIP, KEEP_WARM, LONG_CACHE, MEASURES, NextRequest,
-    PING_OUTPUT_TOKENS,
-};
+use crate::message::{ModelRef, Usage};
+use crate::session::{Bill, Body, Cause, Change, Entry, Log, Purpose, Request, Rewrite, Stop};
+use crate::settings::{OwnMeasure, Settings};
+use crate::steering::{Act, Agenda, COMPACT_AT, KEEP_WARM, MEASURES, Moment, PING_OUTPUT_TOKENS, Seam};
 
 /// Beside the measures, the settings that change a request or its price.
 const OTHER_KEYS: [&str; 6] = ["model", "models", "tools", "max_iterations", "instructions", "skills"];
-/// Measures that act only through what the model or the user does next.
-const UNPRICED: [&str; 3] = [CHECK.key, ESCALATE.key, KEEP_ON_FLIP.key];
 
 /// Replays one session any number of times.
 pub struct Replayer<'a> {
-    log: &'a Log,
+    pub(super) log: &'a Log,
     pub(super) actual: &'a Ledger,
     /// Of each billed request, as the replay sees it when nothing is changed.
     sizes: std::cell::OnceCell<Vec<Size>>,
@@ -40,9 +36,11 @@ impl<'a> Replayer<'a> {
 
     /// Refuses keys that change nothing in a replay, and a model without a price.
     pub fn check(settings: &Settings, keys: &[&str]) -> Result<()> {
-        let built_in = MEASURES.iter().map(|measure| measure.key).filter(|key| !UNPRICED.contains(key));
+        // The others act only through what the model or the user does next.
+        let priced = MEASURES.iter().filter(|measure| !matches!(measure.seam, Seam::Flip | Seam::TurnEnd));
         let own = settings.own_measures.iter().map(OwnMeasure::key);
-        let known: Vec<String> = built_in.chain(OTHER_KEYS).map(str::to_owned).chain(own).collect();
+        let known: Vec<String> =
+            priced.map(|measure| measure.key).chain(OTHER_KEYS).map(str::to_owned).chain(own).collect();
         if let Some(key) = keys.iter().find(|key| !known.iter().any(|known| known == *key)) {
             bail!(
                 "--what-if holds the model's actions fixed, so {key} changes nothing that it can price; \
@@ -52,7 +50,7 @@ impl<'a> Replayer<'a> {
         }
         if let Some(model) = settings.model.as_ref().filter(|_| keys.contains(&"model")) {
             ensure!(
-                settings::rates(model, settings, 0).is_some(),
+                settings.terms(model).has_price(),
                 "no price is known for {model}; give one in config.toml, as `price` under [models.\"{model}\"]"
             );
         }
@@ -61,49 +59,64 @@ impl<'a> Replayer<'a> {
 
     /// The ledger that the session would have had, if `keys` had had their values in `settings` from the start.
     pub fn replay(&self, settings: &Settings, keys: &[&str]) -> Ledger {
+        self.replay_under(Premise::new(self.log, settings, keys), settings)
+    }
+
+    /// The same for a model that reads nothing again. The difference is the allowance.
+    pub fn replay_without_allowance(&self, settings: &Settings, keys: &[&str]) -> Ledger {
+        let mut premise = Premise::new(self.log, settings, keys);
+        premise.reads_again = false;
+        self.replay_under(premise, settings)
+    }
+
+    fn replay_under(&self, premise: Premise, settings: &Settings) -> Ledger {
+        if premise.changes_nothing() {
+            return Ledger::of(&self.log.entries);
+        }
         let sizes = self.sizes.get_or_init(|| self.unchanged_sizes(settings));
-        let requests = self.actual.requests();
-        let actuals = requests.iter().zip(sizes).enumerate().map(|(at, (request, size))| {
-            let was_warm = at > 0 && request.time <= requests[at - 1].cold_at();
+        let billed = self.actual.requests();
+        let actuals = billed.iter().zip(sizes).enumerate().map(|(at, (request, size))| {
+            let was_warm = at > 0 && request.time <= billed[at - 1].cold_at();
             Actual { request, size: *size, was_warm }
         });
         let mut actuals = actuals.peekable();
+        let ping = billed.iter().find(|request| request.purpose == Purpose::Ping);
         let mut replay = Replay {
-            history: History::new(self.log, self.actual, settings, keys),
-            settings,
-            keys,
-            models: self.models(settings, keys),
+            models: &self.models(&premise),
+            history: History::new(self.log, self.actual, premise),
+            ping_output: ping.map_or(PING_OUTPUT_TOKENS, |ping| ping.bill.usage.output_tokens),
+            now: Timestamp::MIN,
+            in_turn: false,
+            was_refused: false,
+            logged_summary: None,
+            skips_reply: false,
             cache: CacheOutcome::AsBilled,
         };
         for entry in &self.log.entries {
-            match &entry.body {
-                Body::Request(request) if replay.makes_anew(request.purpose) => {}
-                Body::Request(request) => replay.send(entry, request, actuals.peek()),
-                Body::Reply(reply) => match actuals.next_if(|_| reply.bill.is_some()) {
-                    _ if replay.makes_anew(reply.purpose) => {}
-                    Some(actual) => replay.answer(entry, &actual),
-                    None => replay.history.take(entry),
-                },
-                _ => replay.history.take(entry),
+            let is_billed = matches!(&entry.body, Body::Reply(reply) if reply.bill.is_some());
+            match actuals.next_if(|_| is_billed) {
+                Some(actual) => replay.take(entry, Some(&actual)),
+                None => replay.take(entry, actuals.peek()),
             }
         }
         // Nobody knows when the user left, so the last turn is taken to get all its pings.
-        if let Some(last) = self.log.entries.last().filter(|_| keys.contains(&KEEP_WARM.key))
-            && settings.keep_cache_warm == KeepWarm::Always
+        if let Some(last) = self.log.entries.last().filter(|_| replay.history.premise.changes(KEEP_WARM.key))
         {
-            replay.ping_until(&Entry { time: Timestamp::MAX, body: Body::Unknown, ..**last });
+            replay.pause_until(&Entry { time: Timestamp::MAX, body: Body::Unknown, ..**last }, false);
         }
         replay.history.ledger
     }
 
     fn unchanged_sizes(&self, settings: &Settings) -> Vec<Size> {
-        let mut history = History::new(self.log, self.actual, settings, &[]);
+        let premise = Premise::new(self.log, settings, &[]);
+        let models = self.models(&premise);
+        let mut history = History::new(self.log, self.actual, premise);
         let mut sizes = Vec::new();
         for entry in &self.log.entries {
             match &entry.body {
-                Body::Request(request) => {
-                    history.prepare(entry, request);
-                    history.send(entry, request.purpose, &request.model);
+                Body::Request(Request { purpose, model, .. }) => {
+                    history.catch_up(entry, model);
+                    history.send(entry, *purpose, model, models[model].terms.cache);
                 }
                 Body::Reply(reply) if reply.bill.is_some() => {
                     sizes.push(history.size());
@@ -115,164 +128,211 @@ impl<'a> Replayer<'a> {
         sizes
     }
 
-    fn models(&self, settings: &Settings, keys: &[&str]) -> HashMap<&'a ModelRef, Model> {
-        let mut largest = HashMap::<&ModelRef, u64>::new();
+    /// For each model that the log names. Looking up its terms is too slow to repeat.
+    fn models(&self, premise: &Premise) -> HashMap<&'a ModelRef, Model> {
+        let mut largest: HashMap<_, u64> = requests(self.log).map(|request| (&request.model, 0)).collect();
         for request in self.actual.requests() {
             let tokens = largest.entry(&request.model).or_default();
             *tokens = request.bill.usage.prompt_tokens().max(*tokens);
         }
-        let other = settings.model.as_ref().filter(|_| keys.contains(&"model"));
-        let model = |(logged, largest)| {
-            let name = other.unwrap_or(logged);
-            let model = Model {
-                name: name.clone(),
-                // The session may have had a larger window than the catalog knows.
-                window: settings::context_window(name, settings)
-                    .filter(|window| other.is_some() || *window >= largest),
-                early: EarlyCompaction::of(Some(name), settings),
-                price_tier: settings.first_price_tier(name),
-                cache: settings.cache_terms(name),
-            };
-            (logged, model)
-        };
-        largest.into_iter().map(model).collect()
+        largest.into_iter().map(|(logged, largest)| (logged, Model::new(logged, largest, premise))).collect()
     }
-}
-
-/// What holds for a logged model's requests in the replay. Looking it up is too slow to repeat.
-struct Model {
-    name: ModelRef,
-    window: Option<u64>,
-    early: Option<EarlyCompaction>,
-    price_tier: Option<u64>,
-    cache: CacheTerms,
 }
 
 struct Replay<'a> {
     history: History<'a>,
-    settings: &'a Settings,
-    keys: &'a [&'a str],
-    models: HashMap<&'a ModelRef, Model>,
+    models: &'a HashMap<&'a ModelRef, Model>,
+    ping_output: u64,
+    /// Of the last entry.
+    now: Timestamp,
+    in_turn: bool,
+    /// The last request of the conversation failed, so a compaction now answers the provider and no policy.
+    was_refused: bool,
+    /// What becomes of a compaction that the log has before its next step.
+    logged_summary: Option<Fate>,
+    /// The request that is out in the log is left out.
+    skips_reply: bool,
     /// For the request that is out.
     cache: CacheOutcome,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    /// The replay compacts here too, so it takes the real summary and its price.
+    Stands,
+    Goes,
+}
+
 impl Replay<'_> {
-    /// Such requests of the log give way to those of the policy.
-    fn makes_anew(&self, purpose: Purpose) -> bool {
-        match purpose {
-            Purpose::Compaction => self.keys.contains(&COMPACT_AT.key),
-            Purpose::Ping => self.keys.contains(&KEEP_WARM.key),
-            Purpose::Step | Purpose::Closing => false,
+    /// `billed` is the request that this reply is the bill of, or for another entry, the next billed one.
+    fn take(&mut self, entry: &Arc<Entry>, billed: Option<&Actual>) {
+        if let Body::Request(request) = &entry.body {
+            self.history.premise.note(request);
+        }
+        if !matches!(entry.body, Body::Reply(_)) {
+            let in_turn = if self.history.is_foreign { self.history.awaits_results() } else { self.in_turn };
+            self.pause_until(entry, in_turn);
+        }
+        self.now = entry.time;
+        match &entry.body {
+            Body::Request(request) => self.request(entry, request, billed),
+            Body::Reply(_) if std::mem::take(&mut self.skips_reply) => {}
+            Body::Reply(reply) => {
+                if reply.purpose.is_conversation() {
+                    self.was_refused = matches!(reply.stop, Stop::Failed(_));
+                }
+                match billed.filter(|_| reply.bill.is_some()) {
+                    Some(actual) => self.answer(entry, actual),
+                    None => self.history.take(entry),
+                }
+            }
+            Body::Rewrite(Rewrite { change: Change::Compact { .. }, .. }) if self.drops_compaction() => {}
+            Body::User(message) if !message.mid_turn => {
+                (self.in_turn, self.was_refused, self.logged_summary) = (true, false, None);
+                self.history.take(entry);
+            }
+            Body::TurnEnded { .. } => {
+                (self.in_turn, self.logged_summary) = (false, None);
+                self.history.take(entry);
+            }
+            _ => self.history.take(entry),
+        }
+    }
+
+    fn drops_compaction(&self) -> bool {
+        match self.logged_summary {
+            Some(fate) => fate == Fate::Goes,
+            None => self.history.is_foreign && self.history.premise.remakes(COMPACT_AT.key),
         }
     }
 
     /// `next` is the next billed request, which is this one unless the provider refused it.
-    fn send(&mut self, entry: &Entry, request: &Request, next: Option<&Actual>) {
-        if self.keys.contains(&KEEP_WARM.key) {
-            self.ping_until(entry);
-        }
+    fn request(&mut self, entry: &Entry, request: &Request, next: Option<&Actual>) {
         let ledger = &self.history.ledger;
         let is_warm = !ledger.requests().is_empty() && !ledger.is_cold(entry.time);
         self.cache = match next {
             Some(actual) if is_warm && !actual.was_warm => CacheOutcome::Hit,
-            Some(actual) if !is_warm && actual.was_warm && self.changes_lifetimes() => CacheOutcome::Miss,
+            Some(actual) if !is_warm && actual.was_warm => CacheOutcome::Miss,
             _ => CacheOutcome::AsBilled,
         };
-        self.history.prepare(entry, request);
-        if let Some(actual) = next
-            && self.keys.contains(&COMPACT_AT.key)
-            && request.purpose != Purpose::Ping
-        {
-            self.compact_if_due(entry, actual);
+        let premise = &self.history.premise;
+        let is_of_policy = self.history.is_foreign || (self.in_turn && !self.was_refused);
+        self.skips_reply = match request.purpose {
+            Purpose::Ping => premise.remakes(KEEP_WARM.key),
+            Purpose::Compaction if is_of_policy && premise.remakes(COMPACT_AT.key) => {
+                if self.logged_summary.is_none() {
+                    self.logged_summary = Some(Fate::Goes);
+                    self.prepare(entry, request, Moment::Request, next);
+                }
+                self.logged_summary == Some(Fate::Goes)
+            }
+            Purpose::Compaction => {
+                self.prepare(entry, request, Moment::Summary, next);
+                false
+            }
+            Purpose::Step | Purpose::Closing => {
+                self.in_turn = true;
+                // The agenda for this request has begun with that summary.
+                if self.logged_summary.take().is_none() {
+                    self.prepare(entry, request, Moment::Request, next);
+                }
+                false
+            }
+        };
+        if !self.skips_reply {
+            self.history.send(
+                entry,
+                request.purpose,
+                &request.model,
+                self.models[&request.model].terms.cache,
+            );
         }
-        self.history.send(entry, request.purpose, &request.model);
     }
 
-    fn changes_lifetimes(&self) -> bool {
-        self.keys.contains(&LONG_CACHE.key) || self.keys.contains(&KEEP_WARM.key)
+    /// Carries out the agenda, as the loop would.
+    fn prepare(&mut self, entry: &Entry, request: &Request, moment: Moment, next: Option<&Actual>) {
+        self.history.catch_up(entry, &request.model);
+        let (model, mut agenda) = (&self.models[&request.model], Agenda::at(moment));
+        while let Some(act) = (self.history.pricing(model, entry.time))
+            .and_then(|pricing| agenda.next_act(&pricing, &self.history.premise.settings))
+        {
+            match act {
+                Act::Rewrite(rewrites) => {
+                    for Rewrite { cause, change, .. } in rewrites {
+                        self.rewrite(entry, model, cause, change);
+                    }
+                }
+                Act::CompactToFit | Act::CompactEarly if self.logged_summary.is_some() => {
+                    self.logged_summary = Some(Fate::Stands);
+                    return;
+                }
+                Act::CompactToFit | Act::CompactEarly => {
+                    if let Some(actual) = next {
+                        self.compact(entry, request, actual, act == Act::CompactToFit);
+                    }
+                }
+                Act::Ping(_) => {}
+            }
+        }
+    }
+
+    fn rewrite(&mut self, entry: &Entry, model: &Model, cause: Cause, change: Change) {
+        if let Some(rewrite) =
+            self.history.pricing(model, entry.time).map(|next| next.supposed(cause, change))
+        {
+            self.history.rewrite(entry, rewrite);
+        }
+    }
+
+    fn compact(&mut self, entry: &Entry, request: &Request, actual: &Actual, must_fit: bool) {
+        let (name, model) = (&request.model, &self.models[&request.model]);
+        let change = self.history.pricing(model, entry.time).and_then(|next| {
+            next.compaction_change(if must_fit { next.room() } else { next.summary_limit() })
+        });
+        let Some(change) = change else { return };
+        self.history.send(entry, Purpose::Compaction, name, model.terms.cache);
+        let usage = actual.corrected(self.history.size(), self.cache);
+        let usage = Usage { output_tokens: SUMMARY_TOKENS as u64, ..usage };
+        let bill = model.bill(actual.request, usage, &self.history.premise);
+        self.history.answer_added(entry, Purpose::Compaction, name, bill);
+        let cause = if must_fit { Cause::Compaction } else { Cause::of(COMPACT_AT.key) };
+        self.rewrite(entry, model, cause, change);
+        self.cache = CacheOutcome::Hit;
     }
 
     /// Bills the pings of the pause that ends with `next`.
-    fn ping_until(&mut self, next: &Entry) {
-        let in_turn = self.history.is_in_turn();
-        while let Some(last) = self.history.ledger.requests().last().cloned()
-            && let Some(model) = self.models.get(&last.model)
-            && let Some(time) =
-                self.history.ledger.next_ping(self.settings.keep_cache_warm, model.cache, in_turn)
-            && time < next.time
+    fn pause_until(&mut self, next: &Entry, in_turn: bool) {
+        let premise = &self.history.premise;
+        let has_quit = !in_turn && premise.recorded.as_ref().is_some_and(|recorded| !recorded.is_interactive);
+        if has_quit || !premise.remakes(KEEP_WARM.key) {
+            return;
+        }
+        while let Some(last) = self.history.ledger.requests().last()
+            && let Some((&name, model)) = self.models.get_key_value(&last.model)
+            && let Some(time) = (self.history.pricing(model, self.now))
+                .and_then(|pricing| Agenda::next_ping(&pricing, &self.history.premise.settings, in_turn))
+            && time <= next.time
         {
-            let cached = last.bill.usage.prompt_tokens();
             let usage = Usage {
-                cache_read_input_tokens: cached,
-                output_tokens: PING_OUTPUT_TOKENS,
+                cache_read_input_tokens: last.bill.usage.prompt_tokens(),
+                output_tokens: self.ping_output,
                 ..Usage::default()
             };
-            let bill = Bill {
-                usage,
-                cost_usd: last.bill.rates_charged().map(|rates| rates.cost(&usage)),
-                ..last.bill
-            };
+            let cost_usd = last.bill.rates_charged().map(|rates| rates.cost(&usage));
+            let bill = Bill { usage, cost_usd, ..last.bill };
             let beside = Entry { time, body: Body::Unknown, ..*next };
-            self.history.send(&beside, Purpose::Ping, &last.model);
-            self.history.answer_added(&beside, Purpose::Ping, &last.model, bill);
+            self.history.send(&beside, Purpose::Ping, name, model.terms.cache);
+            self.history.answer_added(&beside, Purpose::Ping, name, bill);
         }
     }
 
     fn answer(&mut self, entry: &Entry, actual: &Actual) {
         let usage = actual.corrected(self.history.size(), self.cache);
-        let bill = self.bill(actual.request, usage);
+        let bill = self.models[&actual.request.model].bill(actual.request, usage, &self.history.premise);
         let mut entry = entry.clone();
         if let Body::Reply(reply) = &mut entry.body {
             reply.bill = Some(bill);
         }
         self.history.take(&Arc::new(entry));
-    }
-
-    fn compact_if_due(&mut self, entry: &Entry, actual: &Actual) {
-        let Model { window, early, .. } = self.models[&actual.request.model];
-        let Some(pricing) = self.history.pricing(entry.time) else { return };
-        let is_full = window.is_some_and(|window| pricing.size() >= window_limit(window));
-        if !is_full && !early.is_some_and(|early| early.is_due(&pricing, window)) {
-            return;
-        }
-        let Some(change) = pricing.compaction_change(window) else { return };
-        self.history.send(entry, Purpose::Compaction, &actual.request.model);
-        let usage = actual.corrected(self.history.size(), self.cache);
-        let bill = self.bill(actual.request, Usage { output_tokens: SUMMARY_TOKENS as u64, ..usage });
-        self.history.answer_added(entry, Purpose::Compaction, &actual.request.model, bill);
-        self.history.compact(entry, change);
-        self.cache = CacheOutcome::Hit;
-    }
-
-    fn bill(&self, request: &Billed, usage: Usage) -> Bill {
-        let model = &self.models[&request.model];
-        let (was, tokens) = (request.bill.usage.prompt_tokens(), usage.prompt_tokens());
-        let listed = |tokens| settings::rates(&model.name, self.settings, tokens);
-        let mut rates = request.bill.rates_charged();
-        if self.keys.contains(&"model") || self.keys.contains(&"models") {
-            rates = listed(tokens).or(rates);
-        } else if was != tokens
-            && model.price_tier.is_some_and(|tier| was.max(tokens) > tier)
-            && let (Some(charged), Some(from), Some(to)) = (rates, listed(was), listed(tokens))
-        {
-            rates = Some(in_other_tier(charged, from, to));
-        }
-        let mut bill = Bill { usage, rates, ..request.bill };
-        if self.keys.contains(&LONG_CACHE.key) && model.cache.sells_long {
-            bill.set_long_cache(self.settings.long_cache);
-        }
-        Bill { cost_usd: bill.rates.map(|rates| rates.cost(&usage)), ..bill }
-    }
-}
-
-/// The prices that were charged, moved as the list prices move from one tier to another.
-fn in_other_tier(charged: Rates, from: Rates, to: Rates) -> Rates {
-    let moved = |charged: f64, from: f64, to: f64| if from > 0.0 { charged * to / from } else { charged };
-    Rates {
-        input: moved(charged.input, from.input, to.input),
-        output: moved(charged.output, from.output, to.output),
-        cache_read: moved(charged.cache_read, from.cache_read, to.cache_read),
-        cache_write: moved(charged.cache_write, from.cache_write, to.cache_write),
     }
 }

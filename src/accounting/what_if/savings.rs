@@ -1,9 +1,14 @@
 //! The settings that would have lowered a session's bill, found by replaying it under each.
 
+use std::num::NonZeroU64;
+
 use serde::Serialize;
 
+use super::premise::requests;
 use super::replay::Replayer;
-use crate::settings::{CompactAt, KeepWarm, Masking, Settings};
+use crate::accounting::Ledger;
+use crate::session::{Body, Change, Rewrite};
+use crate::settings::{CompactAt, KeepWarm, Masking, Policy, Settings};
 use crate::steering::{COMPACT_AT, EarlyCompaction, KEEP_WARM, LONG_CACHE, MASKING};
 
 /// Below this share of the bill, a saving is within the replay's error.
@@ -14,48 +19,74 @@ pub struct Saving {
     pub setting: &'static str,
     /// As `--set` takes it.
     pub value: &'static str,
-    /// What the setting does, in a few words.
+    /// What the setting does, as advice.
     pub effect: &'static str,
     /// With this change alone. Savings overlap, so they do not add up.
     pub saved_usd: f64,
+    /// What each of the session's requests would have cost, with the summaries and pings added before it.
+    #[serde(skip)]
+    pub by_request: Vec<f64>,
 }
 
 struct Candidate {
     setting: &'static str,
     value: &'static str,
     effect: &'static str,
+    /// Whether it is the next step from what a session has. Another agent's has `None`.
+    follows: fn(Option<Policy>) -> bool,
     apply: fn(&mut Settings),
 }
 
-const CANDIDATES: [Candidate; 5] = [
+const EARLIER: CompactAt = CompactAt::Tokens(NonZeroU64::new(60_000).expect("it is not zero"));
+
+const CANDIDATES: [Candidate; 7] = [
     Candidate {
         setting: COMPACT_AT.key,
         value: "auto",
-        effect: "compact long before the window is full",
+        effect: "Compact long before the window is full",
+        follows: |had| had.is_none_or(|had| had.compact_at != CompactAt::Auto),
         apply: |settings| settings.compact_at = CompactAt::Auto,
+    },
+    Candidate {
+        setting: COMPACT_AT.key,
+        value: "60000",
+        effect: "Compact earlier",
+        follows: |had| had.is_some_and(|had| had.compact_at == CompactAt::Auto),
+        apply: |settings| settings.compact_at = EARLIER,
     },
     Candidate {
         setting: MASKING.key,
         value: "when-cold",
-        effect: "stub old results once the cache is lost",
+        effect: "Mask old results once the cache is lost",
+        follows: |had| had.is_none_or(|had| had.mask_old_results != Masking::WhenCold),
         apply: |settings| settings.mask_old_results = Masking::WhenCold,
+    },
+    Candidate {
+        setting: MASKING.key,
+        value: "when-cheaper",
+        effect: "Mask old results whenever that is cheaper",
+        follows: |had| had.is_some_and(|had| had.mask_old_results != Masking::WhenCheaper),
+        apply: |settings| settings.mask_old_results = Masking::WhenCheaper,
     },
     Candidate {
         setting: KEEP_WARM.key,
         value: "in-turn",
-        effect: "refresh the cache while a command or a question is pending",
+        effect: "Refresh the cache while a command or a question is pending",
+        follows: |had| had.is_none_or(|had| had.keep_cache_warm < KeepWarm::InTurn),
         apply: |settings| settings.keep_cache_warm = KeepWarm::InTurn,
     },
     Candidate {
         setting: KEEP_WARM.key,
         value: "always",
-        effect: "refresh the cache in pauses between turns too",
+        effect: "Refresh the cache in pauses between turns too",
+        follows: |had| had.is_none_or(|had| had.keep_cache_warm < KeepWarm::Always),
         apply: |settings| settings.keep_cache_warm = KeepWarm::Always,
     },
     Candidate {
         setting: LONG_CACHE.key,
         value: "true",
-        effect: "keep the cache for an hour",
+        effect: "Keep the cache for an hour",
+        follows: |had| had.is_none_or(|had| !had.long_cache),
         apply: |settings| settings.long_cache = true,
     },
 ];
@@ -86,32 +117,60 @@ impl Replayer<'_> {
     }
 
     fn try_candidates(&self, settings: &Settings, is_tried: impl Fn(&str, &Settings) -> bool) -> Vec<Saving> {
-        let billed_usd = self.actual.known_cost_usd();
+        let (billed_usd, had) = (self.actual.known_cost_usd(), self.last_policy(settings));
         let mut savings = Vec::new();
-        for Candidate { setting, value, effect, apply } in CANDIDATES {
+        for Candidate { setting, value, effect, follows, apply } in CANDIDATES {
             let mut changed = settings.clone();
             apply(&mut changed);
-            if billed_usd > 0.0 && is_tried(setting, &changed) {
-                let saved_usd = billed_usd - self.replay(&changed, &[setting]).known_cost_usd();
-                savings.push(Saving { setting, value, effect, saved_usd });
+            if billed_usd > 0.0 && follows(had) && is_tried(setting, &changed) {
+                let replayed = self.replay(&changed, &[setting]);
+                let saved_usd = billed_usd - replayed.known_cost_usd();
+                savings.push(Saving {
+                    setting,
+                    value,
+                    effect,
+                    saved_usd,
+                    by_request: self.by_request(&replayed),
+                });
             }
         }
         savings
     }
 
-    /// Spares the replay where the setting has nothing to act on, or has already acted.
+    /// tiller's earliest logs record none, so the present one stands in. `None` for another agent's log.
+    fn last_policy(&self, settings: &Settings) -> Option<Policy> {
+        let recorded = requests(self.log).rev().find_map(|request| Some(request.conditions.as_ref()?.policy));
+        let mut bodies = self.log.entries.iter().map(|entry| &entry.body);
+        let is_own =
+            bodies.any(|body| matches!(body, Body::Rewrite(Rewrite { change: Change::Setup(_), .. })));
+        recorded.or(is_own.then(|| Policy::of(settings)))
+    }
+
+    fn by_request(&self, replayed: &Ledger) -> Vec<f64> {
+        let billed = self.actual.requests();
+        let mut costs = vec![0.0; billed.len()];
+        for request in replayed.requests() {
+            let at = billed.partition_point(|real| real.id < request.id).min(billed.len().saturating_sub(1));
+            if let Some(cost) = costs.get_mut(at) {
+                *cost += request.bill.cost_usd.unwrap_or_default();
+            }
+        }
+        costs
+    }
+
+    /// Spares the replay where the setting has nothing to act on.
     fn could_save(&self, setting: &str, settings: &Settings) -> bool {
         let requests = self.actual.requests();
         if setting == COMPACT_AT.key {
             let largest = requests.iter().max_by_key(|request| request.bill.usage.prompt_tokens());
-            let is_large = largest.is_some_and(|largest| {
-                let early = EarlyCompaction::of(Some(&largest.model), settings);
+            largest.is_some_and(|largest| {
+                let early = EarlyCompaction::of(Some(&settings.terms(&largest.model)), settings);
                 early.is_some_and(|early| largest.bill.usage.prompt_tokens() >= early.at_turn_start)
-            });
-            is_large && self.actual.times_fired(setting) == 0
+            })
         } else if setting == MASKING.key {
-            requests.iter().any(|request| request.cache_break.is_some())
-                && self.actual.times_fired(setting) == 0
+            settings.mask_old_results != Masking::WhenCold
+                || self.actual.times_fired(setting) > 0
+                || requests.iter().any(|request| request.cache_break.is_some())
         } else {
             requests.windows(2).any(|pair| pair[1].time > pair[0].cold_at())
         }

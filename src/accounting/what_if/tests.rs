@@ -54,7 +54,9 @@ fn a_compaction_pays_for_its_summary_and_for_reading_again() {
 
     let late = replay(&run, "compact_at", |settings| settings.compact_at = CompactAt::Window);
     assert_eq!((late.usage(), count(&late, Purpose::Compaction)), (run.ledger.usage(), 0));
+    run.settings.compact_at = CompactAt::Window;
     let savings = Replayer::new(&run.log, &run.ledger).savings(&run.settings);
-    assert_eq!(Vec::from_iter(savings.iter().map(|saving| saving.setting)), ["compact_at"]);
-    assert_eq!(savings[0].saved_usd, run.ledger.known_cost_usd() - early.known_cost_usd());
+    let saving = savings.iter().find(|saving| saving.setting == "compact_at").unwrap();
+    assert_eq!(saving.saved_usd, run.ledger.known_cost_usd() - early.known_cost_usd());
+    assert!((saving.by_request.iter().sum::<f64>() - early.known_cost_usd()).abs() < 1e-9);
 }

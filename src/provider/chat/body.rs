@@ -7,9 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::options::options;
 use crate::message::{Effort, Image, Part, ToolCall, ToolSpec, plain_name};
-use crate::provider::groups::{
-    CallResult, EncodedImage, FILLER, Group, cache_points, call_arguments, plain_id,
-};
+use crate::provider::groups::{CallResult, EncodedImage, FILLER, Group, call_arguments, plain_id};
 use crate::provider::json::Lenient;
 use crate::provider::request::{CacheControl, RequestSpec};
 use crate::provider::think_tags::{CLOSE, OPEN};
@@ -125,9 +123,9 @@ impl<'a> Body<'a> {
                 .push(Message::System { content: builder.content(prompt.system.as_str().into(), &[], true) });
         }
         let groups = request.groups();
-        let points = cache_points(&groups);
+        let points = request.cache_points(&groups);
         for (at, group) in groups.into_iter().enumerate() {
-            let marked = points.contains(&Some(at));
+            let marked = points.contains(&at);
             let notices = group.notices();
             match group {
                 Group::User(input) => {

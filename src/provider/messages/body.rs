@@ -6,9 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::message::{Effort, Part, ToolSpec, plain_name};
-use crate::provider::groups::{
-    CallResult, EncodedImage, Group, TextAndImages, cache_points, never_blank, plain_id,
-};
+use crate::provider::groups::{CallResult, EncodedImage, Group, TextAndImages, never_blank, plain_id};
 use crate::provider::json::Lenient;
 use crate::provider::request::{CacheControl, RequestSpec};
 use crate::settings::Capability;
@@ -103,7 +101,7 @@ impl<'a> Body<'a> {
         let prompt = request.prompt;
         let needs_seal = request.can(Capability::NeedsSealedReasoning);
         let groups = request.groups();
-        let points = cache_points(&groups);
+        let points = request.cache_points(&groups);
         let mut messages = Vec::new();
         let mut groups = groups.into_iter().enumerate().peekable();
         while let Some((at, group)) = groups.next() {
@@ -116,11 +114,7 @@ impl<'a> Body<'a> {
                 ),
                 Group::Results(results) => ("user", result_blocks(results)),
             };
-            messages.extend(Message::new(
-                role,
-                blocks,
-                points.contains(&Some(at)).then(|| request.cache_marker()),
-            ));
+            messages.extend(Message::new(role, blocks, points.contains(&at).then(|| request.cache_marker())));
             // A system message has to end the history, or come before a reply.
             let has_place = groups.peek().is_none_or(|(_, next)| matches!(next, Group::Assistant(_)));
             let role = if has_place && request.can(Capability::SystemMessages) { "system" } else { "user" };

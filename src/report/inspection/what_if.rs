@@ -6,7 +6,6 @@ use serde::Serialize;
 use crate::accounting::{ALLOWANCE, Ledger, Replayer};
 use crate::message::Usage;
 use crate::settings::{Assignment, Settings};
-use crate::steering::{COMPACT_AT, MASKING};
 use crate::text::{Table, count, dollars, one_line};
 
 const HELD_FIXED: &str = "This is an estimate that holds the model's actions fixed: it cannot show a change in \
@@ -18,11 +17,11 @@ pub struct WhatIf {
     actions_held_fixed: bool,
     usage: Usage,
     cost_usd: Option<f64>,
+    /// The part of that cost which allows for reading again what a summary or a stub has replaced.
+    allowance_usd: f64,
     cache_breaks: usize,
     #[serde(skip)]
     repriced: bool,
-    #[serde(skip)]
-    reads_again: bool,
 }
 
 fn breaks(ledger: &Ledger) -> usize {
@@ -41,9 +40,10 @@ impl WhatIf {
             actions_held_fixed: true,
             usage: variant.with_subagents().usage,
             cost_usd: variant.with_subagents().cost_usd(),
+            allowance_usd: variant.known_cost_usd()
+                - replayer.replay_without_allowance(settings, &keys).known_cost_usd(),
             cache_breaks: breaks(&variant),
             repriced: keys.contains(&"model"),
-            reads_again: keys.contains(&COMPACT_AT.key) || keys.contains(&MASKING.key),
         })
     }
 
@@ -53,12 +53,14 @@ impl WhatIf {
 
     pub(super) fn caveat(&self) -> String {
         let mut sentences = vec![HELD_FIXED];
-        if self.reads_again {
-            sentences.push(ALLOWANCE);
+        let allowance = format!("{ALLOWANCE} That comes to {}.", dollars(self.allowance_usd));
+        if self.allowance_usd != 0.0 {
+            sentences.push(&allowance);
         }
         if self.repriced {
-            sentences
-                .push("The token counts are those of the session's own model, with its tokenizer and cache.");
+            sentences.push(
+                "The token counts are those of the session's own model, with its tokenizer and cache hits.",
+            );
         }
         sentences.join(" ")
     }

@@ -137,8 +137,14 @@ impl LogBuilder<'_> {
             Stop::Failed(reason) => Outcome::Failed(reason.clone()),
             Stop::Finished | Stop::OutputLimit | Stop::Refusal => Outcome::Done,
         };
-        let request =
-            Request { purpose, model: model.clone(), base: None, blocks: Delta(Vec::new()), estimate: None };
+        let request = Request {
+            purpose,
+            model: model.clone(),
+            base: None,
+            blocks: Delta(Vec::new()),
+            estimate: None,
+            conditions: None,
+        };
         let request = self.log.push(started, Body::Request(request)).id;
         let duration_ms = millis(started, ended);
         let diagnosis = CacheDiagnosis::default();

@@ -14,7 +14,8 @@ pub struct CacheTerms {
     pub is_long: bool,
     /// Requests carry `cache_control` marks.
     pub is_marked: bool,
-    /// How many blocks before a mark an entry is still found. `None` where any cached prefix is.
+    /// How many blocks before a mark an entry is still found, or without marks, how many requests back.
+    /// `None` where any prefix of an earlier request is.
     pub look_back: Option<usize>,
 }
 
@@ -25,11 +26,5 @@ impl CacheTerms {
     pub const SHORT_WRITE_FACTOR: f64 = 1.25;
     pub const LONG_WRITE_FACTOR: f64 = 2.0;
     pub(super) const MARKS_LOOK_BACK: usize = 20;
-
-    /// List prices are those of the short cache.
-    pub fn rates(&self, listed: crate::message::Rates) -> crate::message::Rates {
-        let cache_write =
-            if self.is_long { listed.input * Self::LONG_WRITE_FACTOR } else { listed.cache_write };
-        crate::message::Rates { cache_write, ..listed }
-    }
+    pub(super) const REQUESTS_LOOK_BACK: usize = 80;
 }

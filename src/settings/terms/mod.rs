@@ -93,7 +93,7 @@ impl Settings {
             window: own.context_window.map(u64::from).or(row.as_ref().map(|row| row.window)),
             output: row.as_ref().map(|row| row.output),
             images: own.images.or(row.as_ref().map(|row| row.images)),
-            cache: self.cache(provider.as_ref(), &capabilities, own.cache_lifetime_s.or(promised)),
+            cache: self.cache(provider.as_ref(), &capabilities, own.cache_lifetime_s, promised),
             prices: Prices::new(
                 own.price.as_ref(),
                 listed_prices,
@@ -130,7 +130,8 @@ impl Settings {
         &self,
         provider: Option<&Provider>,
         capabilities: &[Capability],
-        known_s: Option<u32>,
+        own_s: Option<u32>,
+        promised_s: Option<u32>,
     ) -> CacheTerms {
         let needs_marks = capabilities.contains(&Capability::CacheMarks);
         let is_marked = match provider.map(|provider| provider.api) {
@@ -142,13 +143,18 @@ impl Settings {
         let is_long = sells_long && self.long_cache;
         let seconds = |seconds: u32| Duration::from_secs(seconds.into());
         let usual = provider.and_then(|provider| provider.facts.usual_cache_lifetime_s);
-        let (lifetime, is_guess) = match known_s {
+        let (lifetime, is_guess) = match own_s.or(promised_s) {
             _ if is_long => (CacheTerms::LONG_LIFETIME, false),
             Some(known) => (seconds(known), false),
             None if sells_long => (CacheTerms::SHORT_LIFETIME, false),
             None => (usual.map_or(CacheTerms::SHORT_LIFETIME, seconds), true),
         };
-        let look_back = (is_marked && needs_marks).then_some(CacheTerms::MARKS_LOOK_BACK);
+        let look_back = if is_marked {
+            needs_marks.then_some(CacheTerms::MARKS_LOOK_BACK)
+        } else {
+            // A cache that is paid for keeps only what each request wrote.
+            promised_s.map(|_| CacheTerms::REQUESTS_LOOK_BACK)
+        };
         CacheTerms { lifetime, is_guess, sells_long, is_long, is_marked, look_back }
     }
 
@@ -160,14 +166,6 @@ impl Settings {
             (omits_cap && !sets_cap)
                 || body.get("thinking").is_some_and(|fields| fields["budget_tokens"].is_number())
         })
-    }
-
-    pub fn first_price_tier(&self, model: &ModelRef) -> Option<u64> {
-        self.terms(model).first_price_tier()
-    }
-
-    pub fn cache_terms(&self, model: &ModelRef) -> CacheTerms {
-        self.terms(model).cache
     }
 }
 

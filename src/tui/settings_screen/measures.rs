@@ -45,7 +45,7 @@ impl<'a> Measures<'a> {
         let status = (measure.status)(&Situation { settings: self.settings, tools: &self.tools });
         let (tokens, when_active) = match measure.seam {
             Seam::Prompt => return self.of_key(measure.key, measure.text(), status),
-            Seam::History(_) | Seam::Requests => (0, "active"),
+            Seam::History(_) | Seam::Requests(_) | Seam::Terms | Seam::Flip | Seam::TurnEnd => (0, "active"),
             Seam::AfterStep(_) => {
                 let longest = measure.text().lines().map(estimate_tokens).max();
                 (ledger.calibrated(longest.unwrap_or_default(), None), "standing by")
