@@ -33,10 +33,24 @@ fn a_change_to_the_users_own_files_beside_a_cache_fails() {
             project.write(project.home.join(file), "# old\n");
         }
         let edits = files.map(|file| bash(&format!("sed -i s/old/new/ ~/{file}")));
-        for told in project.told(flags, edits.into_iter().chain([bash("mkdir ~/go/bin")])) {
+        for told in project.told(
+            flags,
+            edits
+                .into_iter()
+                .chain(["mkdir ~/go/bin", "echo > ~/.cache/new", "rm -r ~/.cache/tool"].map(bash)),
+        ) {
             assert_has(&told, "The sandbox may have blocked this");
             assert_lacks(&told, "[exit status 0]");
         }
+    });
+}
+
+#[test]
+fn cargo_can_lock_its_cache() {
+    in_each(&KINDS, |project, flags| {
+        project.write("../home/.cargo/.package-cache", "");
+        let told = project.told(flags, [bash("exec 5<> ${CARGO_HOME:-~/.cargo}/.package-cache")]);
+        assert_eq!(told, ["[exit status 0]"]);
     });
 }
 

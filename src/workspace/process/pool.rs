@@ -38,13 +38,16 @@ struct State {
 
 /// A supervisor that is not dismissed while this is held, even if nothing runs in it yet.
 #[derive(Clone)]
-pub struct Lease(Arc<Arc<Supervisor>>);
+pub struct Lease {
+    supervisor: Arc<Supervisor>,
+    holders: Arc<()>,
+}
 
 impl Deref for Lease {
     type Target = Arc<Supervisor>;
 
     fn deref(&self) -> &Self::Target {
-        &self.0
+        &self.supervisor
     }
 }
 
@@ -122,7 +125,7 @@ impl State {
                 stale.iter().for_each(Cache::uncover_newer);
                 let supervisor = Supervisor::spawn(sandbox, !stale.is_empty())?;
                 self.fresh_caches.extend(stale);
-                Lease(Arc::new(Arc::new(supervisor)))
+                Lease { supervisor: Arc::new(supervisor), holders: Arc::default() }
             }
         };
         self.supervisors.push(lease.clone());
@@ -131,11 +134,15 @@ impl State {
     }
 
     fn dismiss_outdated(&mut self) {
-        let newest =
-            self.supervisors.iter().rfind(|lease| lease.sandbox.is_some()).map(|lease| Arc::as_ptr(&lease.0));
+        let newest = self
+            .supervisors
+            .iter()
+            .rfind(|lease| lease.sandbox.is_some())
+            .map(|lease| Arc::as_ptr(&lease.supervisor));
         let is_over = |lease: &mut Lease| {
-            let is_outdated = lease.sandbox.is_some() && Some(Arc::as_ptr(&lease.0)) != newest;
-            !lease.is_alive() || (is_outdated && Arc::strong_count(&lease.0) == 1 && !lease.has_processes())
+            let is_outdated = lease.sandbox.is_some() && Some(Arc::as_ptr(&lease.supervisor)) != newest;
+            !lease.is_alive()
+                || (is_outdated && Arc::strong_count(&lease.holders) == 1 && !lease.has_processes())
         };
         self.supervisors.extract_if(.., is_over).for_each(|lease| lease.dismiss());
     }

@@ -37,6 +37,8 @@ enum Seed {
     Copies,
 }
 
+/// A file, which cargo locks so that two builds do not unpack the same crate at once.
+const CARGO_LOCK: &str = ".package-cache";
 const ALL: &[&str] = &[""];
 const WHOLE: Seed = Seed::Links(0);
 const EACH_FILE: Seed = Seed::Links(u8::MAX);
@@ -56,7 +58,7 @@ const TOOLS: [Tool; 7] = [
     Tool {
         variable: "CARGO_HOME",
         usual: ".cargo",
-        parts: &["registry", "git"],
+        parts: &["registry", "git", CARGO_LOCK],
         seeds: &[
             ("config", WHOLE),
             ("config.toml", WHOLE),
@@ -121,10 +123,13 @@ impl Cache {
                 if own.is_symlink() {
                     fs::remove_file(&own).ok()?;
                 }
-                create_private_folder(&own).ok()?;
-                if overlaid {
+                if *part == CARGO_LOCK {
+                    create_private_folder(own.parent().filter(|_| users.is_file())?).ok()?;
+                    _ = File::create_new(&own);
+                } else {
+                    create_private_folder(&own).ok()?;
                     // An overlay needs a folder to lie on.
-                    fs::create_dir_all(&users).ok()?;
+                    overlaid.then(|| fs::create_dir_all(&users)).transpose().ok()?;
                 }
                 Some(Self { variable: tool.variable.to_owned(), users, own, overlaid })
             };

@@ -160,10 +160,9 @@ impl Sandbox {
     /// `written` are the files that the command plainly means to change.
     pub fn with_caches(self, places: &Places, overlay: bool, written: &[PathBuf]) -> Self {
         let mut caches = Cache::prepare_all(places, &self.writable, overlay);
-        // Laid over a hidden folder, an overlay would show it. And a change to one of the user's own files
+        // Laid over a hidden folder, an overlay would show it. And a write that is meant for the user's folder
         // would seem to succeed, so it is left to fail.
-        let swallows =
-            |cache: &Cache| written.iter().any(|file| file.starts_with(&cache.users) && file.is_file());
+        let swallows = |cache: &Cache| written.iter().any(|file| file.starts_with(&cache.users));
         caches.retain(|cache| !cache.overlaid || !(is_below(&cache.users, &self.hidden) || swallows(cache)));
         Self { caches, ..self }
     }

@@ -19,7 +19,7 @@ const KEPT_IN_RUN: [&str; 3] = ["/run/current-system", "/run/opengl-driver", "/r
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Mount {
     Empty,
-    /// Changes go to this other folder.
+    /// Changes go to this other folder, or file.
     Overlay(PathBuf),
     Writable,
     ReadOnly,
@@ -35,6 +35,7 @@ pub fn command(sandbox: &Sandbox, program: &Path, scratch: &mut Scratch) -> Resu
     for (path, mount) in &mounts {
         match mount {
             Mount::Empty => command.arg("--tmpfs"),
+            Mount::Overlay(file) if file.is_file() => command.arg("--bind").arg(file),
             Mount::Overlay(changes) => {
                 command.arg("--overlay-src").arg(path);
                 command.arg("--overlay").arg(changes).arg(scratch.create_beside(changes)?)
