@@ -12,9 +12,9 @@ const PRICED: &str = r#"[models."openai-chat/scripted"]
 context_window = 100000
 price = { input = 4.0, output = 20.0, cache_read = 0.4, cache_write = 5.0 }"#;
 
-/// Of a setting in the list.
-fn place(key: &str) -> usize {
-    tiller::internals::TABLE.iter().position(|row| row.key == key).unwrap()
+/// The keys that lead to a setting, by way of the tab that has them all.
+fn to_setting(key: &str) -> String {
+    format!("5{}", "j".repeat(tiller::internals::TABLE.iter().position(|row| row.key == key).unwrap()))
 }
 
 /// A priced project with a large file.
@@ -108,7 +108,7 @@ fn a_flip_has_a_price_applies_at_once_and_flips_back_exactly() {
     let screen = project.screen(&["--set=keep_cache_on_flip=false"]);
     turn(&project, &screen, [read("big.txt")], "First.");
     screen.press("f2");
-    screen.expect("not injected: switched off");
+    screen.expect("[○ ] Code-mode rubric");
     screen.expect("in lost cache");
     screen.expect("--flag code_mode_rubric");
     screen.press("space");
@@ -116,7 +116,7 @@ fn a_flip_has_a_price_applies_at_once_and_flips_back_exactly() {
     screen.press("esc");
     turn(&project, &screen, [], "Second.");
     screen.press("f2");
-    screen.expect("fired 1 time");
+    screen.expect("acted 1 time");
     screen.send("   ");
     screen.press("esc");
     turn(&project, &screen, [], "Third.");
@@ -131,7 +131,7 @@ fn a_value_is_typed_checked_and_saved_beside_the_comments() {
     project.write(".tiller/config.toml", "# Ours.\nmax_iterations = 9 # for now\n");
     let screen = project.screen(&[]);
     screen.press("f2");
-    screen.send(&"j".repeat(place("max_iterations")));
+    screen.send(&to_setting("max_iterations"));
     screen.send("\rx\r");
     screen.expect("a whole number from 1");
     screen.press("backspace");
@@ -154,11 +154,12 @@ fn the_settings_screen_lists_what_was_stripped_and_hides_secrets() {
     turn(&project, &screen, calls, "First.");
     turn(&project, &screen, [], "Second.");
     screen.press("f2");
-    screen.expect("turn 1 · after glob *.txt");
+    screen.expect("turn 1 · 1 warning");
+    screen.expect("after glob *.txt");
     screen.expect("Iteration 4/5.");
     screen.press("j");
-    screen.expect("injected: model name contains gpt");
-    screen.send(&"j".repeat(place("providers") - 1));
+    screen.expect("injected: name contains gpt");
+    screen.send(&to_setting("providers"));
     screen.expect("(hidden)");
     assert_lacks(&screen.raw(), "sesame");
 }
@@ -208,7 +209,7 @@ fn each_exposure_has_its_cost_and_the_meter_counts_what_scripts_kept_out() {
     turn(&project, &screen, [bash(r#"tiller call mcp__notes__record '{"id": 1}' | wc -c"#)], "Counted.");
     screen.expect("scripts kept out");
     screen.press("f2");
-    screen.send(&"j".repeat(place("mcp_exposure")));
+    screen.send(&to_setting("mcp_exposure"));
     screen.expect("direct: ~");
     screen.expect("code: ~");
     let text = screen.text().replace(',', "");

@@ -137,7 +137,7 @@ impl Updates {
             Item::Shell(output) => self
                 .send(SessionUpdate::AgentMessageChunk(chunk(&format!("\n\n{}\n\n", fenced(output.text()))))),
             Item::Note(_, text) => self.note(text),
-            Item::User(_) | Item::Summary(_) | Item::Steered(_) => {}
+            Item::User(_) | Item::Summary(_) | Item::Steered(_) | Item::Notices(_) | Item::Receipt(_) => {}
         }
     }
 

@@ -3,6 +3,7 @@
 use super::measure::{Decision, Measure, Seam, Situation, Status};
 use super::turn::TurnProgress;
 use crate::session::Notice;
+use crate::settings::Settings;
 
 const CAUTION_PERCENT: u64 = 70;
 const URGENT_PERCENT: u64 = 90;
@@ -18,13 +19,18 @@ pub const MEASURE: Measure = Measure {
     scenario: "second-turn",
 };
 
+/// Under a small limit, the percentage alone would be reached only when no step is left.
+pub fn first_warned_step(settings: &Settings) -> u64 {
+    let limit = u64::from(settings.max_iterations.get());
+    (limit * CAUTION_PERCENT).div_ceil(100).min(limit - 1).max(1)
+}
+
 fn warn(turn: &TurnProgress, situation: &Situation) -> Option<Decision> {
     let (step, limit) = (turn.steps.len() as u64, u64::from(situation.settings.max_iterations.get()));
-    // Under a small limit, the percentage alone would be reached only when no step is left.
-    let is_urgent = step * 100 >= limit * URGENT_PERCENT || step + 1 >= limit;
-    if turn.latest_calls().is_empty() || (!is_urgent && step * 100 < limit * CAUTION_PERCENT) {
+    if turn.latest_calls().is_empty() || step < first_warned_step(situation.settings) {
         return None;
     }
+    let is_urgent = step * 100 >= limit * URGENT_PERCENT || step + 1 >= limit;
     let (caution, urgent) = MEASURE.text().split_once('\n')?;
     let text = if is_urgent { urgent } else { caution };
     Some(Decision::Notice(

@@ -23,7 +23,7 @@ mod turn;
 use crate::settings::OwnMeasure;
 
 pub use agenda::Agenda;
-pub use budget::{CLOSING_KEY, closing_notice};
+pub use budget::{CLOSING_KEY, closing_notice, first_warned_step};
 pub use check::{CHECK_RETRIES, check_failure};
 pub use compact_at::EarlyCompaction;
 pub use keep_flip::MOST_LOST_BY_A_FLIP;

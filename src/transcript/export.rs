@@ -18,14 +18,14 @@ impl Transcript {
                 }
                 _ => {}
             }
-            blocks.push(self.exported(item));
+            blocks.extend(self.exported(item));
         }
         // The file may well be printed to a terminal.
         visible(&blocks.join("\n\n")).into_owned() + "\n"
     }
 
-    fn exported(&self, item: &Item) -> String {
-        match item {
+    fn exported(&self, item: &Item) -> Option<String> {
+        Some(match item {
             Item::User(entry) => {
                 let paths = entry.attachments().into_iter().map(|path| format!("\n\nAttached: `{path}`"));
                 format!("## User\n\n{}{}", entry.text().trim_end(), String::from_iter(paths))
@@ -36,7 +36,16 @@ impl Transcript {
             Item::Shell(entry) => format!("## User\n\n{}", fenced("", entry.text())),
             Item::Call(at) => exported_call(&self.calls[*at]),
             Item::Note(_, text) | Item::Steered(text) => quoted("Note", text),
-        }
+            Item::Notices(notices) => {
+                let label = if notices.are_stripped {
+                    "Told the model, and later stripped"
+                } else {
+                    "Told the model"
+                };
+                quoted(label, &notices.texts.join("\n"))
+            }
+            Item::Receipt(_) => return None,
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 mod call;
 mod export;
 mod notes;
+mod notices;
 #[cfg(test)]
 mod tests;
 
@@ -10,10 +11,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use call::{CallRecord, CallState};
+pub use notices::Notices;
 
 use crate::message::{Part, ToolKind};
 use crate::session::{
-    Aside, AsideKind, Body, Change, Entry, Guidance, Intent, Level, Purpose, Reply, Rewrite, Setup, branch,
+    Aside, AsideKind, Body, Change, Entry, EntryId, Guidance, Intent, Level, Purpose, Reply, Rewrite, Setup,
+    branch,
 };
 use crate::steering::CHECK;
 
@@ -26,6 +29,18 @@ pub struct Transcript {
     /// The calls without a result, by id.
     open: HashMap<String, usize>,
     setup: Option<Arc<Setup>>,
+    /// Each answered request, with the item before which its reply came.
+    requests: Vec<(usize, EntryId)>,
+    /// The item of each notice that is still in the history.
+    notices: HashMap<EntryId, usize>,
+    turn: TurnItems,
+}
+
+/// The items of the present turn that later entries change.
+#[derive(Default)]
+struct TurnItems {
+    warnings: Option<usize>,
+    receipt: Option<usize>,
 }
 
 pub enum Item {
@@ -41,6 +56,9 @@ pub enum Item {
     Note(Level, String),
     /// A note of what a steering measure put in or took out.
     Steered(String),
+    Notices(Notices),
+    /// The end of a turn, by its entry. There is none left once the turn has gone on.
+    Receipt(Option<EntryId>),
 }
 
 /// Text that stays in its entry, so that the transcript holds no second copy of the log.
@@ -57,6 +75,10 @@ pub enum Altered {
 }
 
 impl EntryText {
+    pub fn id(&self) -> EntryId {
+        self.entry.id
+    }
+
     pub fn text(&self) -> &str {
         match &self.entry.body {
             Body::User(message) => message.as_typed(),
@@ -108,6 +130,12 @@ impl Transcript {
         &self.calls
     }
 
+    /// The requests that were answered just before this item.
+    pub fn requests_before(&self, item: usize) -> impl Iterator<Item = EntryId> {
+        let from = self.requests.partition_point(|(at, _)| *at < item);
+        self.requests[from..].iter().take_while(move |(at, _)| *at == item).map(|(_, request)| *request)
+    }
+
     /// The call with this id, while it has no result.
     pub fn open_call(&self, id: &str) -> Option<&CallRecord> {
         self.open.get(id).map(|at| &self.calls[*at])
@@ -137,7 +165,12 @@ impl Transcript {
             _ => Vec::new(),
         };
         match &entry.body {
-            Body::User(_) => self.items.push(Item::User(text())),
+            Body::User(message) => {
+                if !message.mid_turn {
+                    self.turn = TurnItems::default();
+                }
+                self.items.push(Item::User(text()))
+            }
             Body::Aside(Aside { kind: AsideKind::Shell, .. }) => self.items.push(Item::Shell(text())),
             Body::Guidance(guidance) if guidance.origin.name() == CHECK.key => {
                 self.items.push(Item::Shell(text()))
@@ -159,13 +192,29 @@ impl Transcript {
         }
         let mut changed = Vec::from_iter(changed.into_iter().map(|call| self.calls[call].item));
         changed.extend(self.push_note(entry));
+        match &entry.body {
+            Body::Notice(notice) => changed.extend(self.push_notice(entry.id, notice)),
+            Body::Rewrite(Rewrite { change: Change::Strip(notices), .. }) => {
+                changed.extend(self.strip(notices))
+            }
+            Body::TurnEnded { .. } => changed.extend(self.push_receipt(entry.id)),
+            _ => {}
+        }
         if let Body::Rewrite(Rewrite { change: Change::Setup(setup), .. }) = &entry.body {
             self.setup = Some(setup.clone());
         }
         changed
     }
 
+    /// Returns the turn's earlier receipt, which this one replaces.
+    fn push_receipt(&mut self, end: EntryId) -> Option<usize> {
+        let earlier = self.turn.receipt.replace(self.items.len());
+        self.items.push(Item::Receipt(Some(end)));
+        earlier.inspect(|at| self.items[*at] = Item::Receipt(None))
+    }
+
     fn push_reply(&mut self, entry: &Arc<Entry>, reply: &Reply) {
+        self.requests.push((self.items.len(), reply.request));
         if !reply.is_said() {
             return;
         }

@@ -2,10 +2,10 @@
 
 use super::{Item, Transcript};
 use crate::session::{
-    Amendment, Aside, AsideKind, Body, Cause, Change, Entry, EntryId, Guidance, Level, Notice, Outcome,
-    Purpose, Reply, Rewrite, Setup, Stop,
+    Amendment, Aside, AsideKind, Body, Cause, Change, Entry, EntryId, Guidance, Level, Outcome, Purpose,
+    Reply, Rewrite, Setup, Stop,
 };
-use crate::steering::{BUDGET_WARNINGS, CHECK, CLOSING_KEY, ESCALATE, KEEP_ON_FLIP};
+use crate::steering::{CHECK, ESCALATE, KEEP_ON_FLIP};
 use crate::text::{count, counted, dollars, estimate_tokens, one_line};
 
 const NOTICE_COLUMNS: usize = 200;
@@ -16,11 +16,7 @@ impl Transcript {
     /// Returns the item that the note replaced, if any.
     pub(super) fn push_note(&mut self, entry: &Entry) -> Option<usize> {
         let (level, text) = self.note(entry)?;
-        if let Body::Notice(_)
-        | Body::Repair(_)
-        | Body::Guidance(_)
-        | Body::Rewrite(Rewrite { change: Change::Strip(_), .. }) = entry.body
-        {
+        if let Body::Repair(_) | Body::Guidance(_) = entry.body {
             self.items.push(Item::Steered(text));
             return None;
         }
@@ -39,7 +35,6 @@ impl Transcript {
             Body::Aside(Aside { kind: AsideKind::Undo, text }) => {
                 info(text.trim_matches(['[', ']']).to_owned())
             }
-            Body::Notice(notice) => info(notice_note(notice)),
             // A script's loop would bring one for each of its calls.
             Body::Repair(repair) if !repair.in_script => {
                 info(format!("repaired {}", one_line(&repair.slips.join(", "), NOTICE_COLUMNS)))
@@ -79,7 +74,6 @@ impl Transcript {
     fn rewrite_note(&self, Rewrite { cause, change, .. }: &Rewrite) -> Option<String> {
         Some(match change {
             Change::Setup(setup) => setup_note(cause, self.setup.as_deref()?, setup),
-            Change::Strip(notices) => self.strip_note(cause.name(), notices),
             Change::Stub(results) if *cause == Cause::Drop => {
                 format!("dropped {} from the context", counted(results.len(), "tool result"))
             }
@@ -94,9 +88,9 @@ impl Transcript {
             }
             // In an imported log, which has no setup.
             Change::Reasoning if *cause == Cause::Model => "switched to another model".to_owned(),
-            Change::Reasoning => format!("{} changed", name(cause.name())),
+            Change::Reasoning => format!("{} changed", cause.name().replace('_', " ")),
             Change::Workaround(workaround) => workaround.to_string(),
-            Change::Compact { .. } => return None,
+            Change::Compact { .. } | Change::Strip(_) => return None,
         })
     }
 
@@ -116,37 +110,6 @@ impl Transcript {
         ];
         format!("masked {}", Vec::from_iter(parts.into_iter().flatten()).join(" and "))
     }
-
-    fn strip_note(&self, cause: &str, notices: &[EntryId]) -> String {
-        let tokens = notices.iter().filter_map(|id| Some(estimate_tokens(&self.entry(*id)?.block_text(0)?)));
-        let noun = name(cause);
-        format!(
-            "stripped {} ({})",
-            counted(notices.len(), &noun),
-            counted(tokens.sum::<u64>() as usize, "token")
-        )
-    }
-}
-
-fn name(measure: &str) -> String {
-    match measure {
-        CLOSING_KEY => "closing instruction".to_owned(),
-        // The measure that strips them, too.
-        _ if measure.ends_with(BUDGET_WARNINGS.key) => "budget warning".to_owned(),
-        _ => measure.replace('_', " "),
-    }
-}
-
-fn notice_note(Notice { measure, text, .. }: &Notice) -> String {
-    if measure == CLOSING_KEY {
-        return "the steps are spent; asked where things stand".to_owned();
-    }
-    let text = text.trim_matches(['[', ']']);
-    let untagged = text
-        .split_once(": ")
-        .filter(|(tag, _)| !tag.contains(char::is_lowercase))
-        .map_or(text, |(_, rest)| rest);
-    one_line(&format!("{}: {untagged}", name(measure)), NOTICE_COLUMNS)
 }
 
 fn setup_note(cause: &Cause, before: &Setup, after: &Setup) -> String {

@@ -30,7 +30,6 @@ mod settings_screen;
 mod slash;
 mod stack;
 mod start;
-mod status;
 mod subagent;
 mod theme;
 mod transcript;

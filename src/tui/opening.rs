@@ -65,9 +65,9 @@ impl Pane for Waiting {
     fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         self.is_shown = true;
         let rows = [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(3)];
-        let [panes, status, editor] = area.layout(&Layout::vertical(rows).horizontal_margin(1));
+        let [_, status, editor] = area.layout(&Layout::vertical(rows).horizontal_margin(1));
         if let Some(preview) = &mut self.preview {
-            preview.draw(Rect { height: panes.height, ..area }, buf, ctx);
+            preview.draw(area, buf, ctx);
         }
         let spinner = Span::styled(ctx.spinner(), ctx.theme.accent);
         let mut line = Line::from(vec![spinner, " Opening the session · ".into()]);

@@ -35,6 +35,8 @@ impl Deref for Ctx<'_> {
 pub enum Place {
     /// What is below is dimmed, but for the status rows.
     Over,
+    /// On a wide screen it stands below the bill, beside the transcript. Elsewhere it is `Over`.
+    Drawer,
     /// It has the whole screen to itself.
     Alone,
 }

@@ -29,7 +29,7 @@ impl Preview {
         Some(Self { session, transcript })
     }
 
-    pub fn draw(&mut self, panes: Rect, buf: &mut Buffer, ui: &Ui) {
-        self.transcript.draw(transcript_area(panes), buf, &Ctx { ui, session: &self.session });
+    pub fn draw(&mut self, screen: Rect, buf: &mut Buffer, ui: &Ui) {
+        self.transcript.draw(transcript_area(screen), buf, &Ctx { ui, session: &self.session });
     }
 }

@@ -15,8 +15,12 @@ pub enum Role {
     Warning,
     Error,
     User,
+    /// The bar beside what the user said, whose background tints the row.
+    UserBar,
     Reasoning,
     Steering,
+    /// Money lost to a cache miss.
+    Waste,
     Heading,
     Link,
     Quote,
@@ -53,6 +57,8 @@ impl Role {
             Self::Warning => theme.warning,
             Self::Error => theme.error,
             Self::User => theme.user,
+            Self::UserBar => theme.surface.patch(theme.accent),
+            Self::Waste => theme.part_misses,
             Self::Reasoning => theme.reasoning,
             Self::Steering => theme.steering,
             Self::Heading => theme.heading,

@@ -11,6 +11,7 @@ use crate::settings::read_text;
 use crate::text::nearest;
 
 const DEFAULT: &str = include_str!("../../assets/themes/default.toml");
+const DEFAULT_ON_LIGHT: &str = include_str!("../../assets/themes/default-on-light.toml");
 const MONO: &str = include_str!("../../assets/themes/mono.toml");
 pub const BUILT_IN: &[(&str, &str)] = &[
     ("default", DEFAULT),
@@ -18,6 +19,13 @@ pub const BUILT_IN: &[(&str, &str)] = &[
     ("paper", include_str!("../../assets/themes/paper.toml")),
     ("mono", MONO),
 ];
+
+/// Of the terminal's background.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shade {
+    Dark,
+    Light,
+}
 
 macro_rules! styles {
     ($($(#[$doc:meta])* $name:ident,)+) => {
@@ -51,6 +59,8 @@ styles! {
     selection,
     /// The other matches of a search.
     found,
+    /// The background of the header, the input box and what the user said.
+    surface,
     success,
     warning,
     error,
@@ -114,6 +124,10 @@ impl Theme {
             );
         };
         Self::default().changed_by(text)
+    }
+
+    pub fn default_on_light() -> Self {
+        Self::default().changed_by(DEFAULT_ON_LIGHT).unwrap_or_default()
     }
 
     /// What `NO_COLOR` gets.

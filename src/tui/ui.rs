@@ -1,6 +1,6 @@
 //! What any drawing needs, whether a session is open or not.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::env;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,12 +13,15 @@ use tokio::sync::Notify;
 use super::controls::Controls;
 use super::highlight::Highlighter;
 use super::keys::Keymap;
-use super::theme::Theme;
+use super::theme::{Shade, Theme};
 use crate::settings::{Layer, Layers};
 
 #[derive(Default)]
 pub struct Ui {
     pub theme: Theme,
+    pub theme_name: String,
+    /// Known once the terminal has answered.
+    pub background: Option<Shade>,
     pub keys: Keymap,
     /// The time of the input or frame that is being handled.
     pub now: Timestamp,
@@ -27,6 +30,8 @@ pub struct Ui {
     pub highlighter: Highlighter,
     /// Where the frame that is being drawn leaves the cursor. Each layer starts with it hidden.
     pub cursor: Cell<Option<Position>>,
+    /// The terminal's title, as the frame that is being drawn leaves it.
+    pub title: RefCell<String>,
     pub controls: Controls,
     next_frame: Cell<Option<Duration>>,
 }
@@ -40,11 +45,21 @@ impl Ui {
         let is_colourless = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             && matches!(layers.layer_of("theme"), Layer::Default | Layer::Project);
 
-        self.theme = if is_colourless {
-            Theme::colourless()
-        } else {
-            Theme::load(&settings.theme, &layers.places().config)?
+        let has_true_colour =
+            env::var("COLORTERM").is_ok_and(|value| ["truecolor", "24bit"].contains(&&*value));
+        let is_free = has_true_colour && layers.layer_of("theme") == Layer::Default;
+        let name = match self.background {
+            _ if is_colourless => "mono",
+            Some(Shade::Dark) if is_free => "dusk",
+            Some(Shade::Light) if is_free => "paper",
+            _ => &settings.theme,
         };
+        self.theme =
+            if is_colourless { Theme::colourless() } else { Theme::load(name, &layers.places().config)? };
+        if self.background == Some(Shade::Light) && self.theme == Theme::default() {
+            self.theme = Theme::default_on_light();
+        }
+        self.theme_name = name.to_owned();
         Ok(())
     }
 

@@ -1,11 +1,13 @@
 //! The set-up screen and the demo.
 
 use std::fs;
+use std::ops::Range;
 use std::os::unix::fs::PermissionsExt;
 
 use super::{overlay, sent};
 use crate::support::{Project, Terminal, assert_has, assert_lacks, wait_for};
 
+const FLIP_SCENE: usize = 2;
 const TYPED_KEY: &str = "sk-typed-0123456789";
 
 fn without_a_model() -> (Project, Terminal) {
@@ -46,6 +48,15 @@ fn a_provider_is_tested_saved_and_used() {
 }
 
 #[test]
+fn the_providers_narrow_as_one_types_and_take_a_click() {
+    let (_project, screen) = without_a_model();
+    screen.send("olla");
+    screen.expect_gone("Gemini");
+    screen.click("Ollama");
+    screen.expect("Address");
+}
+
+#[test]
 fn a_provider_can_be_added_during_a_session_without_a_test() {
     let project = Project::new();
     let screen = project.screen(&[]);
@@ -63,11 +74,20 @@ fn a_provider_can_be_added_during_a_session_without_a_test() {
     assert_eq!(project.server.last().body["model"], "unlisted");
 }
 
-/// Plays the scenes before this one. Where there is no sandbox, the demo's commands ask first.
-pub fn play_demo_until(screen: &Terminal, scene: usize) {
-    for scene in 1..scene {
+/// Plays these scenes. Where there is no sandbox, the demo's commands ask first.
+pub fn play_demo(screen: &Terminal, scenes: Range<usize>) {
+    for scene in scenes {
         screen.expect(&format!("Demo {scene}/"));
         screen.expect("SCRIPTED DEMO");
+        if scene == FLIP_SCENE {
+            screen.press("f2");
+            screen.expect("Press Space.");
+            screen.press("space");
+            screen.expect("Press Esc.");
+            screen.press("esc");
+            screen.expect("Press Enter.");
+            continue;
+        }
         screen.press("enter");
         wait_for("the next scene", || {
             if screen.text().contains("y once") {
@@ -84,20 +104,27 @@ fn the_demo_goes_through_the_real_tools_and_leaves_nothing() {
     let (project, mut screen) = without_a_model();
     screen.resize(140, 70);
     screen.press("enter");
-    play_demo_until(&screen, 7);
-    for shown in ["rubric on", "enforcement injected", "pool_size = 16", "stripped 1 budget warning"] {
+    play_demo(&screen, 1..4);
+    screen.expect("13 calls, ");
+    screen.expect("1 call, ");
+    play_demo(&screen, 4..7);
+    for shown in
+        ["Rubric injected", "Enforcement injected", "pool_size = 16", "1 budget warning sent  stripped"]
+    {
         screen.expect(shown);
     }
     screen.press("enter");
     screen.expect("Iteration 4/5");
+    screen.expect("Demo 7/");
     screen.press("esc");
     screen.expect("› /inspect");
     screen.press("enter");
-    screen.expect("╭");
+    screen.expect("Press Esc.");
     screen.press("esc");
     screen.expect("› /quit");
     screen.press("enter");
+    screen.expect("Welcome to tiller");
+    screen.press("esc");
     assert_eq!(screen.exit_code(), 0);
-    screen.expect("no model ran and nothing was spent");
     assert!([&project.data, &project.dir].iter().all(|folder| folder.read_dir().unwrap().next().is_none()));
 }

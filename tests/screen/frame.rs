@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{PRICED, overlay, sent, settled, small};
-use crate::support::{Project, Terminal, assert_has, call, say};
+use crate::support::{Project, Terminal, assert_has, call, say, wait_for};
 
 #[test]
 fn the_empty_screen_folds_its_side_panes_when_narrow() {
@@ -50,7 +50,7 @@ fn help_lists_keys_as_they_are_bound() {
     let project = Project::new();
     project.configure("keys = { help = ['ctrl+q'], send = ['ctrl+j'], new_line = ['enter'] }");
     let screen = small(&project, &[]);
-    screen.expect("Ctrl+Q help");
+    screen.expect("Ctrl+Q Help");
     screen.press("ctrl+q");
     screen.expect("Keys and commands");
     insta::assert_snapshot!("help", overlay(&screen));
@@ -117,4 +117,62 @@ fn a_theme_of_ones_own_is_picked_used_and_saved() {
     screen.expect("own (in use)");
     assert!(colours(&screen).contains(&vt100::Color::Rgb(1, 2, 3)));
     assert_has(&fs::read_to_string(project.config.join("config.toml")).unwrap(), "theme = \"own\"");
+}
+
+#[test]
+fn the_project_the_branch_and_the_sessions_name_stay_in_view_and_in_the_title() {
+    let project = Project::new();
+    project.write(".git/HEAD", "ref: refs/heads/pecan\n");
+    project.server.script([say(&format!("{}Over.", "line\n\n".repeat(40)))]);
+    let mut screen = small(&project, &["Shell the \x1b]2;nuts"]);
+    screen.expect("Over.");
+    screen.expect("project · pecan · Shell the");
+    assert_has(&screen.raw(), "\x1b]2;project · pecan · Shell the");
+    assert!(!screen.raw().contains("\x1b]2;nuts"));
+    project.write(".git/HEAD", "ref: refs/heads/walnut\n");
+    screen.send("more");
+    sent(&project, &screen);
+    screen.expect("project · walnut");
+    screen.press("ctrl+d");
+    assert_eq!(screen.exit_code(), 0);
+    wait_for("the old title", || screen.raw().contains("\x1b[23;2t"));
+}
+
+#[test]
+fn the_terminals_background_chooses_the_theme_unless_one_is_set() {
+    let (light, dark) = ("\x1b]11;rgb:ffff/ffff/dddd\x1b\\", "\x1b]11;rgb:1d/1f/21\x07");
+    let (paper, dusk) = (vt100::Color::Rgb(0x0b, 0x6e, 0x85), vt100::Color::Rgb(0x6c, 0xc5, 0xd9));
+    let (blue, cyan) = (vt100::Color::Idx(4), vt100::Color::Idx(6));
+    let set = &["--set=theme=default"][..];
+    for (depth, args, answer, accent) in [
+        ("truecolor", &[][..], light, paper),
+        ("24bit", &[], dark, dusk),
+        ("", &[], light, blue),
+        ("truecolor", set, dark, cyan),
+    ] {
+        let mut project = Project::new();
+        project.env.push(("COLORTERM".to_owned(), depth.into()));
+        let screen = small(&project, args);
+        assert_has(&screen.raw(), "\x1b]11;?");
+        screen.send(&format!("a{answer}b"));
+        screen.expect("› ab");
+        let mark = screen.text().lines().position(|row| row.contains("› ab")).unwrap();
+        wait_for("the theme", || screen.screen().cell(mark as u16, 2).unwrap().fgcolor() == accent);
+    }
+}
+
+#[test]
+fn a_chip_flips_its_measure_and_the_model_opens_its_picker() {
+    let project = Project::new();
+    let screen = project.screen(&[]);
+    screen.click("Rubric off");
+    screen.expect("Rubric injected");
+    screen.send("hello");
+    sent(&project, &screen);
+    assert_has(
+        &project.server.last().system,
+        include_str!("../../assets/prompts/code_mode_rubric.md").trim(),
+    );
+    screen.click("openai-chat/scripted");
+    screen.expect("switch and make default");
 }

@@ -9,6 +9,7 @@ mod pages;
 mod pickers;
 mod picture;
 mod queue;
+mod settings;
 mod terminal;
 
 use crate::support::{Project, Reply, Role, Terminal, bash, eventually, say};

@@ -183,7 +183,7 @@ fn rows_and_key_hints_take_clicks() {
     screen.expect("paper (in use)");
     screen.click("Esc close");
     screen.expect_gone("Themes");
-    screen.click("F1 help");
+    screen.click("F1 Help");
     screen.expect("Keys and commands");
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use vt100::{Cell, Color};
 
-use super::first_run::play_demo_until;
+use super::first_run::play_demo;
 use super::settled;
 use crate::support::{Project, Terminal, wait_for};
 
@@ -79,7 +79,7 @@ fn row(screen: &vt100::Screen, row: u16) -> String {
 fn draw_the_pictures() {
     let project = Project::new();
     let terminal = Terminal::start(&project, &["demo"], SIZE);
-    play_demo_until(&terminal, 7);
+    play_demo(&terminal, 1..7);
     terminal.expect_gone("interrupts");
     terminal.expect("› /settings");
     // Code is highlighted on another thread.

@@ -5,6 +5,7 @@ use anyhow::{Result, anyhow, ensure};
 use crate::agent::Command;
 use crate::prompt::split_command;
 use crate::session::{Level, Store, UserMessage};
+use crate::settings::Assignment;
 use crate::tui::calls::CallList;
 use crate::tui::connect::ConnectScreen;
 use crate::tui::help::Help;
@@ -83,7 +84,7 @@ pub fn run(slash: SlashCommand, arguments: &str, ctx: &Ctx) -> Result<Vec<Effect
         (SlashCommand::Diff, _) => agent(Command::Diff),
         (SlashCommand::Jobs, _) => pickers::pick_job(),
         (SlashCommand::Mcp, _) => Effect::open(servers::page(&ctx.session.state)),
-        (SlashCommand::Set, assignment) => return set(assignment, ctx),
+        (SlashCommand::Set, assignment) => return set(assignment.parse()?, ctx),
         (SlashCommand::Theme, "") => pickers::pick_theme(ctx),
         (SlashCommand::Theme, name) => return pickers::use_theme(name, ctx),
         (SlashCommand::Connect, _) => {
@@ -99,8 +100,7 @@ pub fn run(slash: SlashCommand, arguments: &str, ctx: &Ctx) -> Result<Vec<Effect
     }])
 }
 
-fn set(assignment: &str, ctx: &Ctx) -> Result<Vec<Effect>> {
-    let assignment = assignment.parse()?;
+pub fn set(assignment: Assignment, ctx: &Ctx) -> Result<Vec<Effect>> {
     let changed = ctx.session.state.layers.with(&assignment)?;
     let price = ctx.session.quote_under(changed.settings(), ctx.now).map(|quote| format!(" · {quote}"));
     let text = format!("{} is set for this session{}", assignment.key(), price.unwrap_or_default());

@@ -5,9 +5,11 @@ use crossterm::event::{KeyCode, KeyEvent, MouseEvent};
 use super::App;
 use super::commands::{self, ParsedInput, run_command};
 use super::outbox::SendAs;
+use super::status;
 use crate::agent::Command;
 use crate::session::{Level, UserMessage};
 use crate::settings::PermissionMode;
+use crate::tui::controls::Click;
 use crate::tui::keys::{Action, Key, Scope};
 use crate::tui::pane::{Ctx, Effect, LoopCommand};
 use crate::tui::pickers::pick_prompt;
@@ -24,6 +26,9 @@ impl App {
     }
 
     pub fn on_mouse(&mut self, mouse: MouseEvent, ctx: &Ctx) -> Vec<Effect> {
+        if let Some(Click::Button(switch)) = ctx.clicked(mouse).filter(|_| mouse.row == self.status_row) {
+            return status::flip(switch, ctx);
+        }
         if self.editor.on_mouse(mouse, ctx) { Vec::new() } else { self.panes.on_mouse(mouse, ctx) }
     }
 

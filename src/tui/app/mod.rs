@@ -1,23 +1,27 @@
 //! The main screen of one session: the bottom of the stack of layers.
 
+mod activity;
 mod commands;
+mod header;
 mod input;
 mod layout;
 mod outbox;
 mod panes;
 mod pending;
 mod plan_offer;
+mod status;
 mod welcome;
 
 use super::demo::Tour;
 use super::editor::Editor;
 use super::pane::{Ctx, Effect, LoopCommand};
 use super::pickers::{CapOffer, ask_about_price, offer_undo, show_changes, show_claims};
-use super::status::Stopwatch;
 use crate::agent::Event;
 use crate::session::{Body, Level, Outcome};
+use activity::Stopwatch;
 pub use commands::{run_command, screen_of};
-pub use layout::transcript_area;
+use header::Header;
+pub use layout::{Cover, has_room_for_drawer, transcript_area};
 use outbox::Outbox;
 use panes::Panes;
 use pending::Pending;
@@ -25,6 +29,7 @@ use plan_offer::PlanOffer;
 
 pub struct App {
     pub tour: Option<Tour>,
+    header: Header,
     panes: Panes,
     editor: Editor,
     outbox: Outbox,
@@ -33,6 +38,8 @@ pub struct App {
     stopwatch: Stopwatch,
     /// The side panes are hidden though they would fit, or shown though they do not.
     side_panes_toggled: bool,
+    /// As last drawn, for the mouse.
+    status_row: u16,
 }
 
 impl App {
@@ -46,6 +53,8 @@ impl App {
             pending: Pending::default(),
             stopwatch: Stopwatch::default(),
             side_panes_toggled: false,
+            header: Header::default(),
+            status_row: 0,
         }
     }
 
@@ -61,9 +70,12 @@ impl App {
         self.editor.prepend(text, ctx);
     }
 
-    pub fn offer_demo_line(&mut self, ctx: &Ctx) {
+    /// Lets the demo's tour go on, and puts its next line in an empty editor.
+    pub fn follow_tour(&mut self, is_covered: bool, ctx: &Ctx) {
+        let Some(tour) = &mut self.tour else { return };
+        tour.observe(is_covered, ctx);
         if self.editor.is_empty()
-            && let Some(line) = self.tour.as_mut().and_then(Tour::take_line)
+            && let Some(line) = tour.take_line()
         {
             self.set_draft(&line, ctx);
         }
@@ -89,6 +101,7 @@ impl App {
         if let Event::Activity(_) | Event::State(_) = event {
             self.plan_offer = PlanOffer::new(ctx);
         }
+        self.header.on_event(event);
         let mut effects = self.panes.on_event(event, ctx);
         effects.extend(self.respond_to(event, ctx));
         effects
@@ -123,7 +136,7 @@ impl App {
 
     fn turn_ended(&mut self, outcome: &Outcome, ctx: &Ctx) -> Vec<Effect> {
         if let Some(tour) = &mut self.tour {
-            tour.turn_ended();
+            tour.turn_ended(ctx);
         }
         let mut effects = Vec::new();
         if *outcome == Outcome::MaxCost

@@ -3,17 +3,23 @@
 use crossterm::event::{KeyEvent, MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 
-use super::layout::{rule, side_by_side};
+use super::layout::Cover;
 use super::welcome;
 use crate::agent::Event;
 use crate::tui::approval::Approvals;
 use crate::tui::calls::ToolPane;
+use crate::tui::controls::Click;
+use crate::tui::keys::Action;
 use crate::tui::meter::Meter;
 use crate::tui::pane::{Ctx, Effect, Pane};
 use crate::tui::transcript::TranscriptPane;
-use crate::tui::widgets::{padded, put, take_bottom};
+use crate::tui::widgets::{padded, put, take_top};
+
+/// A drawer leaves at least these rows of the meter in view, which hold the bill.
+const BILL_ROWS: u16 = 6;
+const DRAWER_ROWS: u16 = 28;
 
 pub struct Panes {
     pub transcript: TranscriptPane,
@@ -72,33 +78,34 @@ impl Panes {
         pane.on_mouse(mouse, ctx)
     }
 
-    pub fn draw_side_by_side(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        let [left, divider, right] = side_by_side(area);
+    /// With a drawer, returns its room.
+    pub fn draw_side_by_side(
+        &mut self,
+        [left, mut right]: [Rect; 2],
+        cover: Cover,
+        buf: &mut Buffer,
+        ctx: &Ctx,
+    ) -> Option<Rect> {
         self.draw_transcript(left, buf, ctx);
-        let between = self.draw_sides(right, buf, ctx);
-        // One row more, to meet the line above the editor.
-        let divider = Rect { height: divider.height + 1, ..divider }.intersection(buf.area);
-        for (index, cell) in divider.positions().enumerate() {
-            let symbol = match buf[cell].symbol() {
-                "─" if cell.y == area.bottom() => "┴",
-                _ if cell.y == area.bottom() => continue,
-                _ if Some(cell.y) == between => "├",
-                _ => "│",
-            };
-            put(buf, divider, index, Span::styled(symbol, ctx.theme.border));
+        let divider = Rect { width: 1, ..right }.intersection(right);
+        for row in divider.rows() {
+            put(buf, row, 0, Span::styled("│", ctx.theme.border));
         }
+        let side = Rect { x: divider.right(), width: right.width - divider.width, ..right };
+        self.draw_side(side, buf, ctx);
+        let meter_rows = self.meter.height(padded(side).width, ctx);
+        let above = meter_rows.min(right.height.saturating_sub(DRAWER_ROWS).max(BILL_ROWS).into());
+        take_top(&mut right, above, 0);
+        (cover == Cover::Drawer).then_some(right)
     }
 
-    /// Returns the row of the line between the two.
-    pub fn draw_sides(&mut self, mut area: Rect, buf: &mut Buffer, ctx: &Ctx) -> Option<u16> {
+    pub fn draw_side(&mut self, mut area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         let (kept_for_tools, meter_rows) = (area.height / 3, self.meter.height(padded(area).width, ctx));
-        let meter = take_bottom(&mut area, meter_rows, kept_for_tools);
-        let between = take_bottom(&mut area, 1, 1);
+        let meter = take_top(&mut area, meter_rows, kept_for_tools);
         self.tools_area = padded(area);
         self.tools.draw(self.tools_area, buf, ctx);
-        rule(between, buf, ctx, Line::default());
+        ctx.control_area(buf, meter, Click::Key(Action::Inspect));
         self.meter.draw(padded(meter), buf, ctx);
-        (!between.is_empty()).then_some(between.y)
     }
 
     pub fn draw_folded(&mut self, transcript: Rect, meter: Rect, buf: &mut Buffer, ctx: &Ctx) {

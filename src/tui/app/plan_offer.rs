@@ -7,6 +7,7 @@ use crate::context::plan_approval;
 use crate::session::Change;
 use crate::settings::PermissionMode;
 use crate::text::{compact_count, dollars};
+use crate::tui::controls::Click;
 use crate::tui::keys::Action;
 use crate::tui::pane::Ctx;
 use crate::tui::ui::Ui;
@@ -40,11 +41,12 @@ impl PlanOffer {
 
     pub fn lines(&self, ui: &Ui) -> Vec<Line<'static>> {
         let choice = |action, what: &str, price: &str| {
-            Line::from(vec![
-                Span::styled(format!("{} ", ui.keys.label(action)), ui.theme.title),
+            let spans = vec![
+                Span::styled(format!("{} ", ui.keys.label(action)), ui.theme.key),
                 Span::raw(what.to_owned()),
                 Span::styled(format!(" · {price}"), ui.theme.muted),
-            ])
+            ];
+            ui.control(spans, Click::Key(action))
         };
         vec![
             Line::styled(

@@ -7,16 +7,17 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use crate::text::one_line;
+use crate::tui::controls::Click;
 use crate::tui::keys::Action;
 use crate::tui::pane::Ctx;
 use crate::tui::widgets::{centered, put};
 
 const TIPS: [(Action, &str); 5] = [
-    (Action::Help, "every key and command"),
-    (Action::Settings, "steer the model"),
-    (Action::Inspect, "see where the tokens went"),
+    (Action::Settings, "steer the model, also while it works"),
+    (Action::Inspect, "see where the money went"),
     (Action::CycleMode, "auto, ask or plan"),
     (Action::NewLine, "new line"),
+    (Action::Help, "every key and command"),
 ];
 
 pub fn draw(area: Rect, buf: &mut Buffer, ctx: &Ctx) {
@@ -32,10 +33,8 @@ pub fn draw(area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         Line::default(),
     ];
     lines.extend(TIPS.map(|(action, what)| {
-        Line::from(vec![
-            Span::styled(format!("{:11}", ctx.keys.label(action)), theme.key),
-            Span::styled(what, theme.muted),
-        ])
+        let key = Span::styled(format!("{:11}", ctx.keys.label(action)), theme.key);
+        ctx.control(vec![key, Span::raw(what)], Click::Key(action))
     }));
     let width = lines.iter().map(Line::width).max().unwrap_or_default();
     let area = centered(area, u16::try_from(width).unwrap_or(u16::MAX), lines.len() as u16);

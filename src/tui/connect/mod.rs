@@ -20,7 +20,7 @@ use crate::settings::{Api, Assignment, Layers, Provider, SaveTo, store_key};
 use crate::text::one_line;
 use form::{Form, Target};
 
-const WELCOME: &str = "A coding agent that shows where every token went. It needs a model:";
+const WELCOME: &str = "A coding agent that shows where your money goes. It needs a model:";
 
 struct Choice {
     title: String,
@@ -162,11 +162,11 @@ impl ConnectScreen {
         }
         let (title, words, hints) = self.heading();
         let body_rows = match (&self.form, &self.models) {
-            (_, Some(models)) => models.height().clamp(6, 14),
+            (_, Some(models)) => models.height().max(6),
             (Some(_), None) => 8,
             (None, None) => self.choices.height(),
         };
-        let inner = frame(centered(area, 76, body_rows + 5), buf, ui, &title, &hints);
+        let inner = frame(centered(area, 76, body_rows.saturating_add(5)), buf, ui, &title, &hints);
         let gap = u16::from(inner.height > 8);
         let rows = [Constraint::Length(gap), Constraint::Length(1 + gap), Constraint::Fill(1)];
         let [_, top, body] = Layout::vertical(rows).areas(inner);

@@ -9,7 +9,9 @@ use crossterm::event::{self, Event, EventStream, KeyCode, KeyEventState, KeyModi
 use futures_util::StreamExt;
 use tokio::sync::{mpsc, oneshot};
 
+use super::background::{may_start_answer, shade_of_answer};
 use crate::tui::keys::Key;
+use crate::tui::theme::Shade;
 
 /// Keys that come this close together were not typed.
 const BURST_GAP: Duration = Duration::from_micros(200);
@@ -27,7 +29,8 @@ pub struct Keyboard {
 }
 
 impl Keyboard {
-    pub fn start() -> io::Result<Self> {
+    /// The terminal's answer about its background goes to `shades`.
+    pub fn start(shades: mpsc::UnboundedSender<Shade>) -> io::Result<Self> {
         let (sender, bursts) = mpsc::unbounded_channel();
         let (stop, stopped) = oneshot::channel();
         let runtime = tokio::runtime::Builder::new_current_thread().build()?;
@@ -36,7 +39,8 @@ impl Keyboard {
                 // A stream, because a plain read could not be called off.
                 let mut stream = EventStream::new().take_until(stopped);
                 while let Some(Ok(first)) = stream.next().await
-                    && read_burst(first).is_ok_and(|burst| sender.send(burst).is_ok())
+                    && read_burst(first, &shades)
+                        .is_ok_and(|burst| burst.is_empty() || sender.send(burst).is_ok())
                 {}
             });
         })?;
@@ -74,11 +78,22 @@ impl Keyboard {
     }
 }
 
-fn read_burst(first: Event) -> io::Result<Vec<Event>> {
+fn read_burst(first: Event, shades: &mpsc::UnboundedSender<Shade>) -> io::Result<Vec<Event>> {
     let mut burst = vec![first];
     read_text(&mut burst, BURST_GAP)?;
     if burst.len() >= LONG_RUN || typed_paste(&burst).is_some() {
         read_text(&mut burst, PASTE_GAP)?;
+    }
+    if burst.last().is_some_and(may_start_answer) && event::poll(PASTE_GAP)? {
+        let mut rest = vec![event::read()?];
+        read_text(&mut rest, PASTE_GAP)?;
+        match shade_of_answer(&String::from_iter(rest.iter().map_while(character))) {
+            Some(shade) => {
+                burst.pop();
+                _ = shades.send(shade);
+            }
+            None => burst.extend(rest),
+        }
     }
     Ok(burst)
 }

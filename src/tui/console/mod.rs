@@ -1,5 +1,6 @@
 //! The terminal itself: its modes, its input, and when a frame is drawn.
 
+mod background;
 mod exit_signals;
 mod keyboard;
 mod modes;
@@ -19,8 +20,10 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use rustix::process::{Signal, kill_current_process_group};
 use tokio::process::Command;
+use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
+use super::theme::Shade;
 use super::ui::Ui;
 use crate::settings::Notifications;
 use crate::text::one_line;
@@ -35,6 +38,8 @@ pub enum ConsoleEvent {
     Input(Event),
     /// Background work has a result, or the terminal changed.
     Woken,
+    /// The terminal has told its background.
+    Background(Shade),
     /// It is time to draw.
     Frame,
     /// With the exit status.
@@ -46,6 +51,9 @@ pub struct Console {
     pub guess_pastes: bool,
     painter: Painter,
     keyboard: Option<Keyboard>,
+    shades: (mpsc::UnboundedSender<Shade>, mpsc::UnboundedReceiver<Shade>),
+    /// As last written.
+    title: String,
     exit_signals: ExitSignals,
     /// The exit status, if a signal came while another program had the terminal.
     exit_status: Option<u8>,
@@ -71,6 +79,8 @@ impl Console {
             guess_pastes: false,
             painter: Painter::default(),
             keyboard: None,
+            shades: mpsc::unbounded_channel(),
+            title: String::new(),
             exit_signals: ExitSignals::watch()?,
             exit_status: None,
             mouse,
@@ -79,12 +89,17 @@ impl Console {
             next_frame: None,
         };
         console.enter_full_screen().context("cannot set up the terminal")?;
+        // Linux's own console would print the question.
+        if env::var("TERM").as_deref() != Ok("linux") {
+            execute!(io::stdout(), Print(background::QUESTION))?;
+        }
         Ok(console)
     }
 
     fn enter_full_screen(&mut self) -> io::Result<()> {
         modes::enter(self.mouse)?;
-        self.keyboard = Some(Keyboard::start()?);
+        self.keyboard = Some(Keyboard::start(self.shades.0.clone())?);
+        self.title.clear();
         self.repaint();
         Ok(())
     }
@@ -111,6 +126,10 @@ impl Console {
         let event = tokio::select! {
             biased;
             status = self.exit_signals.next(true) => return ConsoleEvent::End(status),
+            Some(shade) = self.shades.1.recv() => {
+                self.next_frame = Some(Instant::now());
+                return ConsoleEvent::Background(shade);
+            }
             event = keyboard.next(self.guess_pastes) => event,
             () = frame_is_due => return ConsoleEvent::Frame,
             () = ui.wake.notified() => {
@@ -159,7 +178,11 @@ impl Console {
         let (width, height) = terminal_size();
         let mut frame = Buffer::empty(Rect::new(0, 0, width, height));
         view(frame.area, &mut frame);
-        let update = self.painter.paint(frame, ui.cursor.take());
+        let mut update = self.painter.paint(frame, ui.cursor.take());
+        if *ui.title.borrow() != self.title {
+            self.title.clone_from(&ui.title.borrow());
+            update.insert_str(0, &format!("\x1b]2;{}\x07", one_line(&self.title, 120)));
+        }
         if modes::is_entered() && execute!(io::stdout(), Print(update)).is_err() {
             self.exit_status = Some(HANG_UP_STATUS);
         }

@@ -24,6 +24,10 @@ use crate::tools::panic_is_contained;
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
 
+/// The terminal keeps a stack of titles.
+const SAVE_TITLE: &str = "\x1b[22;2t";
+const RESTORE_TITLE: &str = "\x1b[23;2t";
+
 static ENTERED: AtomicBool = AtomicBool::new(false);
 /// A panic on another thread or task leaves the event loop running, so the loop waits for this too.
 pub static PANICKED: Notify = Notify::const_new();
@@ -48,6 +52,7 @@ pub fn enter(mouse: bool) -> io::Result<()> {
     queue!(
         io::stdout(),
         EnterAlternateScreen,
+        Print(SAVE_TITLE),
         DisableLineWrap,
         EnableBracketedPaste,
         EnableFocusChange,
@@ -68,7 +73,8 @@ pub fn is_entered() -> bool {
 pub fn restore() {
     if ENTERED.swap(false, Ordering::SeqCst) {
         let mut out = io::stdout();
-        let _ = queue!(out, EnableLineWrap, Print(MOUSE_OFF), PopKeyboardEnhancementFlags);
+        let _ =
+            queue!(out, Print(RESTORE_TITLE), EnableLineWrap, Print(MOUSE_OFF), PopKeyboardEnhancementFlags);
         let _ = queue!(out, DisableFocusChange, DisableBracketedPaste, LeaveAlternateScreen, Show);
         let _ = out.flush();
         let _ = disable_raw_mode();

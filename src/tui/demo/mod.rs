@@ -2,21 +2,19 @@
 
 mod script;
 mod server;
+mod tour;
 
 use std::fs;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use ratatui::text::{Line, Span};
 use tokio::net::TcpListener;
 
-use super::keys::Action;
-use super::ui::Ui;
-use super::widgets::wrap_words;
 use crate::settings::{Assignment, Layer, Layers, Places};
 use crate::workspace::Scratch;
 use script::Script;
+pub use tour::Tour;
 
 /// The settings that are about the user's terminal rather than the agent.
 const KEPT: [&str; 4] = ["theme", "keys", "mouse", "notifications"];
@@ -66,63 +64,5 @@ impl DemoProject {
         let played = script.clone();
         tokio::spawn(async move { server::serve(listener, &played).await });
         Ok(Self { layers, script, _folder: folder })
-    }
-}
-
-/// Offers each scene's line once the scene before has played.
-pub struct Tour {
-    script: Arc<Script>,
-    scene: usize,
-    is_playing: bool,
-    is_offered: bool,
-}
-
-impl Tour {
-    pub fn new(script: Arc<Script>) -> Self {
-        Self { script, scene: 0, is_playing: false, is_offered: false }
-    }
-
-    /// The line to put in an empty editor, once for each time that something was sent.
-    pub fn take_line(&mut self) -> Option<String> {
-        let is_due = !self.is_playing && !std::mem::replace(&mut self.is_offered, true);
-        is_due.then(|| self.script.scenes[self.scene].line.clone())
-    }
-
-    pub fn sent(&mut self, line: &str) {
-        self.is_offered = false;
-        let scene = &self.script.scenes[self.scene];
-        if line.trim() != scene.line {
-            return;
-        }
-        if scene.replies.is_empty() {
-            self.advance();
-        } else {
-            self.is_playing = true;
-        }
-    }
-
-    pub fn turn_ended(&mut self) {
-        if std::mem::take(&mut self.is_playing) {
-            self.advance();
-        }
-    }
-
-    fn advance(&mut self) {
-        self.scene = (self.scene + 1).min(self.script.scenes.len() - 1);
-    }
-
-    pub fn lines(&self, width: u16, ui: &Ui) -> Vec<Line<'static>> {
-        let label = format!("Demo {}/{}  ", self.scene + 1, self.script.scenes.len());
-        let mut caption = self.script.scenes[self.scene].caption.clone();
-        if !self.is_playing {
-            caption += &format!(" Press {}.", ui.keys.label(Action::Send));
-        }
-        let rows =
-            wrap_words(&caption, usize::from(width).saturating_sub(label.len())).into_iter().enumerate();
-        let line = |(row, text): (usize, String)| {
-            let label = if row == 0 { label.clone() } else { " ".repeat(label.len()) };
-            Line::from(vec![Span::styled(label, ui.theme.warning.patch(ui.theme.strong)), Span::raw(text)])
-        };
-        rows.map(line).chain([Line::default()]).collect()
     }
 }

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use serde::Deserialize;
 
-const LOG_LINES: usize = 24;
+const LOG_LINES: usize = 90;
 
 #[derive(Deserialize)]
 pub struct Script {
@@ -23,7 +23,15 @@ pub struct Script {
 #[derive(Deserialize)]
 pub struct Scene {
     pub caption: String,
+    #[serde(default)]
     pub line: String,
+    /// Instead of sending a line, the user switches this setting on.
+    pub flip: Option<String>,
+    /// It shows the receipts of the first two prompts side by side, under these names.
+    pub compares: Option<[String; 2]>,
+    /// Its line opens a screen, and the scene lasts until that is closed.
+    #[serde(default)]
+    pub opens: bool,
     #[serde(default, rename = "reply")]
     pub replies: Vec<ScriptedReply>,
 }
@@ -72,12 +80,13 @@ impl Script {
 
 fn log(service: &str, is_down: bool) -> String {
     let mut log = String::new();
-    for minute in 0..LOG_LINES {
-        let latency = 20 + (minute + 3) * service.len() * 37 % 180;
-        let _ = writeln!(log, "09:{minute:02}:00 INFO {service} status=up latency={latency}ms");
+    for line in 0..LOG_LINES {
+        let (minute, second) = (line / 2, line % 2 * 30);
+        let latency = 20 + (line + 3) * service.len() * 37 % 180;
+        let _ = writeln!(log, "09:{minute:02}:{second:02} INFO {service} status=up latency={latency}ms");
     }
     if is_down {
-        let _ = writeln!(log, "09:{LOG_LINES}:00 ERROR {service} status=down pool exhausted");
+        let _ = writeln!(log, "09:45:00 ERROR {service} status=down pool exhausted");
     }
     log
 }

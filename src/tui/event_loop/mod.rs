@@ -42,6 +42,8 @@ pub struct EventLoop {
     launch: Launch,
     options: Options,
     demo: Option<DemoProject>,
+    /// The demo was chosen on the set-up screen, to which its end returns.
+    returns_to_set_up: bool,
 }
 
 impl EventLoop {
@@ -64,6 +66,7 @@ impl EventLoop {
             launch,
             options,
             demo: None,
+            returns_to_set_up: false,
         })
     }
 
@@ -135,6 +138,10 @@ impl EventLoop {
             // What it brings could open a layer. Results are taken in once the wait has ended.
             ConsoleEvent::Woken if self.opening.is_some() => {}
             ConsoleEvent::Woken => self.stack.on_wake(&self.ui),
+            ConsoleEvent::Background(shade) => {
+                self.ui.background = Some(shade);
+                self.apply_settings();
+            }
             ConsoleEvent::Frame if self.opening.as_ref().is_some_and(|one| self.ui.now < one.shown_from) => {
                 self.console.skip_frame()
             }
@@ -191,7 +198,13 @@ impl EventLoop {
                 }
                 LoopCommand::OpenSession(log) => result = self.switch(log),
                 LoopCommand::SaveAndOpen(choice) => self.save_and_open(choice),
-                LoopCommand::OpenDemo => self.open_demo(),
+                LoopCommand::OpenDemo => {
+                    self.returns_to_set_up = true;
+                    self.open_demo();
+                }
+                LoopCommand::Quit if self.returns_to_set_up && self.tour_has_ended() => {
+                    self.return_to_set_up()
+                }
                 LoopCommand::GiveUpOpening => {
                     self.typed_ahead.clear();
                     self.stop_opening();

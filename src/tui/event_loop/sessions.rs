@@ -19,6 +19,7 @@ use crate::tui::demo::{DemoProject, Tour};
 use crate::tui::opening::{self, OpenSession, Waiting};
 use crate::tui::pane::Effect;
 use crate::tui::preview::Preview;
+use crate::tui::session_view::SessionView;
 use crate::tui::slash::SlashCommand;
 use crate::tui::stack::Stack;
 
@@ -65,6 +66,26 @@ impl EventLoop {
         });
     }
 
+    pub(super) fn tour_has_ended(&self) -> bool {
+        self.stack.main.as_ref().and_then(|main| main.tour.as_ref()).is_some_and(Tour::has_ended)
+    }
+
+    pub(super) fn return_to_set_up(&mut self) {
+        if let Some(agent) = self.agent.take() {
+            // The scratch folder goes once its agent has ended.
+            let demo = self.demo.take();
+            self.closing.spawn(async move { (agent.close().await, demo) });
+        }
+        self.stack = Stack::new(SessionView::empty(self.launch.layers.clone()));
+        self.apply_settings();
+        self.open_set_up();
+    }
+
+    fn open_set_up(&mut self) {
+        self.typed_ahead.clear();
+        self.apply(vec![Effect::open(ConnectScreen::new(self.launch.layers.clone(), true))]);
+    }
+
     pub(super) fn save_and_open(&mut self, choice: Vec<Assignment>) {
         let mut launch = self.launch.clone();
         let save = move || {
@@ -104,8 +125,7 @@ impl EventLoop {
                 return Ok(());
             }
             Err(OpenError::NoModel) if self.stack.is_empty() => {
-                self.typed_ahead.clear();
-                self.apply(vec![Effect::open(ConnectScreen::new(self.launch.layers.clone(), true))]);
+                self.open_set_up();
                 return Ok(());
             }
             Err(error) if self.stack.is_empty() => return Err(error.into()),

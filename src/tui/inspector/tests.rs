@@ -103,14 +103,6 @@ fn the_inspector() {
 }
 
 #[test]
-fn the_settings_screen() {
-    let (session, ui) = session();
-    let ctx = Ctx { ui: &ui, session: &session };
-    let screen = drawn(&mut SettingsScreen::new(&ctx), (80, 23), &ctx);
-    insta::assert_snapshot!(screen);
-}
-
-#[test]
 fn any_keys_at_any_size() {
     let (session, ui) = session();
     let empty = SessionView::new(session.header.clone(), session.path.clone(), &[], session.state.clone());

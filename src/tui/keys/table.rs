@@ -40,7 +40,7 @@ macro_rules! actions {
 actions! {
     Global "Everywhere" {
         Help "help" ["f1", "alt+h"] "List every key and command";
-        Settings "settings" ["f2", "alt+s"] "Open the settings and steering screen";
+        Settings "settings" ["f2", "alt+s"] "Steer the model, and change other settings";
         Inspect "inspect" ["f3", "alt+i"] "See where every token went";
         ToolCalls "tool_calls" ["f4", "ctrl+t"] "Choose a tool call, and open its input and output";
         Cancel "cancel" ["ctrl+c"] "Close, clear the draft or interrupt; twice quits";
@@ -116,11 +116,14 @@ actions! {
         RedoEdit "redo_edit" ["alt+_", "alt+shift+u"] "Redo";
     }
     Settings "Settings screen" {
-        Flip "flip" ["space"] "Step to the setting's next value";
+        Flip "flip" ["space"] "Switch it on or off, or step to its next value";
+        Automatic "automatic" ["a"] "Set it to auto";
+        PreviousTab "previous_tab" ["left", "h"] "Go to the tab before; a digit goes to that tab";
+        NextTab "next_tab" ["right", "l"] "Go to the next tab";
         SaveForUser "save_for_user" ["s"] "Save the value to your own settings file";
         SaveForProject "save_for_project" ["p"] "Save the value to the project's settings file";
         Unset "unset" ["u", "delete"] "Take the value out of the layer that sets it";
-        Filter "filter" ["/"] "Filter the settings";
+        Filter "filter" ["/"] "Find a setting by its name or key";
         EditMeasure "edit_measure" ["e"] "Edit a measure of your own in $EDITOR, or create one";
         ShowSetting "show_setting" ["v"] "Read all about the setting, with its exact text";
         ShowStripped "show_stripped" ["tab"] "List every stripped warning";

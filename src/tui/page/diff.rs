@@ -1,11 +1,14 @@
 //! A unified diff as lines with numbers, and the changed words marked.
 
 use std::collections::{HashSet, VecDeque};
+use std::path::Path;
+use std::rc::Rc;
 use std::time::Duration;
 
 use similar::{DiffTag, TextDiff};
 
 use super::line::{Line, Mark, Shape};
+use crate::tui::highlight::Code;
 use crate::tui::role::Role;
 
 /// Marking words costs far more than showing lines, so it stops after this much text.
@@ -45,6 +48,10 @@ pub fn diff_size(unified: &str) -> (usize, usize) {
 pub fn diff(unified: &str, names: FileNames, limit: usize) -> (Vec<Line>, usize) {
     let mut pieces = parse(unified);
     let files = pieces.iter().filter(|piece| matches!(piece, DiffLine::File(..))).count();
+    let mut colouring = Colouring::default();
+    if let Some(DiffLine::File(name, _)) = pieces.iter().find(|piece| matches!(piece, DiffLine::File(..))) {
+        colouring = Colouring::of_file(name);
+    }
     let mut after_line = false;
     pieces.retain(|piece| {
         let follows_line = std::mem::replace(&mut after_line, !matches!(piece, DiffLine::File(..)));
@@ -66,9 +73,49 @@ pub fn diff(unified: &str, names: FileNames, limit: usize) -> (Vec<Line>, usize)
         if at > 0 && matches!(piece, DiffLine::File(..)) {
             lines.push(Line::default());
         }
-        piece.line(other, digits).add_to(&mut lines);
+        colouring.add(piece, piece.line(other, digits)).add_to(&mut lines);
     }
     (lines, pieces.len().saturating_sub(limit))
+}
+
+/// The code of the hunk at hand as it was and as it is, each with its number of lines, for the highlighter.
+#[derive(Default)]
+struct Colouring<'a> {
+    language: &'a str,
+    sides: Option<[(Rc<Code>, usize); 2]>,
+}
+
+impl<'a> Colouring<'a> {
+    fn of_file(name: &'a str) -> Self {
+        let path = Path::new(name);
+        let language = path.extension().or(path.file_name()).and_then(|end| end.to_str());
+        Self { language: language.unwrap_or_default(), sides: None }
+    }
+
+    fn add(&mut self, piece: &DiffLine<'a>, mut line: Line) -> Line {
+        let on_sides = match piece {
+            DiffLine::Removed(..) => 0..1,
+            DiffLine::Added(..) => 1..2,
+            DiffLine::Kept(..) => 0..2,
+            DiffLine::Remark(_) => return line,
+            DiffLine::Hunk => {
+                self.sides = None;
+                return line;
+            }
+            DiffLine::File(name, _) => {
+                *self = Self::of_file(name);
+                return line;
+            }
+        };
+        let language = self.language;
+        let sides = self.sides.get_or_insert_with(|| [(); 2].map(|()| (Code::new(language), 0)));
+        for (code, count) in &mut sides[on_sides] {
+            code.complete(*count, line.text());
+            line.shape = Shape::Diff(code.clone(), *count);
+            *count += 1;
+        }
+        line
+    }
 }
 
 /// A hunk's header counts its lines, which tells a removed `-- comment` from a file's name.

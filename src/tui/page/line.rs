@@ -20,6 +20,8 @@ pub struct Line {
     /// Each style holds from its byte on.
     styles: Vec<(usize, TextStyle)>,
     pub(super) shape: Shape,
+    /// Figures at the right end of its first row. They are neither searched nor copied.
+    pub(super) trailer: Vec<(String, Role)>,
     /// A piece of an overlong line, which goes on from the one before.
     pub(super) continues: bool,
 }
@@ -33,6 +35,8 @@ pub enum Shape {
     Verbatim,
     /// Verbatim, and this line of a block to highlight.
     Code(Rc<Code>, usize),
+    /// Like `Code`, where the theme tints the rows of a diff. Elsewhere it keeps its own styles.
+    Diff(Rc<Code>, usize),
     /// One row, cut with an ellipsis.
     Clipped,
     Rule,
@@ -90,6 +94,11 @@ impl Line {
         self
     }
 
+    pub fn with_trailer(mut self, text: &str, role: Role) -> Self {
+        self.trailer.push((visible(text).into_owned(), role));
+        self
+    }
+
     pub fn push(&mut self, text: &str, style: impl Into<TextStyle>) {
         let style = style.into();
         if self.styles.last().map(|(_, last)| *last).unwrap_or_default() != style {
@@ -124,6 +133,7 @@ impl Line {
                 text: self.text[start..end].to_owned(),
                 styles: [(0, self.style_at_byte(start))].into_iter().chain(within).collect(),
                 shape: if matches!(self.shape, Shape::Prose) { Shape::Prose } else { Shape::Verbatim },
+                trailer: Vec::new(),
                 continues: start > 0,
             });
             start = end;

@@ -43,6 +43,7 @@ impl View {
             if let Some(line) = spot.line(source) {
                 let mut painter = RowPainter { buf, area, ui };
                 painter.margin(line, &row);
+                painter.trailer(line, &row);
                 painter.body(line, &row, spot, marked);
             }
         }
@@ -65,7 +66,7 @@ impl RowPainter<'_> {
         let mut column = 0;
         for mark in line.margin_at(self.width()).0 {
             let style = themed(mark.role.into(), &self.ui.theme);
-            if matches!(mark.role, Role::Added | Role::Removed) {
+            if matches!(mark.role, Role::Added | Role::Removed | Role::UserBar) {
                 self.fill(" ", column..self.width(), Style { bg: style.bg, ..Style::new() });
             }
             if mark.kind == MarkKind::Bar || (row.key == 0 && !line.continues) {
@@ -75,8 +76,18 @@ impl RowPainter<'_> {
         }
     }
 
+    fn trailer(&mut self, line: &Line, row: &WrappedRow) {
+        let mut column = self.width() - line.trailer_at(self.width());
+        for (text, role) in line.trailer.iter().filter(|_| row.key == 0) {
+            let style = role.style(&self.ui.theme);
+            self.write(column, text, |_| style);
+            column += columns(text);
+        }
+    }
+
     fn body(&mut self, line: &Line, row: &WrappedRow, spot: TextPosition, marked: &Highlights) {
         let (theme, (_, indent)) = (&self.ui.theme, line.margin_at(self.width()));
+        self.area.width = line.end_at(self.width()) as u16;
         let mut colours = Vec::new();
         match &line.shape {
             Shape::Rule => self.fill("─", indent..self.width(), theme.border),
@@ -86,17 +97,22 @@ impl RowPainter<'_> {
                 }
             }
             Shape::Code(code, index) => colours = self.ui.highlighter.styles(code, *index, &self.ui.wake),
+            Shape::Diff(code, index) if theme.diff_added.bg.is_some() => {
+                colours = self.ui.highlighter.styles(code, *index, &self.ui.wake)
+            }
             _ => {}
         }
         let matches = marked.matches.iter().flat_map(|pattern| pattern.find_iter(line.text()));
         let matches = Vec::from_iter(matches.map(|found| found.range()));
         let style_at = |byte| {
-            let style =
-                if colours.is_empty() { line.style_at_byte(byte) } else { style_at_byte(&colours, byte) };
+            let own = || themed(line.style_at_byte(byte), theme);
+            let coloured = || themed(style_at_byte(&colours, byte), theme);
             match byte {
                 _ if marked.selection.contains(&spot.at(byte)) => theme.selection,
                 _ if matches.iter().any(|found| found.contains(&byte)) => theme.found,
-                _ => themed(style, theme),
+                _ if colours.is_empty() => own(),
+                // A diff keeps the backgrounds that mark its changes.
+                _ => Style { fg: None, ..own() }.patch(coloured()),
             }
         };
         if line.text().is_empty() && marked.selection.contains(&spot) {

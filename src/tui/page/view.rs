@@ -161,6 +161,11 @@ impl View {
         self.rows_from(source, top, self.height())
     }
 
+    /// The last section in view, unless the view keeps to the end.
+    pub fn last_section(&self, source: &mut dyn Source) -> Option<usize> {
+        self.top.and_then(|_| self.rows(source).pop()).map(|(spot, _)| spot.section)
+    }
+
     /// How many rows lie below the view, counting no further than `limit`.
     pub fn rows_below(&self, source: &mut dyn Source, limit: usize) -> usize {
         let Some(top) = self.top else { return 0 };

@@ -59,7 +59,7 @@ impl Choices for Themes {
     }
 
     fn row(&mut self, (name, theme): &Named, width: usize, ctx: &Ctx) -> Line<'static> {
-        let mark = if *name == ctx.session.settings().theme { " (in use)" } else { "" };
+        let mark = if *name == ctx.theme_name { " (in use)" } else { "" };
         let broken = || Line::styled("has a mistake", ctx.theme.error);
         spread(one_line(name, 40) + mark, theme.as_ref().map_or_else(broken, sample), width)
     }

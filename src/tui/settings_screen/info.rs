@@ -6,14 +6,16 @@ use jiff::Timestamp;
 use toml::Value;
 
 use super::measures::{MeasureInfo, Measures};
+use super::words;
 use crate::accounting::Pricing;
 use crate::context::{Context, McpOffer, SKILLS_HEADING, SetupInputs};
 use crate::session::{Change, Origin, Setup};
-use crate::settings::{self, Assignment, Exposure, Layer, Layers, Row, Settings, Switches};
-use crate::steering::Measure;
-use crate::text::{count, counted, dollars, one_line, shorten};
+use crate::settings::{self, Assignment, Exposure, Group, Layer, Layers, Row, Settings, Switches};
+use crate::steering::{Measure, RUBRIC};
+use crate::text::{count, counted, dollars, one_line};
 use crate::tui::session_view::SessionView;
 
+const AUTO: &str = "\"auto\"";
 const EXPOSURE: &str = "mcp_exposure";
 
 pub struct SettingInfo {
@@ -27,8 +29,8 @@ pub struct SettingInfo {
     pub measure: Option<MeasureInfo>,
     /// Of one of the user's own measures.
     pub file: Option<PathBuf>,
-    /// For `mcp_exposure`, what each way would cost.
-    pub exposures: Option<String>,
+    /// What this session says for or against it.
+    pub evidence: Option<String>,
 }
 
 impl SettingInfo {
@@ -53,7 +55,11 @@ impl SettingInfo {
             };
             all.push(Self {
                 value: settings.get(row.key),
-                exposures: (row.key == EXPOSURE).then(|| exposures(settings, session)),
+                evidence: match row.key {
+                    EXPOSURE => Some(exposures(settings, session)),
+                    key if key == RUBRIC.key => measures.fan_out(),
+                    _ => None,
+                },
                 measure: Measure::named(row.key).map(|measure| measures.built_in(measure)),
                 ..Self::new(row, &[row.key], &row.doc().replace('`', ""), layers)
             });
@@ -81,21 +87,43 @@ impl SettingInfo {
             value: None,
             measure: None,
             file: None,
-            exposures: None,
+            evidence: None,
         }
     }
 
-    /// A file's name stands indented below its row.
-    pub fn label(&self, width: usize) -> String {
+    /// One of the user's files goes by its name.
+    pub fn title(&self) -> String {
         match self.path.as_slice() {
-            [_, name] => format!("  {}", shorten(&one_line(name, 400), width.saturating_sub(2))),
-            _ => self.key.clone(),
+            [_, name] => one_line(name, 400),
+            _ => words::title(&self.key),
         }
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.path.len() > 1
     }
 
     pub fn matches(&self, filter: &str) -> bool {
-        let text = format!("{:?} {} {}", self.row.group, self.key, self.doc).to_lowercase();
+        let text = format!("{:?} {} {} {}", self.row.group, self.key, self.title(), self.doc).to_lowercase();
         filter.to_lowercase().split_whitespace().all(|word| text.contains(word))
+    }
+
+    /// Whether it is on, for a setting that Space switches on and off. That is its effect, also under `auto`.
+    pub fn switch(&self) -> Option<bool> {
+        match (&self.value, &self.measure) {
+            (Some(Value::Boolean(on)), _) => Some(*on),
+            _ if !self.row.choices.contains(&"true") => None,
+            (_, Some(measure)) => Some(measure.status.active),
+            // A table that switches single files.
+            (_, None) => Some(true),
+        }
+    }
+
+    pub fn automatic(&self) -> Option<Assignment> {
+        let is_offered = !self.is_file() && self.row.choices.contains(&AUTO);
+        Assignment::new(self.row.key, AUTO)
+            .ok()
+            .filter(|auto| is_offered && Some(&auto.value) != self.value.as_ref())
     }
 
     pub fn is_table(&self) -> bool {
@@ -139,15 +167,27 @@ impl SettingInfo {
         lines
     }
 
-    /// The value that a flip leads to.
-    pub fn flipped(&self) -> Option<Assignment> {
-        if let ([_, _], Some(Value::Boolean(on))) = (self.path.as_slice(), &self.value) {
+    /// The value that a flip leads to. It passes over one that `auto` amounts to, since that would change nothing.
+    pub fn flipped(&self, layers: &Layers, session: &SessionView) -> Option<Assignment> {
+        if let Some(on) = self.switch() {
             return Some(Assignment { path: self.path.clone(), value: (!on).into() });
         }
-        let now = self.value.as_ref().map(Value::to_string);
-        let at = self.row.choices.iter().position(|choice| Some(*choice) == now.as_deref());
-        let next = self.row.choices.iter().cycle().nth(at.map_or(0, |at| at + 1))?;
-        Assignment::new(self.row.key, next).ok()
+        let (now, choices) = (self.value.as_ref().map(Value::to_string), self.row.choices);
+        let at = choices.iter().position(|choice| Some(*choice) == now.as_deref());
+        let onward = choices.iter().cycle().skip(at.map_or(0, |at| at + 1)).take(choices.len());
+        let mut onward =
+            onward.filter_map(|choice| Some((*choice, Assignment::new(self.row.key, choice).ok()?)));
+        let (choice, next) = onward.next()?;
+        // The mode `auto` is one of its own, and stands for no other.
+        if self.row.group == Group::Rights || ![Some(choice), now.as_deref()].contains(&Some(AUTO)) {
+            return Some(next);
+        }
+        let present = session.setup_under(layers.settings());
+        let differs = |change: &Assignment| {
+            layers.with(change).is_ok_and(|changed| session.setup_under(changed.settings()) != present)
+        };
+        let mut all = [next.clone()].into_iter().chain(onward.map(|(_, change)| change));
+        Some(all.find(differs).unwrap_or(next))
     }
 }
 

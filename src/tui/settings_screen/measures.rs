@@ -2,19 +2,20 @@
 
 use jiff::Timestamp;
 
+use super::words;
 use crate::accounting::{MeasureUse, Pricing, Spending};
 use crate::message::ToolSpec;
 use crate::session::{Origin, Section};
 use crate::settings::{OwnMeasure, Settings, Switches};
 use crate::steering::{Measure, Seam, Situation, Status, own_status};
-use crate::text::estimate_tokens;
+use crate::text::{estimate_tokens, money};
 use crate::tui::session_view::SessionView;
 
 pub struct MeasureInfo {
     pub text: String,
     pub status: Status,
-    /// In a word or two.
-    pub state: &'static str,
+    /// Injected, waiting or a count of its acts, or off; with the reason unless that is only its switch.
+    pub state: String,
     /// Where its text stands, if that is not simply the system prompt.
     pub place: Option<String>,
     /// Of its text, once. Zero for a measure that only takes away.
@@ -43,22 +44,41 @@ impl<'a> Measures<'a> {
     pub fn built_in(&self, measure: &Measure) -> MeasureInfo {
         let ledger = &self.session.ledger;
         let status = (measure.status)(&Situation { settings: self.settings, tools: &self.tools });
-        let (tokens, when_active) = match measure.seam {
+        let tokens = match measure.seam {
             Seam::Prompt => return self.of_key(measure.key, measure.text(), status),
-            Seam::History(_) | Seam::Requests(_) | Seam::Terms | Seam::Flip | Seam::TurnEnd => (0, "active"),
+            Seam::History(_) | Seam::Requests => 0,
             Seam::AfterStep(_) => {
                 let longest = measure.text().lines().map(estimate_tokens).max();
-                (ledger.calibrated(longest.unwrap_or_default(), None), "standing by")
+                ledger.calibrated(longest.unwrap_or_default(), None)
             }
         };
+        let used = ledger.measure_use(measure.key, &self.spending);
         MeasureInfo {
             text: measure.text().to_owned(),
-            state: if status.active { when_active } else { "inactive" },
+            state: if status.active {
+                words::progress(measure.key, used.fired, self.settings)
+            } else {
+                with_reason("off", &status)
+            },
             status,
             place: None,
             tokens,
-            used: ledger.measure_use(measure.key, &self.spending),
+            used,
         }
+    }
+
+    /// For the rubric: the calls of this session that one script could have made.
+    pub fn fan_out(&self) -> Option<String> {
+        let split = self.session.ledger.split(&self.spending, &self.session.header.cwd);
+        let group = split.groups(crate::accounting::BillPart::ToolResults).first()?;
+        let cost =
+            self.session.ledger.cost_usd().map(|_| format!(", for {} so far", money(group.amount.usd)));
+        Some(format!(
+            "This session made {} such calls ({}){}.",
+            group.count,
+            group.name,
+            cost.unwrap_or_default()
+        ))
     }
 
     pub fn own(&self, measure: &OwnMeasure) -> MeasureInfo {
@@ -79,25 +99,23 @@ impl<'a> Measures<'a> {
 
     fn in_prompt(&self, section: &Section, status: Status, used: MeasureUse) -> MeasureInfo {
         let moving = self.next.as_ref().and_then(|next| next.quote_moving(section));
-        let (state, place) = match (status.active, moving) {
-            (true, None) => ("injected", None),
-            (false, None) => ("not injected", None),
-            (true, Some(quote)) => (
-                "appended",
-                Some(format!(
-                    "It stands after the history, and joins the system prompt when that is free. Moving it now: {}",
-                    quote.price_now()
-                )),
-            ),
-            (false, Some(quote)) => (
-                "withdrawn",
-                Some(format!(
-                    "One line withdraws it, and its text goes when that is free. Taking it out now: {}",
-                    quote.price_now()
-                )),
-            ),
-        };
+        let place = moving.map(|quote| {
+            let words = if status.active {
+                "It is appended after the history, and joins the system prompt when that is free. Moving it now"
+            } else {
+                "One line withdraws it, and its text goes when that is free. Taking it out now"
+            };
+            format!("{words}: {}", quote.price_now())
+        });
+        let state = with_reason(if status.active { "injected" } else { "off" }, &status);
         let tokens = self.session.ledger.tokens_of(&section.tag());
         MeasureInfo { text: section.text.to_string(), status, state, place, tokens, used }
     }
+}
+
+fn with_reason(state: &str, status: &Status) -> String {
+    if *status == Status::switched(status.active) {
+        return state.to_owned();
+    }
+    format!("{state}: {}", status.reason.trim_start_matches("model "))
 }

@@ -1,21 +1,25 @@
 //! The settings screen: every row of the table, and for each steering measure what it does and costs.
 
+mod detail;
 mod info;
 mod measures;
 mod rows;
+mod stripped;
 mod view;
+mod words;
 
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
-use crossterm::event::KeyEvent;
+use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use toml::Value;
 
-use super::keys::{Action, Scope};
+use super::controls::Click;
+use super::keys::{Action, Key, Scope};
 use super::pager::Pager;
-use super::pane::{Ctx, Effect, Pane};
+use super::pane::{Ctx, Effect, Pane, Place};
 use super::widgets::Input;
 use crate::agent::{Command, Event};
 use crate::message::plain_name;
@@ -24,7 +28,7 @@ use crate::session::{Body, Level};
 use crate::settings::{Assignment, Layer, Layers, OwnMeasure, SaveTo};
 use crate::tui::pane::LoopCommand;
 use info::SettingInfo;
-use rows::Rows;
+use rows::{Rows, TABS};
 
 pub struct SettingsScreen {
     /// Includes changes that the agent has not confirmed yet, so that quick key presses build on each other.
@@ -52,9 +56,9 @@ enum Field {
 
 /// The price of the change at hand, kept until that change, the session or the cache moves on.
 struct Price {
-    of: Assignment,
-    cache_was_cold: bool,
-    words: Option<String>,
+    /// The chosen setting, what is typed for it, and whether the cache was cold.
+    asked: (usize, Option<String>, bool),
+    offer: Option<(Assignment, String)>,
 }
 
 impl SettingsScreen {
@@ -62,7 +66,7 @@ impl SettingsScreen {
         let layers = ctx.session.state.layers.clone();
         let info = SettingInfo::of_all(&layers, ctx.session, ctx.now);
         Self {
-            rows: Rows::new(&info, ""),
+            rows: Rows::new(&info, 0, ""),
             info,
             verdicts: Verdicts::load(&layers.places().data),
             layers,
@@ -98,21 +102,33 @@ impl SettingsScreen {
 
     /// Prices what is being typed, or else a flip.
     fn update_price(&mut self, ctx: &Ctx) {
+        let typed = match &self.typing {
+            Some((Field::Value, input)) => Some(input.text().to_owned()),
+            _ => None,
+        };
+        let asked = (self.rows.chosen(), typed, ctx.session.ledger.is_cold(ctx.now));
+        if self.price.as_ref().is_some_and(|price| price.asked == asked) {
+            return;
+        }
         let change = match &self.typing {
             Some((Field::Value, input)) => self.typed(input).ok(),
-            _ => self.chosen().flipped(),
+            _ => self.chosen().flipped(&self.layers, ctx.session),
         };
-        let Some(change) = change else { return self.price = None };
-        let cache_was_cold = ctx.session.ledger.is_cold(ctx.now);
-        if self
-            .price
-            .as_ref()
-            .is_none_or(|price| price.of != change || price.cache_was_cold != cache_was_cold)
-        {
-            let next = self.layers.with(&change).ok();
-            let words = next.and_then(|next| info::price(next.settings(), ctx.session, ctx.now));
-            self.price = Some(Price { of: change, cache_was_cold, words });
-        }
+        let next = change.as_ref().and_then(|change| self.layers.with(change).ok());
+        let words = next.and_then(|next| info::price(next.settings(), ctx.session, ctx.now));
+        self.price = Some(Price { asked, offer: change.zip(words) });
+    }
+
+    fn flip(&mut self, ctx: &Ctx) -> Vec<Effect> {
+        let Some(change) = self.chosen().flipped(&self.layers, ctx.session) else {
+            self.start_typing();
+            return Vec::new();
+        };
+        self.set(Ok(change))
+    }
+
+    fn open_tab(&mut self, tab: usize) {
+        (self.rows, self.typing) = (Rows::new(&self.info, tab % TABS.len(), ""), None);
     }
 
     fn start_typing(&mut self) {
@@ -196,7 +212,7 @@ impl SettingsScreen {
                 return self.set(change);
             }
             (Some(action @ (Action::Up | Action::Down)), Field::Filter) => {
-                self.rows.on_action(action);
+                self.rows.list.on_action(action, self.rows.shown.len());
                 self.typing = Some((field, input));
             }
             _ => {
@@ -216,7 +232,7 @@ impl SettingsScreen {
 
     fn filter(&mut self, words: &str) {
         let chosen = self.chosen().key.clone();
-        self.rows = Rows::new(&self.info, words);
+        self.rows = Rows::new(&self.info, self.rows.tab, words);
         if words.is_empty() {
             self.rows.refresh(&self.info, &chosen);
         }
@@ -224,6 +240,10 @@ impl SettingsScreen {
 }
 
 impl Pane for SettingsScreen {
+    fn place(&self) -> Place {
+        Place::Drawer
+    }
+
     fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         self.refresh(ctx);
         self.update_price(ctx);
@@ -239,10 +259,12 @@ impl Pane for SettingsScreen {
         match ctx.keys.action(&[Scope::Settings, Scope::List], key) {
             Some(Action::Close) if !self.rows.filter.is_empty() => self.filter(""),
             Some(Action::Close) => return vec![Effect::Close],
-            Some(Action::Flip) => match self.chosen().flipped() {
-                Some(change) => return self.set(Ok(change)),
-                None => self.start_typing(),
-            },
+            Some(Action::Flip) => return self.flip(ctx),
+            Some(Action::Automatic) if let Some(auto) = self.chosen().automatic() => {
+                return self.set(Ok(auto));
+            }
+            Some(Action::NextTab) => self.open_tab(self.rows.tab + 1),
+            Some(Action::PreviousTab) => self.open_tab(self.rows.tab + TABS.len() - 1),
             Some(Action::Accept) => self.start_typing(),
             Some(Action::Unset) => return self.unset(),
             Some(Action::Filter) => self.typing = Some((Field::Filter, Input::new(&self.rows.filter))),
@@ -257,11 +279,32 @@ impl Pane for SettingsScreen {
                 return vec![Effect::open(Pager::text(&self.chosen().key, &self.detail_text(ctx)))];
             }
             Some(Action::ShowStripped) => {
-                return vec![Effect::open(Pager::text("Stripped warnings", &view::stripped_text(ctx)))];
+                return vec![Effect::open(Pager::text("Stripped warnings", &stripped::text(ctx)))];
             }
-            Some(action) => self.rows.on_action(action),
-            None => {}
+            Some(action) => _ = self.rows.list.on_action(action, self.rows.shown.len()),
+            None => {
+                let digit = Key::from(key).typed().and_then(|typed| typed.to_digit(10)?.checked_sub(1));
+                if let Some(tab) = digit.map(|digit| digit as usize).filter(|tab| *tab < TABS.len()) {
+                    self.open_tab(tab);
+                }
+            }
         }
+        Vec::new()
+    }
+
+    fn on_mouse(&mut self, mouse: MouseEvent, ctx: &Ctx) -> Vec<Effect> {
+        self.refresh(ctx);
+        let chosen = self.rows.chosen();
+        match ctx.clicked(mouse) {
+            Some(Click::Tab(tab)) => self.open_tab(tab),
+            Some(Click::Button(row)) => {
+                (self.rows.list.selected, self.typing) = (row, None);
+                return self.flip(ctx);
+            }
+            _ => _ = self.rows.list.on_mouse(mouse, ctx),
+        }
+        // What was typed was meant for the other setting.
+        self.typing.take_if(|(field, _)| *field == Field::Value && self.rows.chosen() != chosen);
         Vec::new()
     }
 

@@ -1,42 +1,47 @@
-//! The rows of the settings list: the settings that pass the filter, under the headings of their groups.
+//! The rows of the settings list: those of the open tab, or those of all tabs that pass the filter.
 
 use super::info::SettingInfo;
 use crate::settings::Group;
-use crate::tui::keys::Action;
 use crate::tui::widgets::List;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ListRow {
-    Heading(Group),
-    /// A place among all settings.
-    Setting(usize),
-}
+/// The last has every setting, by its key.
+pub const TABS: [(&str, Option<Group>); 5] = [
+    ("Steering", Some(Group::Steering)),
+    ("Saving", Some(Group::Cost)),
+    ("Model", Some(Group::Model)),
+    ("Permissions", Some(Group::Rights)),
+    ("All", None),
+];
 
 #[derive(Default)]
 pub struct Rows {
+    pub tab: usize,
     pub filter: String,
-    /// Without the first heading, since the heading of what is in view always stands above the list.
-    pub shown: Vec<ListRow>,
+    /// Places among all settings.
+    pub shown: Vec<usize>,
     pub list: List,
 }
 
 impl Rows {
-    pub fn new(settings: &[SettingInfo], filter: &str) -> Self {
-        let (mut shown, mut group) = (Vec::new(), None);
-        for (at, setting) in settings.iter().enumerate().filter(|(_, setting)| setting.matches(filter)) {
-            if group.replace(setting.row.group).is_some_and(|last| last != setting.row.group) {
-                shown.push(ListRow::Heading(setting.row.group));
-            }
-            shown.push(ListRow::Setting(at));
-        }
-        Self { filter: filter.to_owned(), shown, list: List::default() }
+    pub fn new(settings: &[SettingInfo], tab: usize, filter: &str) -> Self {
+        let mut rows = Self { tab, filter: filter.to_owned(), ..Self::default() };
+        rows.refresh(settings, "");
+        rows
+    }
+
+    /// `None` where all groups show.
+    pub fn group(&self) -> Option<Group> {
+        TABS[self.tab].1.filter(|_| self.filter.is_empty())
     }
 
     /// For settings that may have changed in number. It stays on the one with this key.
     pub fn refresh(&mut self, settings: &[SettingInfo], chosen: &str) {
-        self.shown = Self::new(settings, &self.filter).shown;
-        let is_chosen = |row: &ListRow| matches!(row, ListRow::Setting(at) if settings[*at].key == chosen);
-        self.list.selected = self.shown.iter().position(is_chosen).unwrap_or_default();
+        let group = self.group();
+        let is_shown = |info: &SettingInfo| {
+            group.map_or_else(|| info.matches(&self.filter), |group| info.row.group == group)
+        };
+        self.shown = (0..settings.len()).filter(|at| is_shown(&settings[*at])).collect();
+        self.list.selected = self.shown.iter().position(|at| settings[*at].key == chosen).unwrap_or_default();
     }
 
     pub fn is_empty(&self) -> bool {
@@ -45,17 +50,6 @@ impl Rows {
 
     /// A place among all settings.
     pub fn chosen(&self) -> usize {
-        match self.shown.get(self.list.selected) {
-            Some(ListRow::Setting(at)) => *at,
-            Some(ListRow::Heading(_)) | None => 0,
-        }
-    }
-
-    pub fn on_action(&mut self, action: Action) {
-        self.list.on_action(action, self.shown.len());
-        if let Some(ListRow::Heading(_)) = self.shown.get(self.list.selected) {
-            let onward = if action == Action::Up { Action::Up } else { Action::Down };
-            self.list.on_action(onward, self.shown.len());
-        }
+        self.shown.get(self.list.selected).copied().unwrap_or_default()
     }
 }

@@ -1,290 +1,239 @@
-//! Draws the settings screen: the list, the chosen setting beside or under it, and what was stripped.
+//! Draws the settings screen: the tabs, the list, the chosen setting, and what was stripped.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use ratatui::widgets::{Clear, Widget};
 
 use super::info::SettingInfo;
-use super::measures::MeasureInfo;
-use super::rows::{ListRow, Rows};
-use super::{Field, SettingsScreen};
-use crate::accounting::Stripped;
+use super::rows::{Rows, TABS};
+use super::{Field, SettingsScreen, stripped};
 use crate::settings::{Group, Layer};
-use crate::text::{count, counted, dollars, one_line};
+use crate::text::{compact_count, money, one_line, shorten};
+use crate::tui::controls::Click;
 use crate::tui::keys::Action;
 use crate::tui::pane::Ctx;
-use crate::tui::widgets::{Column, Hint, Input, frame, heading, put, put_prose, table_row, wrap_words};
+use crate::tui::widgets::{
+    Hint, Input, clip, frame_titled, hint_line, put, put_prose, spread, tabs, take_bottom, take_top,
+    wrap_words,
+};
 
-const HINTS: &[Hint] = &[
-    (Action::Flip, "flip"),
-    (Action::Accept, "type"),
-    (Action::Unset, "unset"),
-    (Action::Filter, "filter"),
-    (Action::EditMeasure, "own measure"),
-    (Action::SaveForUser, "save"),
-    (Action::SaveForProject, "save to project"),
-    (Action::ShowSetting, "more"),
-    (Action::Close, "close"),
-];
-const TYPING_HINTS: &[Hint] = &[(Action::Accept, "accept"), (Action::Close, "cancel")];
-
-const KEY_WIDTH: usize = 22;
-const TITLES: [&str; 7] = ["value", "from", "next request", "~tokens", "fired", "~cost", "A/B"];
-const LIST_WIDTH: u16 = 97;
-const DETAIL_WIDTH: u16 = 37;
-/// From this width the chosen setting stands beside the list.
-const SIDE_BY_SIDE: u16 = 104;
-
-type Paragraph = (String, Style);
-
-/// The value narrows where the other columns would be left out.
-fn list_row<'a>(cells: impl IntoIterator<Item = Span<'a>>, width: usize) -> Line<'a> {
-    let columns = [
-        Column::left(KEY_WIDTH),
-        Column::left(width.saturating_sub(KEY_WIDTH + 1).min(13)),
-        Column::left(8),
-        Column::left(12),
-        Column::right(7),
-        Column::right(5),
-        Column::right(8),
-        Column::right(13),
-    ];
-    table_row(&columns, cells, width)
-}
+/// A switch and a space.
+const SWITCH_COLUMNS: usize = 5;
+const TITLE_COLUMNS: usize = 21;
+const KEY_COLUMNS: usize = 23;
+/// The measures that the first view has to show, and a row for the headings.
+const LEAST_LIST_ROWS: u16 = 5;
+/// With their rules.
+const LEAST_DETAIL_ROWS: u16 = 6;
+const MOST_STRIPPED_ROWS: u16 = 11;
 
 impl SettingsScreen {
     pub(super) fn view(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        let inner =
-            frame(area, buf, ctx, "Settings", if self.typing.is_some() { TYPING_HINTS } else { HINTS });
-        let rows = u16::try_from(self.rows.shown.len().max(1) + 2).unwrap_or(u16::MAX);
-        let beside = inner.width >= SIDE_BY_SIDE;
-        let wanted = u16::try_from(ctx.session.ledger.stripped().len()).unwrap_or(u16::MAX).saturating_mul(2);
-        let stripped_rows = 1 + wanted.min(inner.height / if beside { 3 } else { 8 });
-        let message_rows = self
-            .message
-            .as_ref()
-            .map_or(0, |(_, text)| wrap_words(text, inner.width.into()).len().min(3) as u16);
-        let spare_rows = if beside { 6 } else { 24 };
-        let [top, stripped, last] = inner.layout(&Layout::vertical([
-            Constraint::Length(
-                (inner.height.saturating_sub(stripped_rows + message_rows)).min(rows + spare_rows),
-            ),
-            Constraint::Fill(1),
-            Constraint::Length(message_rows),
-        ]));
-        let [list, detail] = top.layout(&if beside {
-            let list = LIST_WIDTH.min(top.width - DETAIL_WIDTH - 2);
-            Layout::horizontal([Constraint::Length(list), Constraint::Fill(1)]).spacing(2)
-        } else {
-            Layout::vertical([Constraint::Length(rows.min(top.height / 2)), Constraint::Fill(1)])
-        });
-        self.draw_list(list, buf, ctx);
-        self.draw_detail(detail, buf, ctx);
-        draw_stripped(stripped, buf, ctx);
-        if let Some((level, text)) = &self.message {
-            put_prose(buf, last, &[(text.clone(), ctx.theme.level(*level))]);
+        let open_tab = if self.rows.filter.is_empty() { self.rows.tab } else { TABS.len() - 1 };
+        let names = tabs(&TABS.map(|(name, _)| name), open_tab, ctx);
+        let find = hint_line(if self.typing.is_some() { &[] } else { &[(Action::Filter, "find")] }, ctx);
+        let mut rest = frame_titled(area, buf, ctx, names, find, &self.hints(area.width.into(), ctx));
+        let width = usize::from(rest.width);
+        let rule =
+            |row: Rect, buf: &mut Buffer, left: Line, right: Line| divide(area, row, buf, left, right, ctx);
+
+        let least = LEAST_LIST_ROWS + LEAST_DETAIL_ROWS;
+        if self.rows.group() == Some(Group::Steering) {
+            let most = (rest.height.saturating_sub(least + 1) / 2 + 1).min(MOST_STRIPPED_ROWS);
+            let lines = stripped::lines(width, usize::from(most.max(2)) - 1, ctx);
+            let mut section = take_bottom(&mut rest, lines.len() + 1, LEAST_LIST_ROWS);
+            ctx.control_area(buf, section, Click::Key(Action::ShowStripped));
+            let (note, hints) = match ctx.session.ledger.stripped().len() {
+                0 => (" · none yet".to_owned(), &[][..]),
+                some => (format!(" · {some}"), &[(Action::ShowStripped, "all")][..]),
+            };
+            let title =
+                vec![Span::styled("Stripped warnings", ctx.theme.title), Span::styled(note, ctx.theme.muted)];
+            rule(take_top(&mut section, 1, 0), buf, title.into(), hint_line(hints, ctx));
+            for (row, line) in lines.into_iter().enumerate() {
+                put(buf, section, row, line);
+            }
         }
+        let detail_rows = (rest.height * 2 / 5).max(LEAST_DETAIL_ROWS);
+        let list_rows =
+            (self.rows.shown.len().max(1) + 1).min(rest.height.saturating_sub(detail_rows).into());
+        let list = take_top(&mut rest, list_rows.max(LEAST_LIST_ROWS.into()), 0);
+        self.draw_list(list, buf, ctx);
+        let (title, hints) = self.detail_title(ctx);
+        rule(take_top(&mut rest, 1, 0), buf, title, hint_line(hints, ctx));
+        self.draw_detail(rest, buf, ctx);
+    }
+
+    /// As many as fit in one row, and the last in any case.
+    fn hints(&self, width: usize, ctx: &Ctx) -> Vec<Hint<'static>> {
+        if self.typing.is_some() {
+            return vec![(Action::Accept, "accept"), (Action::Close, "cancel")];
+        }
+        let info = self.chosen();
+        let mut hints = vec![match info.switch() {
+            Some(_) => (Action::Flip, "on/off"),
+            None if info.row.choices.is_empty() => (Action::Accept, "type"),
+            None => (Action::Flip, "next"),
+        }];
+        hints.extend(info.automatic().map(|_| (Action::Automatic, "auto")));
+        hints.extend((info.row.key == "measures").then_some((Action::EditMeasure, "write")));
+        hints.push((Action::SaveForUser, "save"));
+        hints.extend((info.layer != Layer::Default).then_some((Action::Unset, "unset")));
+        hints.extend([
+            (Action::SaveForProject, "to project"),
+            (Action::NextTab, "next tab"),
+            (Action::Close, "close"),
+        ]);
+        while hints.len() > 2 && hint_line(&hints, ctx).width() + 4 > width {
+            hints.remove(hints.len() - 2);
+        }
+        hints
     }
 
     fn draw_list(&mut self, mut area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        match &self.typing {
-            Some((Field::Filter, input)) => draw_field("/ ", input, "words to look for", &mut area, buf, ctx),
-            _ if self.rows.filter.is_empty() => {}
-            _ => {
-                put(
-                    buf,
-                    area,
-                    0,
-                    Span::styled(format!("/ {}", one_line(&self.rows.filter, 80)), ctx.theme.accent),
+        let by_key = self.rows.group().is_none();
+        let (head, theme) = (take_top(&mut area, 1, 1), &ctx.theme);
+        match (&self.typing, self.rows.filter.as_str()) {
+            (Some((Field::Filter, input)), _) => {
+                draw_field("/ ", input, "a name, a key or any word", head, buf, ctx)
+            }
+            (_, "") => {
+                let indent = 2 + SWITCH_COLUMNS + if by_key { KEY_COLUMNS } else { TITLE_COLUMNS };
+                let has_costs = self.rows.shown.iter().any(|at| self.info[*at].measure.is_some());
+                let line = spread(
+                    format!("{:indent$}now", ""),
+                    if has_costs { "cost so far" } else { "" },
+                    head.width.into(),
                 );
-                area = below_first_row(area);
+                put(buf, head, 0, line.style(theme.muted));
+            }
+            (_, filter) => {
+                put(buf, head, 0, Span::styled(format!("/ {}", one_line(filter, 80)), theme.accent))
             }
         }
-        let (Rows { shown, list, .. }, model) = (&mut self.rows, self.layers.settings().model.as_ref());
-        list.draw(below_first_row(area), buf, ctx, shown.len(), |at, width| match shown[at] {
-            ListRow::Heading(group) => group_heading(group, width, ctx),
-            ListRow::Setting(at) => {
-                let info = &self.info[at];
-                row(
-                    info,
-                    self.verdicts.latest(&info.key, model).map(|found| found.verdict.to_string()),
-                    width,
-                    ctx,
-                )
-            }
+        let Rows { shown, list, .. } = &mut self.rows;
+        if shown.is_empty() {
+            put(buf, area, 0, Span::styled("  No setting matches.", theme.muted));
+        }
+        list.draw(area, buf, ctx, shown.len(), |at, width| {
+            row(&self.info[shown[at]], at, by_key, width, ctx)
         });
-        let in_view = shown[..shown.len().min(list.top() + 1)].iter().rev().find_map(|row| match row {
-            ListRow::Setting(at) => Some(self.info[*at].row.group),
-            ListRow::Heading(_) => None,
-        });
-        let mut header = match in_view {
-            Some(group) => group_heading(group, usize::from(area.width).saturating_sub(2), ctx),
-            None => Line::styled("No setting matches.", ctx.theme.muted),
-        };
-        header.spans.insert(0, Span::raw("  "));
-        put(buf, area, 0, header);
     }
 
-    fn draw_detail(&self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        let mut rest = below_first_row(area);
-        if let Some((Field::NewMeasure, input)) = &self.typing {
-            put(buf, area, 0, heading("A measure of your own", "", area.width.into(), ctx));
-            draw_field("name: ", input, "such as terse", &mut rest, buf, ctx);
-            let help = "Your editor opens steering/NAME.md. What you write there is added to the system prompt while the measure is on.";
-            return put_prose(buf, rest, &[(help.to_owned(), ctx.theme.muted)]);
+    fn detail_title(&self, ctx: &Ctx) -> (Line<'static>, &'static [Hint<'static>]) {
+        if let Some((Field::NewMeasure, _)) = self.typing {
+            return (Line::styled("A measure of your own", ctx.theme.title), &[]);
         }
         if self.rows.is_empty() {
-            return;
+            return (Line::default(), &[]);
         }
-        put(buf, area, 0, heading(&one_line(&self.chosen().key, 200), "", area.width.into(), ctx));
-        if let Some((Field::Value, input)) = &self.typing {
-            draw_field("= ", input, "a TOML value, or a bare word", &mut rest, buf, ctx);
-        }
-        let roomy = rest.height >= 22;
-        let mut paragraphs = self.detail(roomy, ctx);
-        paragraphs.retain(|(text, _)| roomy || !text.is_empty());
-        put_prose(buf, rest, &paragraphs);
+        let key = Span::styled(format!(" · {}", one_line(&self.chosen().key, 200)), ctx.theme.muted);
+        let hints: &[_] = match self.exact_text() {
+            _ if self.typing.is_some() => &[],
+            Some(_) => &[(Action::ShowSetting, "exact text")],
+            None => &[(Action::ShowSetting, "more")],
+        };
+        (vec![Span::styled(self.chosen().title(), ctx.theme.title), key].into(), hints)
     }
 
-    /// What matters most comes first, since a small screen shows only the start.
-    fn detail(&self, roomy: bool, ctx: &Ctx) -> Vec<Paragraph> {
-        let (info, theme) = (self.chosen(), &ctx.theme);
-        let gap = || (String::new(), Style::new());
-        let mut all = Vec::from_iter(info.exposures.clone().map(|ways| (ways, Style::new())));
-        if let Some(measure) = &info.measure {
-            all.push((format!("{}: {}", measure.state, measure.status.reason), state_style(measure, ctx)));
-            all.push((usage(measure, ctx), Style::new()));
-            all.extend(measure.place.clone().map(|place| (place, Style::new())));
+    fn draw_detail(&self, mut area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        if let Some((level, text)) = &self.message {
+            let rows = wrap_words(text, area.width.into()).len().min(3);
+            put_prose(buf, take_bottom(&mut area, rows, 1), &[(text.clone(), ctx.theme.level(*level))]);
         }
-        if let Some((change, words)) =
-            self.price.as_ref().and_then(|price| Some((&price.of, price.words.as_ref()?)))
-        {
-            let key = ctx.keys.label(if matches!(self.typing, Some((Field::Value, _))) {
-                Action::Accept
-            } else {
-                Action::Flip
-            });
-            let to = change.value.as_str().map_or_else(|| change.value.to_string(), str::to_owned);
-            let offer = format!("{key} → {} · {words}", one_line(&to, 30));
-            all.extend((!all.is_empty()).then(gap));
-            all.push((if roomy { offer.replace(" · ", "\n") } else { offer }, theme.accent));
+        match &self.typing {
+            Some((Field::NewMeasure, input)) => {
+                draw_field("name: ", input, "such as terse", take_top(&mut area, 1, 0), buf, ctx);
+                let help = "Your editor opens steering/NAME.md. What you write there is added to the system prompt while the measure is on.";
+                return put_prose(buf, area, &[(help.to_owned(), ctx.theme.muted)]);
+            }
+            Some((Field::Value, input)) => {
+                draw_field("= ", input, "a TOML value, or a bare word", take_top(&mut area, 1, 0), buf, ctx)
+            }
+            _ if self.rows.is_empty() => return,
+            _ => {}
         }
-        if info.measure.is_some()
-            || info.exposures.is_some()
-            || ["instructions", "skills"].contains(&info.row.key)
-        {
-            all.push(gap());
-            let verdict = self.verdicts.describe(&info.key, self.layers.settings().model.as_ref());
-            all.push((format!("A/B {verdict}"), Style::new()));
+        let mut paragraphs = self.detail(ctx);
+        let used: usize = paragraphs.iter().map(|(text, _)| wrap_words(text, area.width.into()).len()).sum();
+        if let Some(text) = self.exact_text().filter(|_| used + 2 < area.height.into()) {
+            let start = &text[..text.floor_char_boundary(area.area() as usize * 4)];
+            paragraphs.extend([(String::new(), Style::new()), (start.to_owned(), ctx.theme.steering)]);
         }
-        all.extend((!all.is_empty()).then(gap));
-        all.push((info.doc.clone(), theme.muted));
-        all.extend(info.file.as_ref().map(|file| (file.display().to_string(), theme.muted)));
-        let text = info.measure.as_ref().map(|info| info.text.as_str());
-        if let Some(text) = text.filter(|text| !text.is_empty()) {
-            all.extend([gap(), (text.to_owned(), theme.steering)]);
-        }
-        if info.row.choices.is_empty() && info.path.len() == 1 {
-            all.extend([gap(), (info.entries().join("\n"), theme.code)]);
-        }
-        all
-    }
-
-    pub(super) fn detail_text(&self, ctx: &Ctx) -> String {
-        self.detail(true, ctx).into_iter().map(|(text, _)| text + "\n").collect()
+        put_prose(buf, area, &paragraphs);
     }
 }
 
-fn state_style(measure: &MeasureInfo, ctx: &Ctx) -> Style {
-    if measure.status.active { ctx.theme.steering } else { Style::new() }
+/// A rule across the frame, in the height of `row`.
+fn divide(frame: Rect, row: Rect, buf: &mut Buffer, left: Line, right: Line, ctx: &Ctx) {
+    let across = Rect { x: frame.x, width: frame.width, ..row };
+    let border = |text: &str| Span::styled(text.to_owned(), ctx.theme.border);
+    let room = usize::from(across.width).saturating_sub(4);
+    let left = clip(left, room);
+    let right = Some(right).filter(|right| right.width() > 0 && left.width() + right.width() + 3 <= room);
+    let right = right.map(|right| Line::from_iter([" ".into()].into_iter().chain(right).chain([" ".into()])));
+    let dashes = "─".repeat(room.saturating_sub(left.width() + right.as_ref().map_or(0, Line::width)));
+    let mut line = Line::from(border("├ "));
+    line.extend(left.spans.into_iter().map(|span| Span { style: left.style.patch(span.style), ..span }));
+    line.extend(
+        [" ".into(), border(&dashes)].into_iter().chain(right.into_iter().flatten()).chain([border("┤")]),
+    );
+    Clear.render(across, buf);
+    put(buf, across, 0, line);
 }
 
-fn row(info: &SettingInfo, verdict: Option<String>, width: usize, ctx: &Ctx) -> Line<'static> {
+/// `at` is its place in the list.
+fn row(info: &SettingInfo, at: usize, by_key: bool, width: usize, ctx: &Ctx) -> Line<'static> {
     let theme = &ctx.theme;
-    let is_default = info.layer == Layer::Default;
-    let mut cells = vec![
-        Span::raw(info.label(KEY_WIDTH)),
-        Span::styled(info.short_value(), if is_default { Style::new() } else { theme.strong }),
-        Span::styled(info.layer.to_string(), if is_default { theme.muted } else { Style::new() }),
-    ];
-    if let Some(measure) = &info.measure {
-        let or_dash = |text: Option<String>| text.map_or(Span::styled("-", theme.muted), Span::raw);
-        let usd = measure.used.usd();
-        cells.extend([
-            Span::styled(measure.state, if measure.status.active { theme.steering } else { theme.muted }),
-            or_dash((measure.tokens > 0).then(|| count(measure.tokens))),
-            or_dash((measure.used.fired > 0).then(|| count(measure.used.fired as u64))),
-            or_dash((usd > 0.0).then(|| dollars(usd))),
-            verdict.map_or(Span::styled("not measured", theme.muted), Span::raw),
-        ]);
+    let switch = match info.switch() {
+        Some(true) => Span::styled("[ ●]", theme.steering.patch(theme.strong)),
+        Some(false) => Span::styled("[○ ]", theme.muted),
+        None if info.row.choices.is_empty() => Span::raw("    "),
+        None => Span::styled("[‹›]", theme.accent),
+    };
+    let columns = if by_key { KEY_COLUMNS } else { TITLE_COLUMNS };
+    let name = match by_key {
+        _ if info.is_file() => format!("  {}", shorten(&info.title(), columns - 3)),
+        true => info.key.clone(),
+        false => info.title(),
+    };
+    let mut line = ctx.control(switch, Click::Button(at));
+    line.extend(spread(format!(" {name}"), "", columns + 1));
+    let is_set = info.layer != Layer::Default;
+    let shows_value = info.switch().is_none() && (info.measure.is_none() || !info.row.choices.is_empty());
+    if shows_value {
+        line.push_span(Span::styled(
+            info.short_value() + " ",
+            if is_set { theme.strong } else { Style::new() },
+        ));
     }
-    list_row(cells, width)
+    let state = match (&info.measure, info.switch()) {
+        (Some(measure), _) if shows_value && !measure.status.active => Span::raw(""),
+        (Some(measure), _) => {
+            let has_acted = measure.status.active && !measure.state.starts_with("waiting");
+            Span::styled(
+                one_line(&measure.state, width),
+                if has_acted { theme.steering } else { theme.muted },
+            )
+        }
+        (None, Some(on)) => Span::styled(if on { "on" } else { "off" }, theme.muted),
+        (None, None) => Span::raw(""),
+    };
+    line.push_span(state);
+    let cost =
+        info.measure.as_ref().and_then(|measure| match (measure.used.usd(), measure.used.carried.tokens) {
+            (usd, _) if usd > 0.0 && ctx.session.ledger.cost_usd().is_some() => Some(money(usd)),
+            (_, tokens) => (tokens > 0.0).then(|| format!("{} tok", compact_count(tokens as u64))),
+        });
+    let source =
+        (is_set && info.measure.is_none()).then(|| Span::styled(info.layer.to_string(), theme.muted));
+    spread(line, cost.map(Span::raw).or(source).unwrap_or_default(), width)
 }
 
-/// Only the groups that hold measures have their columns.
-fn group_heading(group: Group, width: usize, ctx: &Ctx) -> Line<'static> {
-    let columns = if matches!(group, Group::Steering | Group::Cost) { TITLES.len() } else { 2 };
-    let titles = TITLES[..columns].iter().map(|title| Span::styled(*title, ctx.theme.muted));
-    list_row([Span::styled(format!("{group:?}"), ctx.theme.title)].into_iter().chain(titles), width)
-}
-
-fn below_first_row(area: Rect) -> Rect {
-    area.layout::<2>(&Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]))[1]
-}
-
-/// Takes the first row of `area`.
-fn draw_field(prompt: &str, input: &Input, placeholder: &str, area: &mut Rect, buf: &mut Buffer, ctx: &Ctx) {
+fn draw_field(prompt: &str, input: &Input, placeholder: &str, row: Rect, buf: &mut Buffer, ctx: &Ctx) {
     let [mark, field] =
-        area.layout(&Layout::horizontal([Constraint::Length(prompt.len() as u16), Constraint::Fill(1)]));
+        row.layout(&Layout::horizontal([Constraint::Length(prompt.len() as u16), Constraint::Fill(1)]));
     put(buf, mark, 0, Span::styled(prompt, ctx.theme.accent));
     input.draw(field, buf, ctx, placeholder);
-    *area = below_first_row(*area);
-}
-
-fn usage(info: &MeasureInfo, ctx: &Ctx) -> String {
-    let MeasureInfo { tokens, used, .. } = info;
-    let mut parts = Vec::from_iter((*tokens > 0).then(|| format!("~{} tokens", count(*tokens))));
-    parts.push(format!("fired {}", counted(used.fired, "time")));
-    if used.carried.requests > 0 {
-        let cost = ctx.session.ledger.cost_usd().map(|_| format!(" for {}", dollars(used.carried.usd)));
-        parts.push(format!("sent ~{} tokens{}", count(used.carried.tokens as u64), cost.unwrap_or_default()));
-    }
-    parts.extend((used.requests_usd > 0.0).then(|| format!("cost {}", dollars(used.requests_usd))));
-    parts.extend((used.breaks_usd > 0.0).then(|| format!("{} in lost cache", dollars(used.breaks_usd))));
-    parts.join(" · ")
-}
-
-fn place(notice: &Stripped) -> String {
-    let call = notice.call.as_ref().map_or(notice.measure.clone(), |call| format!("after {call}"));
-    format!("turn {} · {}", notice.turn, one_line(&call, 160))
-}
-
-fn draw_stripped(area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-    let all = ctx.session.ledger.stripped();
-    let note = match all.len() {
-        0 => "none stripped yet".to_owned(),
-        some => format!("{some} stripped · {} lists all", ctx.keys.label(Action::ShowStripped)),
-    };
-    put(buf, area, 0, heading("Stripped warnings", &note, area.width.into(), ctx));
-    let room = usize::from(area.height).saturating_sub(1);
-    let width = usize::from(area.width);
-    let rows_each = if all.len() * 2 <= room { 2 } else { 1 };
-    for (at, notice) in all[all.len().saturating_sub(room)..].iter().enumerate() {
-        let (row, text) = (1 + at * rows_each, one_line(&notice.text, width));
-        if rows_each == 2 {
-            put(buf, area, row, Span::styled(place(notice), ctx.theme.muted));
-            put(buf, area, row + 1, format!("  {text}"));
-        } else {
-            let place = Span::styled(one_line(&place(notice), width * 2 / 5) + "  ", ctx.theme.muted);
-            put(buf, area, row, vec![place, Span::raw(text)]);
-        }
-    }
-}
-
-pub fn stripped_text(ctx: &Ctx) -> String {
-    match ctx.session.ledger.stripped() {
-        [] => "Nothing has been stripped in this session.".to_owned(),
-        all => all.iter().map(|notice| format!("{}\n{}\n\n", place(notice), notice.text)).collect(),
-    }
 }

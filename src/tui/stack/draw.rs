@@ -7,6 +7,7 @@ use ratatui::text::Line;
 use ratatui::widgets::{Clear, Widget};
 
 use super::Stack;
+use crate::tui::app::{Cover, has_room_for_drawer};
 use crate::tui::controls::NO_CONTROL;
 use crate::tui::pane::{Ctx, Place};
 use crate::tui::ui::Ui;
@@ -16,21 +17,27 @@ impl Stack {
     pub fn draw(&mut self, screen: Rect, buf: &mut Buffer, ui: &Ui) {
         ui.controls.clear();
         let alone = self.layers.iter().rposition(|layer| layer.pane.place() == Place::Alone);
-        let (is_covered, width) = (!self.layers.is_empty(), padded(screen).width);
-        let mut messages = self.messages.lines(width, is_covered, ui);
+        let is_drawer = matches!(&self.layers[..], [only] if only.pane.place() == Place::Drawer);
+        let cover = match self.layers.len() {
+            0 => Cover::Nothing,
+            _ if is_drawer && self.main.is_some() && has_room_for_drawer(screen) => Cover::Drawer,
+            _ => Cover::All,
+        };
+        let mut messages = self.messages.lines(padded(screen).width, cover == Cover::All, ui);
         let mut room = screen;
         if let Some(main) = self.main.as_mut().filter(|_| alone.is_none()) {
-            let own = if is_covered { Vec::new() } else { std::mem::take(&mut messages) };
-            room = main.draw(screen, buf, own, is_covered, &Ctx { ui, session: &self.session });
             let question = Line::styled("An approval is waiting behind this", ui.theme.warning);
-            messages.extend((is_covered && main.is_asking()).then_some(question));
+            messages.extend((cover != Cover::Nothing && main.is_asking()).then_some(question));
+            let own = if cover == Cover::All { Vec::new() } else { std::mem::take(&mut messages) };
+            room = main.draw(screen, buf, own, cover, &Ctx { ui, session: &self.session });
         }
+        self.drawer = (cover == Cover::Drawer).then_some(room);
         for at in 0..self.layers.len() {
             self.layers[at].first_control = ui.controls.next_number();
             if alone.is_none_or(|alone| at >= alone) {
                 ui.cursor.set(None);
-                if self.layers[at].pane.place() == Place::Over && (at > 0 || self.main.is_some()) {
-                    buf.set_style(room, ui.theme.muted.remove_modifier(Modifier::BOLD).patch(NO_CONTROL));
+                if alone != Some(at) && (at > 0 || self.main.is_some()) {
+                    buf.set_style(room, ui.theme.border.remove_modifier(Modifier::BOLD).patch(NO_CONTROL));
                 }
                 self.with_layer(at, ui, |pane, ctx| pane.draw(room, buf, ctx));
             }

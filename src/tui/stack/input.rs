@@ -75,6 +75,7 @@ impl Stack {
         let control = ui.controls.under(mouse);
         let height = match control {
             Some((number, _)) => self.layers.partition_point(|layer| layer.first_control <= number),
+            None if self.drawer.is_some_and(|drawer| !drawer.contains((mouse.column, mouse.row).into())) => 0,
             None => self.layers.len(),
         };
         match (control.map(|(_, click)| click), height.checked_sub(1)) {

@@ -8,6 +8,7 @@ mod messages;
 mod tests;
 
 use jiff::Timestamp;
+use ratatui::layout::Rect;
 
 use super::app::App;
 use super::keys::Action;
@@ -29,6 +30,8 @@ pub struct Stack {
     layers: Vec<Layer>,
     messages: Messages,
     awaited: Vec<Awaited>,
+    /// Where the drawer stood in the last frame, if one was on top.
+    drawer: Option<Rect>,
     /// The last key, if it is one that does more when pressed again.
     pressed: Option<(Action, Timestamp)>,
 }
@@ -47,7 +50,7 @@ impl Stack {
     /// With nothing on it yet.
     pub fn new(session: SessionView) -> Self {
         let (loop_commands, layers, messages, awaited) = Default::default();
-        Self { session, main: None, loop_commands, layers, messages, awaited, pressed: None }
+        Self { session, main: None, loop_commands, layers, messages, awaited, drawer: None, pressed: None }
     }
 
     pub fn with_main(session: SessionView, ui: &Ui) -> Self {
@@ -150,7 +153,7 @@ impl Stack {
             }
         }
         if let Some(main) = &mut self.main {
-            main.offer_demo_line(&Ctx { ui, session: &self.session });
+            main.follow_tour(!self.layers.is_empty(), &Ctx { ui, session: &self.session });
         }
     }
 

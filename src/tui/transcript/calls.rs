@@ -1,9 +1,12 @@
 //! How a tool call looks in the transcript.
 
+use std::time::Duration;
+
+use super::failure;
 use super::folding::{Detail, FOLDED_LINES, more};
 use crate::message::ToolKind;
 use crate::session::{ChangedFiles, ToolResult};
-use crate::text::{compact_count, counted};
+use crate::text::{compact_count, counted, duration};
 use crate::transcript::{CallRecord, CallState};
 use crate::tui::calls::{last_lines, state_mark};
 use crate::tui::keys::Action;
@@ -15,6 +18,10 @@ use crate::tui::role::Role;
 const UNFOLDED_LINES: usize = 400;
 /// How much of a command's output shows, while it runs and afterwards.
 const LAST_LINES: usize = 5;
+/// A line that is shown whole is still cut here, so that one cannot fill the screen.
+const WHOLE_LINE_BYTES: usize = 400;
+/// A quicker command shows no time.
+const TIMED_FROM: Duration = Duration::from_secs(1);
 
 pub fn streaming_call(name: &str, bytes: usize, follows_call: bool) -> Vec<Line> {
     let size =
@@ -25,8 +32,10 @@ pub fn streaming_call(name: &str, bytes: usize, follows_call: bool) -> Vec<Line>
 
 fn head(state: CallState, name: &str, summary: &str) -> Line {
     let (mark, role) = state_mark(state);
-    let line =
-        Line::new(Shape::Clipped).with(name, Role::Text).with(" ", Role::Text).with(summary, Role::Dim);
+    let line = Line::new(Shape::Clipped)
+        .with(name, Role::Text.bold())
+        .with(" ", Role::Text)
+        .with(summary, Role::Text);
     line.with_mark(Mark::gutter(format!("{mark} "), role))
 }
 
@@ -41,7 +50,10 @@ pub fn call(call: &CallRecord, detail: Detail, ctx: &Ctx) -> Vec<Line> {
     }
     match call.result() {
         Some(result) if let Some(unified) = &result.diff => {
-            push_size(&mut head, unified);
+            let (added, removed) = diff_size(unified);
+            head = head
+                .with_trailer(&format!("+{added}"), Role::Success)
+                .with_trailer(&format!(" -{removed}"), Role::Error);
             body.extend(diff_lines(unified, FileNames::IfSeveral, detail, ctx));
         }
         Some(result) if call.kind == ToolKind::Execute => body.extend(command_output(result, detail, ctx)),
@@ -50,17 +62,41 @@ pub fn call(call: &CallRecord, detail: Detail, ctx: &Ctx) -> Vec<Line> {
             let hidden = result.text.lines().skip(UNFOLDED_LINES).count();
             body.extend((hidden > 0).then(|| more(hidden, Action::ToolCalls, ctx)));
         }
-        Some(result) if result.is_error => body.extend(result.text.lines().take(1).map(barred)),
+        Some(result) if result.is_error => body.extend(result.text.lines().take(1).map(whole)),
         None if let Some(tail) = ctx.session.outputs.get(call.id()) => {
-            body.extend(last_lines(tail, LAST_LINES).map(barred));
+            body.extend(last_lines(tail, LAST_LINES).map(|line| wrapped(line, Role::Dim)));
         }
         _ => {}
+    }
+    if let Some(result) = call.result().filter(|result| result.diff.is_none()) {
+        let time = Some(Duration::from_millis(result.duration_ms)).filter(|time| *time >= TIMED_FROM);
+        let time = time.map(|time| duration(time) + " · ").unwrap_or_default();
+        head = head.with_trailer(&(time + &result_size([call], ctx)), Role::Dim);
     }
     if let Some(changed) = call.result().and_then(|result| result.changed.as_ref()) {
         body.extend(changed_files(changed, detail, ctx));
     }
     let indented = body.into_iter().map(|line| line.with_mark(Mark::gutter("  ", Role::Text)));
     [head].into_iter().chain(indented).collect()
+}
+
+/// What their results add to the context, on the ledger's scale.
+pub fn result_size<'a>(calls: impl IntoIterator<Item = &'a CallRecord>, ctx: &Ctx) -> String {
+    let size = |call: &CallRecord| Some(ctx.session.ledger.calibrated(call.tokens()?, call.result_id()));
+    match calls.into_iter().filter_map(size).sum() {
+        1 => "1 token".to_owned(),
+        tokens => format!("{} tokens", compact_count(tokens)),
+    }
+}
+
+fn whole(text: &str) -> Line {
+    wrapped(text, Role::Text)
+}
+
+fn wrapped(text: &str, role: Role) -> Line {
+    let start = &text[..text.floor_char_boundary(WHOLE_LINE_BYTES)];
+    let line = Line::new(Shape::Prose).with(start, role).with(if start == text { "" } else { "…" }, role);
+    line.with_mark(Mark::bar("│ ", Role::Border))
 }
 
 fn barred(text: &str) -> Line {
@@ -81,7 +117,7 @@ fn diff_lines(unified: &str, names: FileNames, detail: Detail, ctx: &Ctx) -> Vec
     lines
 }
 
-/// The last lines that it printed, whatever its status, and then tiller's notes.
+/// The last lines that it printed, or those that name its failure, and then tiller's notes.
 fn command_output(result: &ToolResult, detail: Detail, ctx: &Ctx) -> Vec<Line> {
     let mut notes = Vec::from_iter(result.text.lines());
     let span = result.printed_lines.clone().filter(|span| notes.get(span.clone()).is_some());
@@ -89,9 +125,20 @@ fn command_output(result: &ToolResult, detail: Detail, ctx: &Ctx) -> Vec<Line> {
     let (limit, key) =
         if detail.unfolded { (UNFOLDED_LINES, Action::ToolCalls) } else { (LAST_LINES, Action::Unfold) };
     printed.retain(|line| detail.unfolded || !line.trim().is_empty());
-    let hidden = if printed.len() > limit + 1 { printed.len() - limit } else { 0 };
-    let mut lines = Vec::from_iter((hidden > 0).then(|| more(hidden, key, ctx)));
-    lines.extend(printed[hidden..].iter().map(|line| barred(line)));
+    let mut lines = Vec::new();
+    if result.is_error && !detail.unfolded {
+        lines.extend(failure::preview(&printed, limit).into_iter().map(whole));
+        let hidden = printed.len() - lines.len();
+        lines.extend((hidden > 0).then(|| more(hidden, key, ctx)));
+    } else {
+        let hidden = if printed.len() > limit + 1 { printed.len() - limit } else { 0 };
+        lines.extend((hidden > 0).then(|| more(hidden, key, ctx)));
+        lines.extend(
+            printed[hidden..]
+                .iter()
+                .map(|line| if detail.unfolded { wrapped(line, Role::Dim) } else { barred(line) }),
+        );
+    }
     // The first note is the exit status, and the tick stands for a good one.
     let is_plain_success = !result.is_error && result.job.is_none();
     let role = if result.job.is_some() && !result.is_error { Role::Dim } else { Role::Warning };

@@ -1,20 +1,23 @@
 //! How each item of the transcript looks.
 
+use ratatui::style::Modifier;
+
 use super::calls::call;
+use super::costs::receipt;
 use super::folding::{Detail, FOLDED_LINES, more};
 use crate::message::ToolKind;
 use crate::session::Level;
 use crate::text::{compact_count, estimate_tokens, one_line};
-use crate::transcript::{EntryText, Item};
+use crate::transcript::{EntryText, Item, Notices};
 use crate::tui::keys::Action;
 use crate::tui::page::{Line, Mark, Markdown, ProseKind, Shape, plain};
 use crate::tui::pane::Ctx;
-use crate::tui::role::Role;
+use crate::tui::role::{Role, TextStyle};
 
 pub fn lines(index: usize, detail: Detail, ctx: &Ctx) -> Vec<Line> {
     let transcript = &ctx.session.transcript;
     let before = index.checked_sub(1).map(|before| &transcript.items()[before]);
-    let follows_note = matches!(before, None | Some(Item::Note(..) | Item::Steered(_)));
+    let follows_note = matches!(before, None | Some(Item::Note(..) | Item::Steered(_) | Item::Notices(_)));
     let (has_gap, mut lines) = match &transcript.items()[index] {
         Item::Answer(entry) => return prose(ProseKind::Answer).finish(entry.text()),
         Item::Reasoning(entry) if detail.unfolded => return prose(ProseKind::Reasoning).finish(entry.text()),
@@ -24,6 +27,8 @@ pub fn lines(index: usize, detail: Detail, ctx: &Ctx) -> Vec<Line> {
         Item::User(entry) => (index > 0, message(entry, detail, ctx)),
         Item::Shell(entry) => (index > 0, shell(entry.text(), detail, ctx)),
         Item::Call(at) => (!follows_call(index, ctx), call(&transcript.calls()[*at], detail, ctx)),
+        Item::Notices(told) => (!follows_note && !follows_call(index, ctx), notices(told, detail)),
+        Item::Receipt(end) => return Vec::from_iter(end.and_then(|end| receipt(end, ctx))),
         Item::Note(level, text) => (!follows_note, note(*level, text)),
         Item::Steered(text) => {
             let line = Line::new(Shape::Clipped).with(text, Role::Steering);
@@ -69,7 +74,26 @@ fn message(entry: &EntryText, detail: Detail, ctx: &Ctx) -> Vec<Line> {
     let mut lines = shortened(plain(entry.text(), Shape::Prose, Role::User), detail, ctx);
     let attached = |path| Line::new(Shape::Clipped).with("attached ", Role::Dim).with(path, Role::Dim);
     lines.extend(entry.attachments().into_iter().map(attached));
-    lines.into_iter().map(|line| line.with_mark(Mark::bar("▌ ", Role::Accent))).collect()
+    if let (Some(first), Some(receipt)) = (lines.first_mut(), ctx.session.ledger.receipt_at(entry.id())) {
+        *first = std::mem::take(first).with_trailer(&format!("turn {} ", receipt.turn), Role::Dim);
+    }
+    lines.into_iter().map(|line| line.with_mark(Mark::bar("▌ ", Role::UserBar))).collect()
+}
+
+/// One line, struck through once they have left the history. Unfolded, their exact texts follow.
+fn notices(notices: &Notices, detail: Detail) -> Vec<Line> {
+    let (style, state) = match notices.are_stripped {
+        true => (TextStyle(Role::Dim, Modifier::CROSSED_OUT), "  stripped"),
+        false => (Role::Steering.into(), ""),
+    };
+    let head = Line::new(Shape::Clipped).with(&notices.summary(), style).with(state, Role::Steering);
+    let texts = notices
+        .texts
+        .iter()
+        .filter(|_| detail.unfolded)
+        .flat_map(|text| plain(text, Shape::Prose, Role::Dim));
+    let texts = texts.map(|line| line.with_mark(Mark::bar("  │ ", Role::Border)));
+    [head.with_mark(Mark::gutter("~ ", Role::Steering))].into_iter().chain(texts).collect()
 }
 
 /// The words before the command are meant for the model.

@@ -2,6 +2,8 @@
 
 mod calls;
 mod commands;
+mod costs;
+mod failure;
 mod folding;
 mod items;
 mod reads;
@@ -13,7 +15,9 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 pub use commands::{copy, export};
+pub use costs::price_of;
 
+use super::app::screen_of;
 use super::calls::open_call;
 use super::keys::{Action, Scope};
 use super::page::{Click, Reader, View};
@@ -37,6 +41,12 @@ impl TranscriptPane {
     /// Whether it wants every key, for a search or a selection.
     pub fn has_focus(&self) -> bool {
         self.reader.is_busy()
+    }
+
+    /// While it is scrolled back, the latest call that is in view or above it.
+    pub fn last_call_in_view(&mut self, ctx: &Ctx) -> Option<usize> {
+        let section = self.reader.view.last_section(&mut self.sections.source(ctx))?;
+        Some(ctx.session.transcript.calls().partition_point(|call| call.item <= section).saturating_sub(1))
     }
 
     pub fn scroll(&mut self, action: Action, ctx: &Ctx) {
@@ -125,9 +135,10 @@ impl Pane for TranscriptPane {
             Some(Click::OnSection(section)) => match ctx.session.transcript.items().get(section) {
                 Some(Item::Call(_)) if self.sections.open_run(section, ctx) => {}
                 Some(Item::Call(call)) => return vec![open_call(*call, ctx)],
-                Some(Item::Reasoning(_) | Item::Summary(_) | Item::Shell(_) | Item::User(_)) => {
-                    self.sections.toggle_fold(section)
-                }
+                Some(
+                    Item::Reasoning(_) | Item::Summary(_) | Item::Shell(_) | Item::User(_) | Item::Notices(_),
+                ) => self.sections.toggle_fold(section),
+                Some(Item::Receipt(_)) => return Vec::from_iter(screen_of(Action::Inspect, ctx)),
                 _ => {}
             },
             None => {}

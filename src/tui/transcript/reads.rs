@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::calls::result_size;
 use crate::message::ToolKind;
 use crate::transcript::{CallRecord, CallState, Item, Transcript};
 use crate::tui::calls::state_mark;
-use crate::tui::keys::Action;
 use crate::tui::page::{Line, Mark, Shape};
 use crate::tui::pane::Ctx;
 use crate::tui::role::Role;
@@ -49,17 +49,16 @@ fn finished_read(item: usize, transcript: &Transcript) -> Option<&CallRecord> {
     Some(&transcript.calls()[*at]).filter(|call| call.kind == ToolKind::Read && call.state == CallState::Done)
 }
 
-/// `✓ 3 reads (Ctrl+O)  read a.rs, b.rs · grep main`
+/// `✓ 3 reads  read a.rs, b.rs · grep main`, with the size of their results.
 pub fn line(run: Range<usize>, ctx: &Ctx) -> Line {
-    let mut line = Line::new(Shape::Clipped)
-        .with(&format!("{} reads", run.len()), Role::Text)
-        .with(&format!(" ({})  ", ctx.keys.label(Action::Unfold)), Role::Dim);
-    let calls =
-        Vec::from_iter(run.filter_map(|item| finished_read(item, &ctx.session.transcript)).take(CALLS_NAMED));
+    let mut line = Line::new(Shape::Clipped).with(&format!("{} reads  ", run.len()), Role::Text.bold());
+    let calls = run.filter_map(|item| finished_read(item, &ctx.session.transcript));
+    line = line.with_trailer(&result_size(calls.clone(), ctx), Role::Dim).with_trailer(" ▸", Role::Accent);
+    let calls = Vec::from_iter(calls.take(CALLS_NAMED));
     let by_tool = calls.chunk_by(|a, b| a.name() == b.name()).map(|calls| {
         format!("{} {}", calls[0].name(), Vec::from_iter(calls.iter().map(|call| call.summary())).join(", "))
     });
-    line.push(&Vec::from_iter(by_tool).join(" · "), Role::Dim);
+    line.push(&Vec::from_iter(by_tool).join(" · "), Role::Text);
     let (mark, role) = state_mark(CallState::Done);
     line.with_mark(Mark::gutter(format!("{mark} "), role))
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::folding::Detail;
 use super::reads::{self, ReadRuns};
-use super::{calls, items};
+use super::{calls, costs, items};
 use crate::agent::Delta;
 use crate::transcript::Item;
 use crate::tui::page::{Line, Markdown, ProseKind, Source};
@@ -130,7 +130,7 @@ impl Sections {
             match (part, item) {
                 // Its code blocks are coloured already.
                 (StreamingPart::Answer(markdown), Item::Answer(entry)) => {
-                    self.cached[at] = Some(markdown.finish(entry.text()))
+                    self.cached[at] = Some(with_misses(at, markdown.finish(entry.text()), ctx))
                 }
                 (StreamingPart::Reasoning(_, None), Item::Reasoning(_))
                     if is_scrolled_back && !self.all_unfolded =>
@@ -143,6 +143,13 @@ impl Sections {
     }
 }
 
+/// The misses of a request stand above its reply, after the blank line that sets that off.
+fn with_misses(item: usize, mut lines: Vec<Line>, ctx: &Ctx) -> Vec<Line> {
+    let gap = usize::from(lines.len() > 1 && lines[0].text().is_empty());
+    lines.splice(gap..gap, costs::misses(item, ctx));
+    lines
+}
+
 impl Source for SectionSource<'_> {
     fn sections(&self) -> usize {
         self.sections.cached.len() + self.sections.streaming.len()
@@ -152,16 +159,20 @@ impl Source for SectionSource<'_> {
         let Sections { cached, streaming, all_unfolded, toggled, read_runs } = self.sections;
         let Some(part) = section.checked_sub(cached.len()) else {
             return cached[section].get_or_insert_with(|| {
-                let transcript = &self.ctx.session.transcript;
-                if !*all_unfolded && read_runs.continues_at(section, transcript) {
-                    return Vec::new();
-                }
-                if !*all_unfolded && let Some(run) = read_runs.around(section, transcript) {
-                    let gap = (!items::follows_call(section, self.ctx)).then(Line::default);
-                    return gap.into_iter().chain([reads::line(run, self.ctx)]).collect();
-                }
-                let unfolded = *all_unfolded != toggled.contains(&section);
-                items::lines(section, Detail { unfolded }, self.ctx)
+                let (ctx, transcript) = (self.ctx, &self.ctx.session.transcript);
+                let lines = if !*all_unfolded && read_runs.continues_at(section, transcript) {
+                    Vec::new()
+                } else if !*all_unfolded && let Some(run) = read_runs.around(section, transcript) {
+                    let gap = (!items::follows_call(section, ctx)).then(Line::default);
+                    gap.into_iter().chain([reads::line(run, ctx)]).collect()
+                } else {
+                    items::lines(
+                        section,
+                        Detail { unfolded: *all_unfolded != toggled.contains(&section) },
+                        ctx,
+                    )
+                };
+                with_misses(section, lines, ctx)
             });
         };
         let follows_call = match part.checked_sub(1) {

@@ -1,0 +1,117 @@
+//! The top row: the project, its branch and the session's name, then the model and its rights.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use crate::agent::{Activity, Event};
+use crate::settings::PermissionMode;
+use crate::text::one_line;
+use crate::transcript::Item;
+use crate::tui::background::Background;
+use crate::tui::controls::Click;
+use crate::tui::keys::Action;
+use crate::tui::pane::Ctx;
+use crate::tui::slash::SlashCommand;
+use crate::tui::widgets::{padded, put, spread};
+use crate::workspace::git;
+
+/// The branch is read again when a frame is drawn after this long, since it can change in another terminal.
+const BRANCH_LASTS: Duration = Duration::from_secs(5);
+const NAME_COLUMNS: usize = 80;
+/// The left side gives way to details of the right only beyond this.
+const KEPT_FOR_NAME: usize = 24;
+
+#[derive(Default)]
+pub struct Header {
+    branch: Option<String>,
+    /// With the time at which it started.
+    reading: Option<(Background<Option<String>>, Timestamp)>,
+}
+
+impl Header {
+    pub fn on_event(&mut self, event: &Event) {
+        if let Event::Activity(Activity::Idle) = event {
+            self.reading = None;
+        }
+    }
+
+    fn read_branch(&mut self, ctx: &Ctx) {
+        if let Some(branch) = self.reading.as_mut().and_then(|(reading, _)| reading.arrived().next()) {
+            self.branch = branch;
+        }
+        if self.reading.as_ref().is_none_or(|(_, started)| ctx.since(*started) > BRANCH_LASTS) {
+            let project = ctx.session.places().project.clone();
+            self.reading = Some((Background::once(ctx, move || git::branch(&project)), ctx.now));
+        }
+    }
+
+    /// It sets the terminal's title even where it has no row.
+    pub fn draw(&mut self, row: Rect, buf: &mut Buffer, is_demo: bool, ctx: &Ctx) {
+        self.read_branch(ctx);
+        let (theme, project) = (&ctx.theme, &ctx.session.places().project);
+        let project = project.file_name().unwrap_or(project.as_os_str()).to_string_lossy();
+        let mut names = vec![Span::styled(one_line(&project, 30), theme.strong)];
+        names.extend(self.branch.iter().map(|branch| Span::styled(one_line(branch, 30), theme.accent)));
+        let wanted = names.iter().map(|name| name.width() + 3).sum::<usize>() + KEPT_FOR_NAME;
+        names.extend(session_name(ctx).map(Span::raw));
+        *ctx.title.borrow_mut() = Vec::from_iter(names.iter().map(|name| &*name.content)).join(" · ");
+
+        let mut left = joined(names.into_iter().map(Line::from), ctx);
+        if is_demo {
+            left.spans.insert(0, Span::styled("SCRIPTED DEMO  ", theme.warning.patch(theme.strong)));
+        }
+        buf.set_style(row, theme.surface);
+        let width = usize::from(padded(row).width);
+        let right = model_line(width.saturating_sub(wanted.min(left.width() + 2)), ctx);
+        put(buf, padded(row), 0, spread(left, right, width));
+    }
+}
+
+/// A session goes by its first prompt, here as in `/resume`.
+fn session_name(ctx: &Ctx) -> Option<String> {
+    ctx.session.transcript.items().iter().find_map(|item| match item {
+        Item::User(message) => Some(one_line(message.text(), NAME_COLUMNS)),
+        _ => None,
+    })
+}
+
+fn joined(parts: impl IntoIterator<Item = Line<'static>>, ctx: &Ctx) -> Line<'static> {
+    let dot = || Span::styled(" · ", ctx.theme.muted);
+    parts.into_iter().flat_map(|part| [dot()].into_iter().chain(part)).skip(1).collect()
+}
+
+/// `openai/gpt-5.5 · auto · high effort · sandbox: bubblewrap`. The details show where `width` has room for them.
+pub fn model_line(width: usize, ctx: &Ctx) -> Line<'static> {
+    let (theme, settings, state) = (&ctx.theme, ctx.session.settings(), &ctx.session.state);
+    let model = one_line(&settings.model.as_ref().map(ToString::to_string).unwrap_or_default(), 60);
+    let mode = match (settings.permission_mode, state.yolo) {
+        (PermissionMode::Plan, _) => Span::styled("plan", theme.success.patch(theme.strong)),
+        (_, true) => Span::styled("yolo", theme.warning.patch(theme.strong)),
+        (PermissionMode::Ask, _) => Span::styled("ask", Style::new()),
+        (PermissionMode::Auto, _) => Span::styled("auto", Style::new()),
+    };
+    let mut parts = vec![
+        ctx.control(model, Click::Command(SlashCommand::Model)),
+        ctx.control(mode, Click::Key(Action::CycleMode)),
+    ];
+    let is_open = state.sandbox == "none";
+    let sandbox = (!state.yolo && !state.sandbox.is_empty()).then(|| {
+        let style = if is_open { theme.warning } else { theme.muted };
+        Span::styled(format!("sandbox: {}", one_line(&state.sandbox, 40)), style)
+    });
+    let effort = format!("{:?}", settings.reasoning_effort).to_lowercase();
+    let effort =
+        (!["default", "auto"].contains(&&*effort)).then(|| Span::styled(effort + " effort", theme.muted));
+    for (at, detail) in [sandbox, effort].into_iter().enumerate() {
+        let used: usize = parts.iter().map(|part| part.width() + 3).sum();
+        parts.extend(
+            detail.filter(|detail| (at == 0 && is_open) || used + detail.width() <= width).map(Line::from),
+        );
+    }
+    joined(parts, ctx)
+}
