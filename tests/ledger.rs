@@ -47,7 +47,7 @@ fn the_meter_equals_the_reported_usage() {
         screen.expect(figure);
     }
     screen.resize(80, 24);
-    screen.expect("input 4,000  cost $0.0108 of $2.00");
+    screen.expect("$0.0108 of $2.00");
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn a_flip_has_a_price_applies_at_once_and_flips_back_exactly() {
     screen.press("esc");
     turn(&project, &screen, [], "Second.");
     screen.press("f2");
-    screen.expect("acted 1 time");
+    screen.expect("used 1 time");
     screen.send("   ");
     screen.press("esc");
     turn(&project, &screen, [], "Third.");
@@ -133,7 +133,7 @@ fn a_value_is_typed_checked_and_saved_beside_the_comments() {
     screen.press("f2");
     screen.send(&to_setting("max_iterations"));
     screen.send("\rx\r");
-    screen.expect("a whole number from 1");
+    screen.expect("number from 1");
     screen.press("backspace");
     screen.send("5\rp");
     wait_for("the project's file", || {
@@ -160,6 +160,7 @@ fn the_settings_screen_lists_what_was_stripped_and_hides_secrets() {
     screen.press("j");
     screen.expect("injected: name contains gpt");
     screen.send(&to_setting("providers"));
+    screen.press("v");
     screen.expect("(hidden)");
     assert_lacks(&screen.raw(), "sesame");
 }

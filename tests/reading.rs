@@ -66,14 +66,14 @@ fn a_resumed_session_looks_like_the_live_one() {
         say(ANSWER),
     ]);
     let screen = small_screen(&project, &["--yolo", "change the greeting"]);
-    let live = between(&screen, "change the greeting", "The end.");
+    let live = between(&screen, "▌ change the greeting", "The end.");
     insta::assert_snapshot!(live);
     let (x, y) = place(&screen, "welcome");
     let is_marked = |x: usize| screen.screen().cell(y as u16 - 1, x as u16 - 1).unwrap().inverse();
     assert_eq!([is_marked(x), is_marked(x + "welcome ".len())], [true, false]);
     wait_for_the_turn(&project);
     drop(screen);
-    assert_eq!(between(&small_screen(&project, &["-c"]), "change the greeting", "The end."), live);
+    assert_eq!(between(&small_screen(&project, &["-c"]), "▌ change the greeting", "The end."), live);
 }
 
 #[test]

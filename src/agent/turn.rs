@@ -130,7 +130,8 @@ impl Agent {
             from = place.end;
         }
         text += &self.redact(message.text.get(from..).unwrap_or_default());
-        Ok(UserMessage { outputs, ..UserMessage::new(text) })
+        let typed = message.typed.as_ref().map(|typed| self.redact(typed));
+        Ok(UserMessage { outputs, typed, ..UserMessage::new(text) })
     }
 
     pub(super) fn end_turn(&mut self, flow: Flow<()>) {

@@ -22,7 +22,7 @@ impl Notices {
             return "the steps are spent; asked where things stand".to_owned();
         }
         if self.measure == BUDGET_WARNINGS.key {
-            return format!("near the step limit: {} sent", counted(self.texts.len(), "budget warning"));
+            return format!("{} sent near the step limit", counted(self.texts.len(), "budget warning"));
         }
         let text = self.texts.last().map_or("", |text| text.trim_matches(['[', ']']));
         let tagged = text.split_once(": ").filter(|(tag, _)| !tag.contains(char::is_lowercase));

@@ -21,13 +21,14 @@ fn a_command_that_succeeds_shows_its_last_lines_and_the_files_that_it_changed() 
 }
 
 #[test]
-fn notes_follow_the_output_and_do_not_push_it_out() {
+fn the_exit_status_does_not_push_out_the_output() {
     let project = Project::new();
     project.server.script([bash("seq 101 105; exit 3"), say("Over.")]);
     let screen = small(&project, &["--yolo", "go"]);
     screen.expect("Over.");
     screen.expect("│ 101");
-    screen.expect("│ 105\n   [exit");
+    screen.expect("│ 105");
+    screen.expect("exit status 3\n");
 }
 
 #[test]
@@ -75,7 +76,7 @@ fn a_failures_preview_names_the_failure() {
     project.write("t.sh", "seq 9; echo 'FAIL: test_cap'; seq 9; echo ------; echo 'Ran 9'; exit 1");
     project.server.script([bash("sh t.sh"), say("Over.")]);
     let screen = small(&project, &["--yolo", "go"]);
-    screen.expect("│ FAIL: test_cap\n   │ Ran 9\n   … 19 more lines");
+    screen.expect("│ FAIL: test_cap\n   │ Ran 9\n   │ … 19 more lines");
 }
 
 #[test]
@@ -105,7 +106,10 @@ fn a_turns_budget_warnings_are_one_line_that_is_struck_through_once_stripped() {
     screen.expect_gone("interrupts");
     let before = screen.written();
     screen.enter("again");
-    screen.expect("3 budget warnings sent  stripped");
+    screen.expect("Two.");
+    assert!(
+        settled(&screen).lines().any(|row| row.contains("3 budget warnings") && row.contains("stripped"))
+    );
     assert_has(&screen.raw_from(before), "\x1b[0;2;9m");
     screen.click("3 budget warnings");
     screen.expect("Iteration 7/10");

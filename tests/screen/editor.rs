@@ -30,7 +30,7 @@ fn the_cursor_is_right_in_wide_text() {
     screen.send("日本語🦀x");
     screen.press("left");
     screen.press("left");
-    wait_for("the cursor", || screen.text().contains("🦀x") && screen.screen().cursor_position().1 == 3 + 6);
+    wait_for("the cursor", || screen.text().contains("🦀x") && screen.screen().cursor_position().1 == 4 + 6);
 }
 
 #[test]

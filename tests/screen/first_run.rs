@@ -108,9 +108,7 @@ fn the_demo_goes_through_the_real_tools_and_leaves_nothing() {
     screen.expect("13 calls, ");
     screen.expect("1 call, ");
     play_demo(&screen, 4..7);
-    for shown in
-        ["Rubric injected", "Enforcement injected", "pool_size = 16", "1 budget warning sent  stripped"]
-    {
+    for shown in ["Rubric injected", "Enforcement injected", "pool_size = 16", "1 warning stripped"] {
         screen.expect(shown);
     }
     screen.press("enter");

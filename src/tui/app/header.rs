@@ -17,11 +17,12 @@ use crate::tui::controls::Click;
 use crate::tui::keys::Action;
 use crate::tui::pane::Ctx;
 use crate::tui::slash::SlashCommand;
-use crate::tui::widgets::{padded, put, spread};
+use crate::tui::widgets::{clip, padded, put, spread};
 use crate::workspace::git;
 
 /// The branch is read again when a frame is drawn after this long, since it can change in another terminal.
 const BRANCH_LASTS: Duration = Duration::from_secs(5);
+const GAP: usize = 3;
 const NAME_COLUMNS: usize = 80;
 /// The left side gives way to details of the right only beyond this.
 const KEPT_FOR_NAME: usize = 24;
@@ -57,22 +58,22 @@ impl Header {
         let project = project.file_name().unwrap_or(project.as_os_str()).to_string_lossy();
         let mut names = vec![Span::styled(one_line(&project, 30), theme.strong)];
         names.extend(self.branch.iter().map(|branch| Span::styled(one_line(branch, 30), theme.accent)));
-        let wanted = names.iter().map(|name| name.width() + 3).sum::<usize>() + KEPT_FOR_NAME;
+        let label = if is_demo { "SCRIPTED DEMO  " } else { "" };
+        let wanted = label.len() + names.iter().map(|name| name.width() + 3).sum::<usize>() + KEPT_FOR_NAME;
         names.extend(session_name(ctx).map(Span::raw));
         *ctx.title.borrow_mut() = Vec::from_iter(names.iter().map(|name| &*name.content)).join(" · ");
 
         let mut left = joined(names.into_iter().map(Line::from), ctx);
-        if is_demo {
-            left.spans.insert(0, Span::styled("SCRIPTED DEMO  ", theme.warning.patch(theme.strong)));
-        }
+        left.spans.insert(0, Span::styled(label, theme.warning.patch(theme.strong)));
         buf.set_style(row, theme.surface);
         let width = usize::from(padded(row).width);
-        let right = model_line(width.saturating_sub(wanted.min(left.width() + 2)), ctx);
+        let right = model_line(width.saturating_sub(wanted.min(left.width() + GAP)), ctx);
+        let left = clip(left, width.saturating_sub(right.width() + GAP));
         put(buf, padded(row), 0, spread(left, right, width));
     }
 }
 
-/// A session goes by its first prompt, here as in `/resume`.
+/// A session goes by its first prompt.
 fn session_name(ctx: &Ctx) -> Option<String> {
     ctx.session.transcript.items().iter().find_map(|item| match item {
         Item::User(message) => Some(one_line(message.text(), NAME_COLUMNS)),

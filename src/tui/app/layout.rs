@@ -179,7 +179,7 @@ impl App {
         }
         let placeholder = if ctx.session.is_busy() {
             let (send, queue) = (ctx.keys.label(Action::Send), ctx.keys.label(Action::Queue));
-            &format!("Steer the model: {send} joins its next step, {queue} waits for the turn's end")
+            &format!("Steer the model: {send} joins its next step, {queue} the next turn")
         } else {
             PLACEHOLDER
         };

@@ -19,7 +19,7 @@ use crate::tui::widgets::{padded, put, take_top};
 
 /// A drawer leaves at least these rows of the meter in view, which hold the bill.
 const BILL_ROWS: u16 = 6;
-const DRAWER_ROWS: u16 = 28;
+const DRAWER_ROWS: u16 = 34;
 
 pub struct Panes {
     pub transcript: TranscriptPane,

@@ -20,6 +20,8 @@ const TIPS: [(Action, &str); 5] = [
     (Action::Help, "every key and command"),
 ];
 
+const WORDMARK: [&str; 2] = ["▀█▀ █ █   █   █▀▀ █▀█", " █  █ █▄▄ █▄▄ ██▄ █▀▄"];
+
 pub fn draw(area: Rect, buf: &mut Buffer, ctx: &Ctx) {
     let (theme, cwd) = (&ctx.theme, &ctx.session.places().cwd);
     let folder = match env::home_dir().and_then(|home| cwd.strip_prefix(home).ok()) {
@@ -28,7 +30,7 @@ pub fn draw(area: Rect, buf: &mut Buffer, ctx: &Ctx) {
     };
     let version = Span::styled(concat!(" ", env!("CARGO_PKG_VERSION")), theme.muted);
     let mut lines = vec![
-        Line::from(vec![Span::styled("tiller", theme.heading), version]),
+        Line::from(vec![Span::styled("tiller", theme.strong), version]),
         Line::styled(one_line(&folder, area.width.into()), theme.muted),
         Line::default(),
     ];
@@ -36,6 +38,10 @@ pub fn draw(area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         let key = Span::styled(format!("{:11}", ctx.keys.label(action)), theme.key);
         ctx.control(vec![key, Span::raw(what)], Click::Key(action))
     }));
+    if usize::from(area.height) > lines.len() + WORDMARK.len() {
+        let wordmark = WORDMARK.map(|row| Line::styled(row, theme.accent));
+        lines.splice(..0, wordmark.into_iter().chain([Line::default()]));
+    }
     let width = lines.iter().map(Line::width).max().unwrap_or_default();
     let area = centered(area, u16::try_from(width).unwrap_or(u16::MAX), lines.len() as u16);
     for (row, line) in lines.into_iter().enumerate() {

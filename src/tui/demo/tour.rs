@@ -133,7 +133,7 @@ fn side_by_side(names: &[String; 2], receipts: [&Receipt; 2], width: usize, ctx:
         [
             spread(name, Span::styled(price_of(receipt), theme.strong), columns),
             spread(Span::styled("▇".repeat(cells), theme.accent), "", columns),
-            spread(format!("{calls}, {tokens} tokens of results"), "", columns),
+            spread(format!("{calls}, {tokens} tokens read"), "", columns),
         ]
     });
     let bar = || Span::styled(" │ ", theme.border);

@@ -30,11 +30,8 @@ impl SettingsScreen {
         all.extend(
             info.measure.as_ref().and_then(|measure| measure.place.clone()).map(|place| (place, plain)),
         );
-        if info.layer != Layer::Default {
-            all.push((
-                format!("{} = {} (set by: {})", info.key, info.short_value(), info.layer),
-                theme.muted,
-            ));
+        if info.layer != Layer::Default && !info.is_table() {
+            all.push((format!("{} = {}, from: {}", info.key, info.short_value(), info.layer), theme.muted));
         }
         if info.measure.is_some()
             || info.evidence.is_some()
@@ -64,13 +61,12 @@ impl SettingsScreen {
 
 /// `None` until it has acted.
 fn usage(MeasureInfo { used, .. }: &MeasureInfo, ctx: &Ctx) -> Option<String> {
-    let mut parts =
-        Vec::from_iter((used.fired > 0).then(|| format!("acted {}", counted(used.fired, "time"))));
+    let mut parts = Vec::from_iter((used.fired > 0).then(|| format!("used {}", counted(used.fired, "time"))));
     if used.carried.requests > 0 {
         let cost = ctx.session.ledger.cost_usd().map(|_| format!(" for {}", money(used.carried.usd)));
-        parts.push(format!("sent ~{} tokens{}", count(used.carried.tokens as u64), cost.unwrap_or_default()));
+        parts.push(format!("~{} tokens sent{}", count(used.carried.tokens as u64), cost.unwrap_or_default()));
     }
-    parts.extend((used.requests_usd > 0.0).then(|| format!("cost {}", money(used.requests_usd))));
-    parts.extend((used.breaks_usd > 0.0).then(|| format!("lost {} of cache", money(used.breaks_usd))));
-    (!parts.is_empty()).then(|| format!("So far it {}.", parts.join(", ")))
+    parts.extend((used.requests_usd > 0.0).then(|| format!("{} in requests", money(used.requests_usd))));
+    parts.extend((used.breaks_usd > 0.0).then(|| format!("{} in lost cache", money(used.breaks_usd))));
+    (!parts.is_empty()).then(|| format!("So far: {}", parts.join(" · ")))
 }

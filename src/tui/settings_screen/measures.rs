@@ -5,10 +5,11 @@ use jiff::Timestamp;
 use super::words;
 use crate::accounting::{MeasureUse, Pricing, Spending};
 use crate::message::ToolSpec;
+use crate::report::fan_out;
 use crate::session::{Origin, Section};
 use crate::settings::{OwnMeasure, Settings, Switches};
 use crate::steering::{Measure, Seam, Situation, Status, own_status};
-use crate::text::{estimate_tokens, money};
+use crate::text::money;
 use crate::tui::session_view::SessionView;
 
 pub struct MeasureInfo {
@@ -18,8 +19,6 @@ pub struct MeasureInfo {
     pub state: String,
     /// Where its text stands, if that is not simply the system prompt.
     pub place: Option<String>,
-    /// Of its text, once. Zero for a measure that only takes away.
-    pub tokens: u64,
     pub used: MeasureUse,
 }
 
@@ -44,14 +43,9 @@ impl<'a> Measures<'a> {
     pub fn built_in(&self, measure: &Measure) -> MeasureInfo {
         let ledger = &self.session.ledger;
         let status = (measure.status)(&Situation { settings: self.settings, tools: &self.tools });
-        let tokens = match measure.seam {
-            Seam::Prompt => return self.of_key(measure.key, measure.text(), status),
-            Seam::History(_) | Seam::Requests => 0,
-            Seam::AfterStep(_) => {
-                let longest = measure.text().lines().map(estimate_tokens).max();
-                ledger.calibrated(longest.unwrap_or_default(), None)
-            }
-        };
+        if let Seam::Prompt = measure.seam {
+            return self.of_key(measure.key, measure.text(), status);
+        }
         let used = ledger.measure_use(measure.key, &self.spending);
         MeasureInfo {
             text: measure.text().to_owned(),
@@ -62,7 +56,6 @@ impl<'a> Measures<'a> {
             },
             status,
             place: None,
-            tokens,
             used,
         }
     }
@@ -70,14 +63,13 @@ impl<'a> Measures<'a> {
     /// For the rubric: the calls of this session that one script could have made.
     pub fn fan_out(&self) -> Option<String> {
         let split = self.session.ledger.split(&self.spending, &self.session.header.cwd);
-        let group = split.groups(crate::accounting::BillPart::ToolResults).first()?;
-        let cost =
-            self.session.ledger.cost_usd().map(|_| format!(", for {} so far", money(group.amount.usd)));
+        let group = fan_out(&split)?;
+        let cost = self.session.ledger.cost_usd().map(|_| format!(", for {}", money(group.amount.usd)));
         Some(format!(
-            "This session made {} such calls ({}){}.",
+            "This session made {} such calls{}: {}",
             group.count,
-            group.name,
-            cost.unwrap_or_default()
+            cost.unwrap_or_default(),
+            group.name
         ))
     }
 
@@ -108,8 +100,7 @@ impl<'a> Measures<'a> {
             format!("{words}: {}", quote.price_now())
         });
         let state = with_reason(if status.active { "injected" } else { "off" }, &status);
-        let tokens = self.session.ledger.tokens_of(&section.tag());
-        MeasureInfo { text: section.text.to_string(), status, state, place, tokens, used }
+        MeasureInfo { text: section.text.to_string(), status, state, place, used }
     }
 }
 

@@ -9,8 +9,10 @@ use ratatui::widgets::{Clear, Widget};
 use super::info::SettingInfo;
 use super::rows::{Rows, TABS};
 use super::{Field, SettingsScreen, stripped};
+use crate::accounting::Amount;
+use crate::report::{Scale, Unit};
 use crate::settings::{Group, Layer};
-use crate::text::{compact_count, money, one_line, shorten};
+use crate::text::{one_line, shorten};
 use crate::tui::controls::Click;
 use crate::tui::keys::Action;
 use crate::tui::pane::Ctx;
@@ -21,7 +23,7 @@ use crate::tui::widgets::{
 
 /// A switch and a space.
 const SWITCH_COLUMNS: usize = 5;
-const TITLE_COLUMNS: usize = 21;
+const TITLE_COLUMNS: usize = 22;
 const KEY_COLUMNS: usize = 23;
 /// The measures that the first view has to show, and a row for the headings.
 const LEAST_LIST_ROWS: u16 = 5;
@@ -42,7 +44,7 @@ impl SettingsScreen {
         let least = LEAST_LIST_ROWS + LEAST_DETAIL_ROWS;
         if self.rows.group() == Some(Group::Steering) {
             let most = (rest.height.saturating_sub(least + 1) / 2 + 1).min(MOST_STRIPPED_ROWS);
-            let lines = stripped::lines(width, usize::from(most.max(2)) - 1, ctx);
+            let lines = stripped::lines(width, usize::from(most.max(3)) - 1, ctx);
             let mut section = take_bottom(&mut rest, lines.len() + 1, LEAST_LIST_ROWS);
             ctx.control_area(buf, section, Click::Key(Action::ShowStripped));
             let (note, hints) = match ctx.session.ledger.stripped().len() {
@@ -56,7 +58,7 @@ impl SettingsScreen {
                 put(buf, section, row, line);
             }
         }
-        let detail_rows = (rest.height * 2 / 5).max(LEAST_DETAIL_ROWS);
+        let detail_rows = (rest.height / 2).max(LEAST_DETAIL_ROWS);
         let list_rows =
             (self.rows.shown.len().max(1) + 1).min(rest.height.saturating_sub(detail_rows).into());
         let list = take_top(&mut rest, list_rows.max(LEAST_LIST_ROWS.into()), 0);
@@ -114,11 +116,13 @@ impl SettingsScreen {
             }
         }
         let Rows { shown, list, .. } = &mut self.rows;
+        let unit = Unit::of_bill(ctx.session.ledger.shares().total());
+        let scale = unit.scale(shown.iter().filter_map(|at| cost(&self.info[*at])));
         if shown.is_empty() {
             put(buf, area, 0, Span::styled("  No setting matches.", theme.muted));
         }
         list.draw(area, buf, ctx, shown.len(), |at, width| {
-            row(&self.info[shown[at]], at, by_key, width, ctx)
+            row(&self.info[shown[at]], at, by_key, scale, width, ctx)
         });
     }
 
@@ -183,8 +187,14 @@ fn divide(frame: Rect, row: Rect, buf: &mut Buffer, left: Line, right: Line, ctx
     put(buf, across, 0, line);
 }
 
+fn cost(info: &SettingInfo) -> Option<Amount> {
+    info.measure
+        .as_ref()
+        .map(|measure| Amount { usd: measure.used.usd(), tokens: measure.used.carried.tokens })
+}
+
 /// `at` is its place in the list.
-fn row(info: &SettingInfo, at: usize, by_key: bool, width: usize, ctx: &Ctx) -> Line<'static> {
+fn row(info: &SettingInfo, at: usize, by_key: bool, scale: Scale, width: usize, ctx: &Ctx) -> Line<'static> {
     let theme = &ctx.theme;
     let switch = match info.switch() {
         Some(true) => Span::styled("[ ●]", theme.steering.patch(theme.strong)),
@@ -204,7 +214,7 @@ fn row(info: &SettingInfo, at: usize, by_key: bool, width: usize, ctx: &Ctx) -> 
     let shows_value = info.switch().is_none() && (info.measure.is_none() || !info.row.choices.is_empty());
     if shows_value {
         line.push_span(Span::styled(
-            info.short_value() + " ",
+            info.short_value() + "  ",
             if is_set { theme.strong } else { Style::new() },
         ));
     }
@@ -221,11 +231,7 @@ fn row(info: &SettingInfo, at: usize, by_key: bool, width: usize, ctx: &Ctx) -> 
         (None, None) => Span::raw(""),
     };
     line.push_span(state);
-    let cost =
-        info.measure.as_ref().and_then(|measure| match (measure.used.usd(), measure.used.carried.tokens) {
-            (usd, _) if usd > 0.0 && ctx.session.ledger.cost_usd().is_some() => Some(money(usd)),
-            (_, tokens) => (tokens > 0.0).then(|| format!("{} tok", compact_count(tokens as u64))),
-        });
+    let cost = cost(info).filter(|cost| scale.unit.value(*cost) > 0.0).map(|cost| scale.show(cost));
     let source =
         (is_set && info.measure.is_none()).then(|| Span::styled(info.layer.to_string(), theme.muted));
     spread(line, cost.map(Span::raw).or(source).unwrap_or_default(), width)

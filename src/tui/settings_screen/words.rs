@@ -33,7 +33,7 @@ const ACTS: &[(&str, &str, &str)] = &[
     ("check", "a changed file", "failed"),
     ("escalate", "a failed check", "escalated"),
     ("hand_over", "the first edit", "handed over"),
-    ("mask_old_results", "its moment", "masked"),
+    ("mask_old_results", "old results", "masked"),
     ("compact_at", "a long history", "summarised"),
     ("keep_cache_warm", "a pause", "refreshed"),
     ("keep_cache_on_flip", "a flip", "appended"),

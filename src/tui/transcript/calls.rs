@@ -20,6 +20,7 @@ const UNFOLDED_LINES: usize = 400;
 const LAST_LINES: usize = 5;
 /// A line that is shown whole is still cut here, so that one cannot fill the screen.
 const WHOLE_LINE_BYTES: usize = 400;
+const STATUS_COLUMNS: usize = 16;
 /// A quicker command shows no time.
 const TIMED_FROM: Duration = Duration::from_secs(1);
 
@@ -71,7 +72,10 @@ pub fn call(call: &CallRecord, detail: Detail, ctx: &Ctx) -> Vec<Line> {
     if let Some(result) = call.result().filter(|result| result.diff.is_none()) {
         let time = Some(Duration::from_millis(result.duration_ms)).filter(|time| *time >= TIMED_FROM);
         let time = time.map(|time| duration(time) + " · ").unwrap_or_default();
-        head = head.with_trailer(&(time + &result_size([call], ctx)), Role::Dim);
+        head = match short_failure(result) {
+            Some(status) => head.with_trailer(&time, Role::Dim).with_trailer(status, Role::Error),
+            None => head.with_trailer(&(time + &result_size([call], ctx)), Role::Dim),
+        };
     }
     if let Some(changed) = call.result().and_then(|result| result.changed.as_ref()) {
         body.extend(changed_files(changed, detail, ctx));
@@ -87,6 +91,13 @@ pub fn result_size<'a>(calls: impl IntoIterator<Item = &'a CallRecord>, ctx: &Ct
         1 => "1 token".to_owned(),
         tokens => format!("{} tokens", compact_count(tokens)),
     }
+}
+
+/// How a command failed, such as `exit status 1`, where that fits beside it. It is the first of tiller's notes.
+fn short_failure(result: &ToolResult) -> Option<&str> {
+    let printed = result.printed_lines.as_ref().filter(|_| result.is_error && result.job.is_none())?;
+    let status = result.text.lines().nth(printed.end)?.strip_prefix('[')?.strip_suffix(']')?;
+    (printed.start == 0 && status.len() <= STATUS_COLUMNS).then_some(status)
 }
 
 fn whole(text: &str) -> Line {
@@ -125,14 +136,15 @@ fn command_output(result: &ToolResult, detail: Detail, ctx: &Ctx) -> Vec<Line> {
     let (limit, key) =
         if detail.unfolded { (UNFOLDED_LINES, Action::ToolCalls) } else { (LAST_LINES, Action::Unfold) };
     printed.retain(|line| detail.unfolded || !line.trim().is_empty());
+    let skipped = |lines| (lines > 0).then(|| more(lines, key, ctx).with_mark(Mark::bar("│ ", Role::Border)));
     let mut lines = Vec::new();
     if result.is_error && !detail.unfolded {
         lines.extend(failure::preview(&printed, limit).into_iter().map(whole));
         let hidden = printed.len() - lines.len();
-        lines.extend((hidden > 0).then(|| more(hidden, key, ctx)));
+        lines.extend(skipped(hidden));
     } else {
         let hidden = if printed.len() > limit + 1 { printed.len() - limit } else { 0 };
-        lines.extend((hidden > 0).then(|| more(hidden, key, ctx)));
+        lines.extend(skipped(hidden));
         lines.extend(
             printed[hidden..]
                 .iter()
@@ -140,9 +152,9 @@ fn command_output(result: &ToolResult, detail: Detail, ctx: &Ctx) -> Vec<Line> {
         );
     }
     // The first note is the exit status, and the tick stands for a good one.
-    let is_plain_success = !result.is_error && result.job.is_none();
+    let is_status_shown = (!result.is_error && result.job.is_none()) || short_failure(result).is_some();
     let role = if result.job.is_some() && !result.is_error { Role::Dim } else { Role::Warning };
-    let notes = notes.into_iter().skip(usize::from(is_plain_success));
+    let notes = notes.into_iter().skip(usize::from(is_status_shown));
     lines.extend(notes.map(|note| Line::new(Shape::Prose).with(note, role)));
     lines
 }

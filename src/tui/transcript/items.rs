@@ -43,11 +43,13 @@ pub fn lines(index: usize, detail: Detail, ctx: &Ctx) -> Vec<Line> {
 
 const COMPACTED: &str = "Compacted the history to a summary";
 
-/// Calls stand close together, unless the first is one that shows a diff.
+/// Calls and the notices among them stand close together, unless the first is one that shows a diff.
 pub fn follows_call(index: usize, ctx: &Ctx) -> bool {
     let transcript = &ctx.session.transcript;
-    let before = index.checked_sub(1).and_then(|before| transcript.items().get(before));
-    matches!(before, Some(Item::Call(call)) if transcript.calls()[*call].kind != ToolKind::Edit)
+    match index.checked_sub(1).and_then(|before| transcript.items().get(before)) {
+        Some(Item::Call(call)) => transcript.calls()[*call].kind != ToolKind::Edit,
+        before => matches!(before, Some(Item::Notices(_))),
+    }
 }
 
 pub fn prose(kind: ProseKind) -> Markdown {
@@ -83,10 +85,10 @@ fn message(entry: &EntryText, detail: Detail, ctx: &Ctx) -> Vec<Line> {
 /// One line, struck through once they have left the history. Unfolded, their exact texts follow.
 fn notices(notices: &Notices, detail: Detail) -> Vec<Line> {
     let (style, state) = match notices.are_stripped {
-        true => (TextStyle(Role::Dim, Modifier::CROSSED_OUT), "  stripped"),
+        true => (TextStyle(Role::Dim, Modifier::CROSSED_OUT), "stripped"),
         false => (Role::Steering.into(), ""),
     };
-    let head = Line::new(Shape::Clipped).with(&notices.summary(), style).with(state, Role::Steering);
+    let head = Line::new(Shape::Clipped).with(&notices.summary(), style).with_trailer(state, Role::Steering);
     let texts = notices
         .texts
         .iter()

@@ -56,7 +56,14 @@ pub fn line(run: Range<usize>, ctx: &Ctx) -> Line {
     line = line.with_trailer(&result_size(calls.clone(), ctx), Role::Dim).with_trailer(" ▸", Role::Accent);
     let calls = Vec::from_iter(calls.take(CALLS_NAMED));
     let by_tool = calls.chunk_by(|a, b| a.name() == b.name()).map(|calls| {
-        format!("{} {}", calls[0].name(), Vec::from_iter(calls.iter().map(|call| call.summary())).join(", "))
+        // A folder that was just named is left out.
+        let short = calls.windows(2).map(|pair| {
+            let (before, path) = (pair[0].summary(), pair[1].summary());
+            let folder = before.rfind('/').map_or("", |slash| &before[..=slash]);
+            path.strip_prefix(folder).filter(|name| !name.is_empty() && !name.contains('/')).unwrap_or(path)
+        });
+        let subjects = Vec::from_iter([calls[0].summary()].into_iter().chain(short));
+        format!("{} {}", calls[0].name(), subjects.join(", "))
     });
     line.push(&Vec::from_iter(by_tool).join(" · "), Role::Text);
     let (mark, role) = state_mark(CallState::Done);

@@ -26,11 +26,6 @@ impl List {
         Self { selected, ..Self::default() }
     }
 
-    /// The first row in view, as last drawn.
-    pub fn top(&self) -> usize {
-        self.top
-    }
-
     /// Whether the action was one that moves.
     pub fn on_action(&mut self, action: Action, len: usize) -> bool {
         let page = usize::from(self.area.height).max(1);
