@@ -66,8 +66,14 @@ fn a_resumed_session_looks_like_the_live_one() {
         say(ANSWER),
     ]);
     let screen = small_screen(&project, &["--yolo", "change the greeting"]);
+    screen.expect(" steps · ");
     let live = between(&screen, "▌ change the greeting", "The end.");
-    insta::assert_snapshot!(live);
+    // The measured sizes move with the folder's name.
+    let sized = regex::Regex::new(r" +\d+ tokens\n").unwrap();
+    insta::assert_snapshot!(
+        "a_resumed_session_looks_like_the_live_one",
+        sized.replace_all(&live, "  # tokens\n")
+    );
     let (x, y) = place(&screen, "welcome");
     let is_marked = |x: usize| screen.screen().cell(y as u16 - 1, x as u16 - 1).unwrap().inverse();
     assert_eq!([is_marked(x), is_marked(x + "welcome ".len())], [true, false]);

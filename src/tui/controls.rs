@@ -7,13 +7,11 @@ use std::cell::RefCell;
 
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Position;
 use ratatui::style::{Color, Style};
-use ratatui::text::Line;
 
 use super::keys::Action;
 use super::slash::SlashCommand;
-use super::ui::Ui;
 
 /// Makes what it is drawn over take no clicks.
 pub const NO_CONTROL: Style = Style::new().underline_color(Color::Reset);
@@ -24,7 +22,7 @@ pub enum Click {
     Key(Action),
     /// As if this command were sent.
     Command(SlashCommand),
-    /// This and the following are for the pane that drew them, which asks [`Ui::clicked`].
+    /// This and the following are for the pane that drew them, which asks `Ui::clicked`.
     Row(usize),
     Tab(usize),
     Button(usize),
@@ -49,7 +47,8 @@ impl Controls {
         self.clicks.borrow().len()
     }
 
-    fn style(&self, click: Click) -> Style {
+    /// Numbers a new control.
+    pub fn style(&self, click: Click) -> Style {
         let [.., high, middle, low] = self.next_number().to_be_bytes();
         self.clicks.borrow_mut().push(click);
         Style::new().underline_color(Color::Rgb(high, middle, low))
@@ -73,25 +72,5 @@ impl Controls {
         let position = Position::new(mouse.column, mouse.row);
         let (_, number) = *self.cells.borrow().iter().find(|(at, _)| *at == position)?;
         Some((number, *self.clicks.borrow().get(number)?))
-    }
-}
-
-impl Ui {
-    /// Makes text take a click, for the frame that is being drawn.
-    pub fn control<'a>(&self, text: impl Into<Line<'a>>, click: Click) -> Line<'a> {
-        let (mut line, mark) = (text.into(), self.controls.style(click));
-        for span in &mut line.spans {
-            span.style = line.style.patch(span.style).patch(mark);
-        }
-        line
-    }
-
-    /// Makes a rectangle take a click. Controls that are drawn in it afterwards keep their own.
-    pub fn control_area(&self, buf: &mut Buffer, area: Rect, click: Click) {
-        buf.set_style(area, self.controls.style(click));
-    }
-
-    pub fn clicked(&self, mouse: MouseEvent) -> Option<Click> {
-        self.controls.under(mouse).map(|(_, click)| click)
     }
 }

@@ -37,4 +37,5 @@ pub mod ui;
 mod usage;
 mod widgets;
 
-pub use start::{Options, browse, check, demo, run};
+pub use event_loop::Options;
+pub use start::{browse, check, demo, run};

@@ -6,20 +6,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::console::Console;
-use super::event_loop::EventLoop;
+use super::event_loop::{EventLoop, Options};
 use super::inspector::Inspector;
 use super::pane::Effect;
 use super::ui::Ui;
 use crate::agent::Launch;
 use crate::session::Log;
 use crate::settings::Layers;
-
-#[derive(Default)]
-pub struct Options {
-    /// Sent at once, unless it is empty.
-    pub prompt: String,
-    pub pick_session: bool,
-}
 
 /// Refuses what the full screen could not start with, while the terminal is still untouched.
 pub fn check(layers: &Layers) -> Result<()> {

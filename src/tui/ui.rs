@@ -6,11 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use crossterm::event::MouseEvent;
 use jiff::Timestamp;
-use ratatui::layout::Position;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
 use tokio::sync::Notify;
 
-use super::controls::Controls;
+use super::controls::{Click, Controls};
 use super::highlight::Highlighter;
 use super::keys::Keymap;
 use super::theme::{Shade, Theme};
@@ -83,5 +86,23 @@ impl Ui {
         const STEP_MS: u16 = 125;
         self.redraw_in(Duration::from_millis(STEP_MS.into()));
         FRAMES[(self.now.as_millisecond() / i64::from(STEP_MS)).unsigned_abs() as usize % FRAMES.len()]
+    }
+
+    /// Makes text take a click, for the frame that is being drawn.
+    pub fn control<'a>(&self, text: impl Into<Line<'a>>, click: Click) -> Line<'a> {
+        let (mut line, mark) = (text.into(), self.controls.style(click));
+        for span in &mut line.spans {
+            span.style = line.style.patch(span.style).patch(mark);
+        }
+        line
+    }
+
+    /// Makes a rectangle take a click. Controls that are drawn in it afterwards keep their own.
+    pub fn control_area(&self, buf: &mut Buffer, area: Rect, click: Click) {
+        buf.set_style(area, self.controls.style(click));
+    }
+
+    pub fn clicked(&self, mouse: MouseEvent) -> Option<Click> {
+        self.controls.under(mouse).map(|(_, click)| click)
     }
 }

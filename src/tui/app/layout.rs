@@ -138,7 +138,7 @@ impl App {
             }
         }
         let search_cursor = ctx.cursor.take().filter(|_| self.panes.transcript.has_focus());
-        self.draw_input(input, screen, buf, ctx);
+        self.draw_input(input, screen, cover, buf, ctx);
         self.draw_status(status, header.is_empty(), shows_side, cover, buf, ctx);
         let above = if question.is_empty() { above_input } else { panes };
         self.editor.draw_suggestions(above, buf, ctx);
@@ -155,11 +155,11 @@ impl App {
         drawer.unwrap_or(Rect { y: top, height: bottom - top, ..screen })
     }
 
-    fn draw_input(&mut self, area: Rect, screen: Rect, buf: &mut Buffer, ctx: &Ctx) {
+    fn draw_input(&mut self, area: Rect, screen: Rect, cover: Cover, buf: &mut Buffer, ctx: &Ctx) {
         let mut activity = activity_line(self.stopwatch, self.is_asking(), ctx);
-        let mut hints = Vec::from_iter(
-            (ctx.session.is_busy() && !self.is_asking()).then_some((Action::Interrupt, "interrupts")),
-        );
+        // A drawer takes the key that would interrupt.
+        let can_interrupt = ctx.session.is_busy() && !self.is_asking() && cover != Cover::Drawer;
+        let mut hints = Vec::from_iter(can_interrupt.then_some((Action::Interrupt, "interrupts")));
         if !hints.is_empty() && self.editor.is_empty() && ctx.session.transcript.has_running_command() {
             hints.push((Action::Background, "to background"));
         }

@@ -20,13 +20,20 @@ use super::demo::DemoProject;
 use super::pane::{Effect, LoopCommand};
 use super::session_view::SessionView;
 use super::stack::Stack;
-use super::start::Options;
 use super::ui::Ui;
 use super::{clipboard, opening};
 use crate::agent::{Command, Event, Launch};
 use crate::text::{count, counted, dollars, one_line};
 use link::Link;
 use sessions::Opening;
+
+/// What the command line asks of the first session.
+#[derive(Default)]
+pub struct Options {
+    /// Sent at once, unless it is empty.
+    pub prompt: String,
+    pub pick_session: bool,
+}
 
 pub struct EventLoop {
     console: Console,

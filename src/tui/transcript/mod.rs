@@ -17,7 +17,6 @@ use ratatui::text::Span;
 pub use commands::{copy, export};
 pub use costs::price_of;
 
-use super::app::screen_of;
 use super::calls::open_call;
 use super::keys::{Action, Scope};
 use super::page::{Click, Reader, View};
@@ -31,11 +30,13 @@ use sections::Sections;
 pub struct TranscriptPane {
     reader: Reader,
     sections: Sections,
+    /// The items of results that no request has sent yet. Their sizes are estimates until one does.
+    unsent: Vec<usize>,
 }
 
 impl TranscriptPane {
     pub fn new(ctx: &Ctx) -> Self {
-        Self { reader: Reader::new(View::following()), sections: Sections::new(ctx) }
+        Self { reader: Reader::new(View::following()), sections: Sections::new(ctx), unsent: Vec::new() }
     }
 
     /// Whether it wants every key, for a search or a selection.
@@ -55,7 +56,11 @@ impl TranscriptPane {
 
     fn on_logged(&mut self, body: &Body, ctx: &Ctx) {
         let Altered::Items(altered) = &ctx.session.altered else { return *self = Self::new(ctx) };
-        for item in altered.iter() {
+        let measured = if let Body::Reply(_) = body { std::mem::take(&mut self.unsent) } else { Vec::new() };
+        if let Body::ToolResult(_) = body {
+            self.unsent.extend(altered);
+        }
+        for item in altered.iter().chain(&measured) {
             self.sections.invalidate(*item);
             self.sections.invalidate_run_at(*item, ctx);
         }
@@ -138,7 +143,6 @@ impl Pane for TranscriptPane {
                 Some(
                     Item::Reasoning(_) | Item::Summary(_) | Item::Shell(_) | Item::User(_) | Item::Notices(_),
                 ) => self.sections.toggle_fold(section),
-                Some(Item::Receipt(_)) => return Vec::from_iter(screen_of(Action::Inspect, ctx)),
                 _ => {}
             },
             None => {}
