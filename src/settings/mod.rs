@@ -3,6 +3,7 @@
 mod agent_types;
 mod atomic;
 mod borrowed;
+mod capability;
 mod file;
 mod hook_scripts;
 mod hooks;
@@ -24,6 +25,7 @@ mod sources;
 mod survey;
 mod table;
 mod tables;
+mod tariff;
 mod terms;
 mod text_files;
 mod tool_name;
@@ -32,6 +34,7 @@ mod values;
 
 pub use agent_types::{AgentType, ModelChoice};
 pub use atomic::{is_own_write, lock_if_abandoned, remove_abandoned, replace_file};
+pub use capability::Capability;
 pub use file::{edit_file, is_being_edited};
 pub use hooks::{Hook, HookEvent};
 pub use hosts::{HostName, HostPattern};
@@ -47,8 +50,7 @@ pub use secrets::{FileSecrets, Key, Secrets, SignIn, store_key, store_sign_in, s
 pub use survey::{Finding, Survey};
 pub use table::{Group, Row, Settings, TABLE};
 pub use terms::{
-    CacheTerms, Capability, OUTPUT_CAP_FIELDS, Reasoning, Sale, Terms, catalog_date, catalog_names,
-    context_window, rates, stale_catalog,
+    CacheTerms, OUTPUT_CAP_FIELDS, Reasoning, Sale, Terms, catalog_date, catalog_names, rates, stale_catalog,
 };
 pub use text_files::read_text;
 pub use tool_name::{AGENT_TOOL, BUILTIN_TOOLS, FETCH_TOOL, PATCH_TOOL};

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::mcp::expand;
-use super::terms::Tariff;
+use super::tariff::Tariff;
 use super::{Api, Capability, Settings};
 use crate::text::nearest;
 

@@ -114,3 +114,15 @@ fn a_cache_that_trails_the_prompt_has_not_broken() {
     let report = inspect_and_sum(&project, "chat.jsonl");
     assert_eq!(causes(&report), [None, None, None, None, None, Some("best effort"), None]);
 }
+
+#[test]
+fn a_request_long_after_the_catalog_is_said_to_have_a_stale_price() {
+    for (year, is_stale) in [("2026", false), ("2099", true)] {
+        let project = Project::new();
+        let chat =
+            json!({ "sessionId": "s", "projectHash": "p", "messages": [user("u", "go"), reply("a", 0)] });
+        project.write("chat.json", chat.to_string().replace("2026", year));
+        let notes = project.run(&["inspect", "--json", "chat.json"]).json()["notes"].to_string();
+        assert_eq!(notes.contains("over three months old at the time of 1 request"), is_stale, "{notes}");
+    }
+}

@@ -17,6 +17,8 @@ pub struct Caveats {
     pub priority_requests: usize,
     /// Of those, the ones whose model has no known priority price.
     pub priority_at_standard_price: usize,
+    /// Requests priced by a catalog that was stale when they were made.
+    pub at_stale_prices: usize,
 }
 
 impl Caveats {
@@ -29,6 +31,12 @@ impl Caveats {
                 "priority request",
                 "The standard price was used for",
                 "; the real one is higher",
+            ),
+            (
+                self.at_stale_prices,
+                "request",
+                "The catalog was over three months old at the time of",
+                "; update tiller for newer prices",
             ),
             (self.inherited_requests, "request", "A fork's copy of", " of its parent is not counted"),
             (
@@ -57,5 +65,6 @@ impl AddAssign for Caveats {
         self.inherited_requests += other.inherited_requests;
         self.priority_requests += other.priority_requests;
         self.priority_at_standard_price += other.priority_at_standard_price;
+        self.at_stale_prices += other.at_stale_prices;
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::conversation::{Conversation, Metered};
 use crate::message::{ModelRef, Rates, ServiceTier, Usage};
 use crate::session::Bill;
-use crate::settings::{CacheTerms, Sale, Settings, Terms};
+use crate::settings::{CacheTerms, Sale, Settings, Terms, stale_catalog};
 
 /// The prices of the models that one log names.
 pub(super) struct Prices(HashMap<ModelRef, ModelPrices>);
@@ -19,17 +19,19 @@ struct ModelPrices {
 }
 
 impl Prices {
-    /// Also counts the priority requests among the conversation's caveats.
+    /// Also counts the requests at a priority or a stale price among the conversation's caveats.
     pub fn of(conversation: &mut Conversation, settings: &Settings) -> Self {
         let mut models: HashMap<ModelRef, ModelPrices> = HashMap::new();
         let mut caveats = conversation.caveats;
-        for (_, model, metered) in conversation.requests() {
+        for (time, model, metered) in conversation.requests() {
             let prices = models
                 .entry(model.clone())
                 .or_insert_with(|| ModelPrices { terms: settings.terms(model), recorded: [None; 4] });
             for (known, implied) in prices.recorded.iter_mut().zip(implied_rates(metered)) {
                 *known = known.or(implied);
             }
+            let is_listed = metered.cost_usd.is_none() && prices.terms.priced_as().is_some();
+            caveats.at_stale_prices += usize::from(is_listed && stale_catalog(time).is_some());
             if metered.tier == ServiceTier::Priority {
                 caveats.priority_requests += 1;
                 caveats.priority_at_standard_price += usize::from(!prices.terms.has_price_for(metered.tier));

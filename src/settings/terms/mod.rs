@@ -3,7 +3,6 @@
 
 mod aliases;
 mod cache;
-mod capability;
 mod catalog;
 mod prices;
 
@@ -13,12 +12,11 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 pub use self::cache::CacheTerms;
-pub use self::capability::Capability;
 use self::catalog::Row;
 pub use self::catalog::{catalog_date, catalog_names, stale_catalog};
 use self::prices::Prices;
-pub use self::prices::{Sale, Tariff};
-use super::{Api, ModelSettings, Provider, Settings};
+pub use self::prices::Sale;
+use super::{Api, Capability, ModelSettings, Provider, Settings};
 use crate::message::{Effort, ModelRef, Rates, ServiceTier};
 
 /// From the settings, else the catalog. Resolving takes a search, so keep them where they are asked often.
@@ -167,10 +165,6 @@ impl Settings {
                 || body.get("thinking").is_some_and(|fields| fields["budget_tokens"].is_number())
         })
     }
-}
-
-pub fn context_window(model: &ModelRef, settings: &Settings) -> Option<u64> {
-    settings.terms(model).window
 }
 
 pub fn rates(model: &ModelRef, settings: &Settings, prompt_tokens: u64) -> Option<Rates> {

@@ -1,15 +1,14 @@
 //! What a request costs a token. No other code works out a price.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
-use jiff::civil::{Date, DateTime, Weekday};
+use jiff::civil::Date;
 use jiff::tz::Offset;
 use serde::Deserialize;
 
-use super::CacheTerms;
+use super::cache::CacheTerms;
 use crate::message::{Rates, ServiceTier};
 use crate::settings::Price;
+use crate::settings::tariff::{OffPeak, Tariff};
 
 /// All about one request that bears on its prices.
 #[derive(Clone, Copy, Debug)]
@@ -31,28 +30,6 @@ pub(super) struct DatedPrice {
     /// In rising order: the prices for a whole request whose prompt is above so many tokens.
     #[serde(default)]
     pub tiers: Vec<(u64, Price)>,
-}
-
-/// How a provider's charges depart from its list prices.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Tariff {
-    /// In times the list price.
-    flex: Option<f64>,
-    /// Likewise, by how a model's name starts. The longest match holds.
-    priority: BTreeMap<String, f64>,
-    off_peak: Option<OffPeak>,
-}
-
-/// List prices hold in the peak hours of working days, and a share of them at all other times.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct OffPeak {
-    from: Date,
-    share: f64,
-    /// Each from its first hour to the one after its last, in UTC.
-    peak_hours: Vec<(i8, i8)>,
-    holidays: Vec<Date>,
 }
 
 #[derive(Clone, Debug)]
@@ -111,16 +88,6 @@ impl Prices {
         let share =
             self.off_peak.map_or(1.0, |off_peak| off_peak.share_at(Offset::UTC.to_datetime(sale.time)));
         Some(rates.times(share * self.tier_factor(sale.tier).unwrap_or(1.0)))
-    }
-}
-
-impl OffPeak {
-    fn share_at(&self, time: DateTime) -> f64 {
-        let is_working_day = !matches!(time.weekday(), Weekday::Saturday | Weekday::Sunday)
-            && !self.holidays.contains(&time.date());
-        let is_peak =
-            is_working_day && self.peak_hours.iter().any(|(from, to)| (*from..*to).contains(&time.hour()));
-        if is_peak || time.date() < self.from { 1.0 } else { self.share }
     }
 }
 

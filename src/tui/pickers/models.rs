@@ -9,7 +9,7 @@ use crate::accounting::Quote;
 use crate::message::ModelRef;
 use crate::provider::{ModelListing, catalog_models, list_models};
 use crate::session::Level;
-use crate::settings::{Provider, Settings, context_window, rates};
+use crate::settings::{Provider, Settings};
 use crate::text::{compact_count, one_line};
 use crate::tui::background::Background;
 use crate::tui::keys::Action;
@@ -43,13 +43,12 @@ fn quote(model: &ModelRef, ctx: &Ctx) -> Option<Quote> {
 pub fn pick_model(ctx: &Ctx) -> Effect {
     let (settings, places) = (ctx.session.settings(), ctx.session.places());
     let (mut models, mut menu) = (Models::default(), Menu::default());
-    let window = |model| ctx.session.state.context_window.or(context_window(model, settings));
     models.add(
         &mut menu,
         settings.model.iter().map(|model| ModelListing {
             model: model.clone(),
-            context_window: window(model),
-            rates: rates(model, settings, 0),
+            context_window: ctx.session.state.context_window.or(settings.terms(model).window),
+            rates: settings.terms(model).list_rates(),
         }),
     );
     let is_usable = |provider: &Provider| {
