@@ -16,6 +16,8 @@ pub enum Act {
     Reload(Vec<Source>),
     Trust,
     Compact,
+    /// From now on summaries are cut off, or whole again.
+    CutSummaries,
     /// To before this many messages.
     Rewind(usize),
     /// To before the last message, with the files.
@@ -128,7 +130,7 @@ fn one_of<T: Copy>(rng: &mut Rng, all: &[T]) -> T {
 }
 
 fn act(rng: &mut Rng) -> Act {
-    match rng.u8(..41) {
+    match rng.u8(..42) {
         0..=8 => Act::Prompt(steps(rng, true)),
         9..=10 => Act::PromptBoth(steps(rng, true)),
         11..=15 => Act::Flip(one_of(rng, &SWITCHES)),
@@ -148,6 +150,7 @@ fn act(rng: &mut Rng) -> Act {
         34 => Act::Other,
         35..=38 => Act::Undo,
         39 => Act::Branch,
+        40 => Act::CutSummaries,
         _ => Act::UndoRedo,
     }
 }

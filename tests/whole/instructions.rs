@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::acts::{Source, Switch};
-use super::model::{Purpose, is_of_subagent};
-use crate::support::{Project, Request, Role, assert_has};
+use super::model::{CUT_SUMMARY, Purpose, is_of_subagent};
+use crate::support::{Project, Request, Role, assert_has, assert_lacks};
 
 #[derive(Default)]
 pub struct InForce {
@@ -124,6 +124,7 @@ impl InForce {
             request.system
         );
         assert_has(&request.system, &format!("Folder: {}\nDate: 2", project.dir.display()));
+        assert_lacks(&request.raw, CUT_SUMMARY);
         // A request for a summary may hold only the older part of the history.
         if purpose == Purpose::Summary {
             return;

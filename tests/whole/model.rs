@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use crate::support::{Reply, Request, Role, Server, say};
 
+pub const CUT_SUMMARY: &str = "In short, the user asked for";
+
 pub struct Model(Receiver<Asked>);
 
 pub struct Asked {

@@ -33,6 +33,7 @@ impl World {
             }
             Act::Trust => self.trust(),
             Act::Compact => self.compact(),
+            Act::CutSummaries => self.cuts_summaries ^= true,
             Act::Rewind(messages) => self.rewind(*messages, false),
             Act::RewindFiles => self.rewind_files(),
             Act::Model(model) => {
@@ -105,7 +106,8 @@ impl World {
         let before = count(self);
         self.command("/compact", &[""]);
         self.wait_for("a compaction", |world| {
-            count(world) > before || world.words().contains("nothing to compact")
+            count(world) > before
+                || ["nothing to compact", "no whole summary"].iter().any(|text| world.words().contains(text))
         });
     }
 

@@ -10,10 +10,10 @@ use rustix::process::Signal;
 
 use super::acts::{FILES, SOURCES, Source};
 use super::instructions::InForce;
-use super::model::{Asked, Model, Purpose, purpose, stock_reply};
+use super::model::{Asked, CUT_SUMMARY, Model, Purpose, purpose, stock_reply};
 use super::undo::Changes;
 use super::{bill, secrets};
-use crate::support::{PATIENCE, Project, Terminal, signal};
+use crate::support::{PATIENCE, Project, Reply, Terminal, say, signal};
 
 /// The last keeps its cache for [`BRIEF_CACHE`] only.
 pub const MODELS: [&str; 4] =
@@ -44,6 +44,7 @@ pub struct World {
     pub job: Option<String>,
     /// How many of the server's bills belong to earlier sessions.
     pub billed_before: usize,
+    pub cuts_summaries: bool,
     count: usize,
 }
 
@@ -70,6 +71,7 @@ impl World {
         for file in 0..FILES {
             project.write(format!("file-{file}"), "first\n");
         }
+        project.write(".gitignore", "file-2\n");
         project.write("web/page", "first\n");
         project.write("large", "walnut pecan almond hazel\n".repeat(900));
         project.write(".tiller/config.toml", PROJECT_SETTINGS);
@@ -78,7 +80,7 @@ impl World {
         symlink(Source::Linked.path(&project), project.dir.join("CLAUDE.local.md")).unwrap();
         in_force.reload();
         let (model, screen) = (Model::behind(&project.server), Terminal::start(&project, &[], SIZE));
-        let (changes, log, briefly_cached, job, billed_before, count) = Default::default();
+        let (changes, log, briefly_cached, job, billed_before, cuts_summaries, count) = Default::default();
         let mut world = Self {
             screen,
             project,
@@ -89,6 +91,7 @@ impl World {
             briefly_cached,
             job,
             billed_before,
+            cuts_summaries,
             count,
         };
         world.wait_for_screen();
@@ -116,6 +119,9 @@ impl World {
             }
             match purpose {
                 Purpose::Step => return Some(asked),
+                Purpose::Summary if self.cuts_summaries => {
+                    asked.answer(Reply { hit_output_limit: true, ..say(CUT_SUMMARY) });
+                }
                 purpose => asked.answer(stock_reply(purpose)),
             }
         }
