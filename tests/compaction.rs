@@ -134,8 +134,9 @@ fn a_server_that_truncates_silently_is_reported_once() {
 
 #[test]
 fn a_model_that_writes_no_summary_does_not_end_the_session() {
+    let written = r#"<tool_call>{"name": "glob", "arguments": {"pattern": "*"}}</tool_call>"#;
     let looking = |lead_in| say(lead_in).and_call("glob", json!({ "pattern": "*" }));
-    for summary in [looking(""), looking("Let me look at the files."), cut_off()] {
+    for summary in [looking(""), looking("Je lis le fichier suivant."), say(written), cut_off()] {
         let project = Project::new();
         project.configure(WINDOW);
         project.turn(&["count the walnuts"], [say(&"word ".repeat(7000))]);

@@ -4,10 +4,10 @@ use super::request::Retries;
 use super::{Activity, Agent, Event, Flow};
 use crate::context::compact_at as window_limit;
 use crate::provider::{Failure, FailureKind};
+use crate::repair::{bare_calls, may_be_meant};
 use crate::session::{Cause, Change, Level, Outcome, Purpose, Reply, Stop};
 use crate::settings::HookEvent;
 use crate::steering::{COMPACT_AT, EarlyCompaction, Moment, NextRequest};
-use crate::text::announces;
 use crate::text::count;
 use crate::tools::SessionSource;
 
@@ -142,7 +142,7 @@ impl Agent {
             self.emit(Event::Activity(Activity::Compacting));
             let is_last = misses == MAX_OVERFLOWS;
             match self.attempt(Purpose::Compaction, plan.request(cut, focus, limit)).await? {
-                Ok(reply) if is_summary(&reply) => {
+                Ok(reply) if self.is_summary(&reply) => {
                     self.log_compaction(cause, plan.change(cut, reply.text()), spent_before).await?;
                     return Ok(true);
                 }
@@ -221,12 +221,13 @@ impl Agent {
     fn projected_tokens(&self) -> u64 {
         self.pricing().map_or(0, |next| next.size())
     }
-}
 
-/// A model may ignore the request and go on working. "Let me read the next file" must not replace the history,
-/// nor must a summary that was cut off.
-fn is_summary(reply: &Reply) -> bool {
-    let text = reply.text();
-    let goes_on = reply.calls().next().is_some() && text.len() < LEAD_IN_BYTES && announces(&text);
-    !text.trim().is_empty() && reply.stop == Stop::Finished && !goes_on
+    /// A model may ignore the request and go on working. "Let me read the next file" must not replace the history,
+    /// nor must a summary that was cut off.
+    fn is_summary(&self, reply: &Reply) -> bool {
+        let (text, tools) = (reply.text(), self.folds.context.setup().map_or(&[][..], |setup| &setup.tools));
+        let has_call = reply.calls().next().is_some() || may_be_meant(&text, tools);
+        let goes_on = (has_call && text.len() < LEAD_IN_BYTES) || bare_calls(&text, tools).is_some();
+        !text.trim().is_empty() && reply.stop == Stop::Finished && !goes_on
+    }
 }

@@ -13,7 +13,7 @@ use crate::text::head_and_tail;
 const FOLLOW_UP_BYTES: usize = 200;
 /// So many of the latest prompts are kept without a cut, since the work may still be theirs.
 const RECENT_PROMPTS: usize = 5;
-const SKILL_FILE: &str = "/SKILL.md";
+const SKILL_FILE: &str = "/skill.md";
 
 /// Bytes for the prompts of earlier turns.
 pub(super) struct Room {
@@ -76,7 +76,8 @@ pub(super) fn skills(entries: &[Arc<Entry>], tools: &[ToolSpec]) -> String {
         match &entry.body {
             Body::User(message) => paths.extend(message.skill_path().map(str::to_owned)),
             Body::Reply(reply) if reply.is_said() => {
-                let calls = reply.calls().filter(|call| call.arguments.contains(SKILL_FILE));
+                let calls =
+                    reply.calls().filter(|call| call.arguments.to_ascii_lowercase().contains(SKILL_FILE));
                 paths.extend(
                     calls.filter(|call| !failed.contains(&call.id)).flat_map(|call| files_read(call, tools)),
                 );
@@ -85,8 +86,8 @@ pub(super) fn skills(entries: &[Arc<Entry>], tools: &[ToolSpec]) -> String {
         }
     }
     let lines = paths.iter().filter(|path| !path.contains('*')).filter_map(|path| {
-        let name = path.strip_suffix(SKILL_FILE)?.rsplit('/').next()?;
-        Some(format!("- {name} ({path})"))
+        let name = path.rsplit('/').nth(1)?;
+        path.to_ascii_lowercase().ends_with(SKILL_FILE).then(|| format!("- {name} ({path})"))
     });
     lines.collect::<Vec<_>>().join("\n")
 }
@@ -94,11 +95,10 @@ pub(super) fn skills(entries: &[Arc<Entry>], tools: &[ToolSpec]) -> String {
 fn files_read(call: &ToolCall, tools: &[ToolSpec]) -> Vec<String> {
     match tools.iter().find(|tool| tool.name == call.name).map(|tool| tool.kind) {
         Some(ToolKind::Read) => vec![call.subject()],
-        Some(ToolKind::Execute) => call
-            .subject()
-            .split(|c: char| c.is_whitespace() || "'\";|&".contains(c))
-            .map(str::to_owned)
-            .collect(),
+        Some(ToolKind::Execute) => {
+            let words = shlex::split(&call.subject()).unwrap_or_default();
+            words.iter().flat_map(|word| word.split([';', '|', '&'])).map(str::to_owned).collect()
+        }
         _ => Vec::new(),
     }
 }

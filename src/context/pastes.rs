@@ -13,6 +13,8 @@ const LARGE_BYTES: usize = 1000;
 /// At each end of the output. They show what it was, and often how it ended.
 const KEPT_LINES: usize = 2;
 const KEPT_LINE_WIDTH: usize = 160;
+/// So many plain words on a line are a paragraph, whatever it starts with.
+const PARAGRAPH_WORDS: usize = 40;
 
 /// The message's text, with a pointer in place of each large piece of output.
 pub(super) fn without_output(message: &UserMessage) -> String {
@@ -62,9 +64,12 @@ fn is_prose(line: &str, before: &str, is_new: bool) -> bool {
     let ends_sentence = line.ends_with(['.', '?', '!', '。']);
     let is_item = matches!(first, "-" | "*" | "•")
         || first.strip_suffix(['.', ')']).is_some_and(|n| n.parse::<u16>().is_ok());
-    let is_stamped = first.starts_with(|c: char| c.is_ascii_digit() || c == '[') && first.len() > 4;
+    let is_stamped = first.starts_with(|c: char| c.is_ascii_digit() || c == '[')
+        && first.len() > 4
+        && plain < PARAGRAPH_WORDS;
     let is_shouted = first.len() > 2 && first.is_ascii() && !first.contains(char::is_lowercase);
-    let is_alike = !is_new || before.split_whitespace().next() == Some(first);
+    let is_label = is_shouted || first.ends_with(':');
+    let is_alike = !is_new || (is_label && before.split_whitespace().next() == Some(first));
     let repeats = is_alike && (is_shouted || !ends_sentence);
     line != before && (is_item || (all > 0 && plain * 4 >= all * 3 && !is_stamped && !repeats))
 }
@@ -124,6 +129,12 @@ mod tests {
             "第#条：核桃必须先敲开，然后再分类。",
         ] {
             assert_eq!(without_pastes(&lines(form)), lines(form));
+        }
+        let ticket = format!("[PAY-123] {}", "The refund has to go back to the card that paid. ".repeat(30));
+        let rules =
+            ('a'..='z').map(|name| format!("Never rename anything in the {name} module without asking\n"));
+        for text in [ticket, rules.collect()] {
+            assert_eq!(without_pastes(&text), text);
         }
         let wrapped = include_str!("../../LICENSE-APACHE");
         assert_eq!(without_pastes(wrapped), wrapped);

@@ -9,4 +9,4 @@ mod text_calls;
 mod values;
 
 pub use call::{TextCalls, is_cut_off, repair_call, repair_reply};
-pub use text_calls::may_be_meant;
+pub use text_calls::{bare_calls, may_be_meant};

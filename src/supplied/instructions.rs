@@ -19,6 +19,8 @@ pub(super) struct Instructions {
     pub sections: Vec<Section>,
     /// Each in its [`plain`] form.
     given: Vec<String>,
+    /// Where those of the folder or rule in hand start.
+    beside: usize,
     visited: HashSet<PathBuf>,
 }
 
@@ -37,12 +39,14 @@ impl Instructions {
     }
 
     pub fn add_folder(&mut self, loader: &mut Loader, folder: &Path) {
+        self.beside = self.given.len();
         for path in search::instructions_in(folder, loader.layers) {
             self.add_file(loader, &Found::at(path, Owner::Project), 0);
         }
     }
 
     pub fn add_rule(&mut self, loader: &mut Loader, rule: &RuleFile) {
+        self.beside = self.given.len();
         self.add_with_imports(loader, &rule.file, &rule.body, 0);
     }
 
@@ -87,7 +91,9 @@ impl Instructions {
             Some(given) => whole.replacen(given, "\n", 1),
             None => text.to_owned(),
         };
-        if whole.trim().is_empty() || self.given.iter().any(|given| given.contains(&whole)) {
+        // As a part of another folder's file, the same words may have a narrower scope.
+        let is_part = self.given[self.beside..].iter().any(|given| given.contains(&whole));
+        if whole.trim().is_empty() || is_part || self.given.contains(&whole) {
             return loader.survey.used(path, "instructions, with no text of their own");
         }
         loader.survey.used(path, "instructions");

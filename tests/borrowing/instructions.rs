@@ -128,6 +128,15 @@ fn the_same_words_in_two_folders_are_told_for_both_but_not_again_below() {
 }
 
 #[test]
+fn a_folders_instructions_are_told_though_the_roots_quote_them() {
+    let project = Project::new();
+    project.write("AGENTS.md", "## Only under docs/\nDo not run the tests.");
+    project.write("api/AGENTS.md", "Do not run the tests.");
+    project.told(&[], [write("api/a", "x")]);
+    assert_has(&project.server.last().history(), "api/AGENTS.md\nDo not run the tests.");
+}
+
+#[test]
 fn only_a_rule_loses_its_leading_block() {
     let mut project = Project::new();
     project.dir = project.dir.join("rules/app");
