@@ -60,6 +60,18 @@ impl SetupInputs {
         }
     }
 
+    /// A logged setup does not show where a section stood that was switched off or appended, so `usual` has to.
+    pub fn order_like(&mut self, usual: &[Section]) {
+        let mut place = 0;
+        // One whose file has gone stays behind its neighbour.
+        let mut placed = Vec::from_iter(self.from_files.drain(..).map(|section| {
+            place = usual.iter().position(|other| other.is_version_of(&section)).unwrap_or(place);
+            (place, section)
+        }));
+        placed.sort_by_key(|(place, _)| *place);
+        self.from_files.extend(placed.into_iter().map(|(_, section)| section));
+    }
+
     /// The date that the system prompt names.
     pub fn date(&self) -> Option<&str> {
         Some(self.place.as_ref()?.text.rsplit_once("\nDate: ")?.1)

@@ -26,3 +26,8 @@ fn a_rewind_keeps_what_a_later_reload_brought() {
 fn a_rewind_after_a_kill_leaves_a_subfolders_instructions_behind() {
     play(&[Prompt(vec![ReadBelow, KillRequest]), Rewind(1), PromptBoth(vec![])]);
 }
+
+#[test]
+fn a_section_that_is_switched_on_after_a_resume_takes_its_old_place() {
+    play(&[Prompt(vec![FlipMeanwhile(Skills)]), Flip(Skills), PromptBoth(vec![])]);
+}

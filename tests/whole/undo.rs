@@ -69,8 +69,8 @@ impl Changes {
         let after = self.tree(project);
         if let (Some(start), Some(turn)) = (&mut self.start, self.turns.last_mut()) {
             for name in differing(before, &after) {
-                // Both have changed it, so it cannot come back whole.
-                turn.is_doubtful |= start.get(&name) != before.get(&name);
+                // What its hook wrote, it cannot vouch for.
+                turn.is_doubtful |= !name.starts_with("other");
                 start.insert(name.clone(), after[&name].clone());
             }
         }
@@ -106,7 +106,7 @@ impl TurnChanges {
 
 const NOTHING: &str = "there is no change to undo";
 const CANNOT: &str = "cannot take back the last turn";
-const LIST: &str = "Take back the last turn";
+const LIST: &str = "take back the ticked";
 const RESTORED: &str = r#""kind":"undo""#;
 
 impl World {
