@@ -50,7 +50,7 @@ pub use secrets::{FileSecrets, Key, Secrets, SignIn, store_key, store_sign_in, s
 pub use survey::{Finding, Survey};
 pub use table::{Group, Row, Settings, TABLE};
 pub use terms::{
-    CacheTerms, OUTPUT_CAP_FIELDS, Reasoning, Sale, Terms, catalog_date, catalog_names, rates, stale_catalog,
+    CacheTerms, OUTPUT_CAP_FIELDS, Reasoning, Sale, Terms, catalog_date, catalog_names, stale_catalog,
 };
 pub use text_files::read_text;
 pub use tool_name::{AGENT_TOOL, BUILTIN_TOOLS, FETCH_TOOL, PATCH_TOOL};

@@ -167,12 +167,6 @@ impl Settings {
     }
 }
 
-pub fn rates(model: &ModelRef, settings: &Settings, prompt_tokens: u64) -> Option<Rates> {
-    let sale =
-        Sale { prompt_tokens, time: Timestamp::now(), tier: ServiceTier::Standard, long_cache_share: 0.0 };
-    settings.terms(model).rates_for(sale)
-}
-
 impl Terms {
     pub fn can(&self, capability: Capability) -> bool {
         self.capabilities.contains(&capability)

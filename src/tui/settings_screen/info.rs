@@ -206,7 +206,9 @@ fn exposures(settings: &Settings, session: &SessionView) -> String {
         };
         let tokens = session.ledger.calibrated(size(setup_inputs).saturating_sub(size(&without)), None);
         let usd = |rate: f64| dollars(rate * tokens as f64 / 1e6);
-        let price = settings::rates(model, &settings, 0)
+        let price = settings
+            .terms(model)
+            .rates(0, jiff::Timestamp::now())
             .map(|rates| format!(", {} cached, {} fresh", usd(rates.cache_read), usd(rates.cache_write)));
         format!("{name}: ~{} tokens a request{}", count(tokens), price.unwrap_or_default())
     };
