@@ -9,7 +9,7 @@ use super::paths::Matching;
 use super::verdict::Rights;
 use crate::settings::RuleScope;
 use crate::text::{count, one_line};
-use crate::workspace::git;
+use crate::workspace::{Host, System, git};
 
 #[derive(Default)]
 pub struct DeniedFiles {
@@ -22,7 +22,7 @@ pub struct DeniedFiles {
 impl Rights<'_> {
     /// Blocks. Folders are searched only if some rule has a wildcard or a bare name.
     pub fn denied_files(&self) -> DeniedFiles {
-        let [unreadable, unchangeable] =
+        let [mut unreadable, unchangeable] =
             [RuleScope::Reading, RuleScope::Changing].map(|scope| self.denied_by(scope));
         let mut gaps = Vec::new();
         if unreadable.is_cut_short || unchangeable.is_cut_short {
@@ -32,6 +32,7 @@ impl Rights<'_> {
                 count(MAX_VISITED as u64)
             ));
         }
+        unreadable.paths.retain(|path| !Host::is_of_a_process(path));
         let hidden = self.untracked(unreadable.paths.clone());
         let tracked = Vec::from_iter(unreadable.paths.into_iter().filter(|path| !hidden.contains(path)));
         if !tracked.is_empty() {

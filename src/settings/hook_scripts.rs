@@ -13,6 +13,9 @@ const FILTERS: &str = "awk gawk sed jq";
 /// The program comes after these.
 const WRAPPERS: &str = "env exec command nice nohup setsid stdbuf time timeout flock xargs sudo npx \
     if then else elif while until do ! {";
+/// An interpreter may stand anywhere among the arguments of these.
+const RUNNERS: &str = "uv uvx go deno bun bunx poetry pipenv pdm hatch pipx conda mamba micromamba pixi rye mise asdf \
+    direnv nix nix-shell dotnet bundle npm pnpm yarn docker";
 /// An interpreter's options that take a value, which may be more code.
 const WITH_VALUE: &str =
     "-r -W -X -I --require --import --loader --with --env-file --config --project --python";
@@ -23,6 +26,15 @@ fn listed(list: &str, word: &str) -> bool {
 
 pub fn is_script(word: &str) -> bool {
     Path::new(word).extension().and_then(|end| end.to_str()).is_some_and(|end| listed(SCRIPT_ENDINGS, end))
+}
+
+/// The files that `python -m` may run for this name.
+pub fn module_files(name: &str) -> Vec<String> {
+    let path = name.replace('.', "/");
+    let packages = Path::new(&path).ancestors().filter(|package| !package.as_os_str().is_empty());
+    let mut files = vec![format!("{path}.py"), format!("{path}/__main__.py")];
+    files.extend(packages.map(|package| format!("{}/__init__.py", package.display())));
+    files
 }
 
 fn whole_words(command: &str) -> Vec<String> {
@@ -54,6 +66,9 @@ pub fn scripts_in(command: &str) -> Vec<String> {
         };
         let Some(start) = simple.iter().position(|word| !leads(&word)) else { continue };
         scripts.extend(Some(simple[start].clone()).filter(|program| program.contains('/')));
+        // After a wrapper's option, the word that seems to be the program may be that option's value.
+        let may_come_later = listed(RUNNERS, simple[start].rsplit('/').next().unwrap_or_default())
+            || simple[..start].last().is_some_and(|word| word.starts_with('-'));
         for (at, word) in simple.iter().enumerate() {
             let program = word
                 .rsplit('/')
@@ -61,6 +76,7 @@ pub fn scripts_in(command: &str) -> Vec<String> {
                 .unwrap_or(word)
                 .trim_end_matches(|c: char| c == '.' || c.is_ascii_digit());
             let (rest, is_first) = (&simple[at + 1..], at == start);
+            let program = if is_first || may_come_later { program } else { "" };
             let is_shell = listed(SHELLS, program) || (is_first && listed(". source", word));
             let run = if is_shell || listed(INTERPRETERS, program) {
                 interpreted(rest, is_shell)
@@ -92,7 +108,7 @@ fn interpreted(arguments: &[String], is_shell: bool) -> Option<Vec<String>> {
         match word.as_str() {
             _ if is_option('c') => return Some(scripts_in(arguments.next()?)),
             _ if is_option('o') => _ = arguments.next(),
-            "-m" if !is_shell => return Some(scripts),
+            "-m" if !is_shell => return Some(arguments.next().cloned().into_iter().collect()),
             "-c" | "-e" | "--eval" if !is_shell => {
                 return Some(words(arguments.next()?).into_iter().filter(|word| is_script(word)).collect());
             }

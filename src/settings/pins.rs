@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::hook_scripts::{OPERATORS, is_script, scripts_in, words};
+use super::hook_scripts::{OPERATORS, is_script, module_files, scripts_in, words};
 use super::places::Places;
 
 /// The ways in which a command says "the project's folder".
@@ -22,6 +22,8 @@ pub struct Pin {
     pub hash: Option<blake3::Hash>,
     /// Otherwise the command only names it.
     pub(super) is_run: bool,
+    /// Otherwise it belongs to a module that the command names.
+    pub(super) is_named: bool,
 }
 
 impl Pin {
@@ -39,6 +41,7 @@ impl Pin {
             PROJECT_FOLDER.as_ref().map_or(command.into(), |folder| folder.replace_all(command, "."));
         let mut folders: Vec<PathBuf> = places.root_to_cwd().into_iter().map(Path::to_owned).collect();
         let (mut pins, scripts) = (Vec::<Self>::new(), scripts_in(&command));
+        let mut modules = Vec::new();
         let (mut previous, mut is_writing) = (";".to_owned(), false);
         for word in words(&command) {
             let is_operator = word.starts_with(OPERATORS);
@@ -50,7 +53,8 @@ impl Pin {
             } else if !is_operator && !is_writing && previous != ">" {
                 let may_appear = (is_program || is_script(&word)) && !word.contains(['$', '*', '~', ' ']);
                 for path in paths.into_iter().filter(|path| path.starts_with(&places.project)) {
-                    let pin = Self { hash: hash_of(&path), path, is_run: scripts.contains(&word) };
+                    let pin =
+                        Self { hash: hash_of(&path), path, is_run: scripts.contains(&word), is_named: true };
                     if let Some(known) = pins.iter_mut().find(|known| known.path == pin.path) {
                         known.is_run |= pin.is_run;
                     } else if (pin.hash.is_some() || may_appear) && !pin.path.is_dir() {
@@ -58,7 +62,21 @@ impl Pin {
                     }
                 }
             }
+            if previous == "-m" && scripts.contains(&word) {
+                let files = module_files(&word);
+                modules.extend(
+                    folders
+                        .iter()
+                        .flat_map(|folder| files.iter().map(|file| without_dots(&folder.join(file)))),
+                );
+            }
             previous = word;
+        }
+        for path in modules.into_iter().filter(|path| path.starts_with(&places.project)) {
+            match pins.iter_mut().find(|known| known.path == path) {
+                Some(known) => known.is_run = true,
+                None => pins.push(Self { hash: hash_of(&path), path, is_run: true, is_named: false }),
+            }
         }
         pins
     }

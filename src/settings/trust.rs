@@ -112,7 +112,7 @@ impl Trust {
             return true;
         }
         // Trust was once stored with every file that a hook names. It is stored anew, to outlast their next edit.
-        let is_covered = self.accepted.contains(&self.fingerprint(claim, |_| true));
+        let is_covered = self.accepted.contains(&self.fingerprint(claim, |pin| pin.is_named));
         if is_covered {
             _ = self.accept(std::slice::from_ref(claim));
         }

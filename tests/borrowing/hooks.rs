@@ -165,6 +165,8 @@ fn a_hook_protects_what_it_runs_and_not_what_it_only_names() {
         "python3.12 -u run/b.py src/e.py",
         "bash -euo pipefail -c 'cd . && node run/c.js src/f.js'",
         "cat run/d | sh",
+        "grep -c python src/h.md; grep run src/i.md; sudo -u me python run/h; uv run --quiet python run/i",
+        "python3 -m run.module # run/module.py run/__init__.py",
         ". run/e; jq -f run/f src/g.json; echo \"$(sh run/g)\"",
     ];
     let project = hooked(&commands.map(|command| ("PreCompact", "", command)));

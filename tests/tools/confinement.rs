@@ -258,7 +258,7 @@ fn many_connections_leave_the_tools_working() {
 
 #[test]
 fn the_model_is_not_advised_to_remove_the_repository_outside_the_sandbox() {
-    in_each(&["bubblewrap"], |project, flags| {
+    in_each(&KINDS, |project, flags| {
         repository(project);
         project.write("clean.sh", "rm -rf .git");
         let told = project.told(flags, [bash("sh clean.sh")]);

@@ -44,9 +44,8 @@ impl JobControl {
 
 /// A line for the model, if the command takes a job's id for a process id.
 pub fn misused_id(command: &str, jobs: &Jobs) -> Option<String> {
-    let is_misused = |id: &u32| {
-        ["-p ", "--pid ", "--pid=", "/proc/"].iter().any(|lead| command.contains(&format!("{lead}{id}")))
-    };
+    let is_misused =
+        |id: &u32| ["-p ", "--pid ", "--pid="].iter().any(|lead| command.contains(&format!("{lead}{id}")));
     let id = named_jobs(command, jobs).find(is_misused)?;
     Some(format!(
         "[{id} is a job's id, which only `kill` and `wait` know. `kill -0 {id}` tells whether it runs.]"

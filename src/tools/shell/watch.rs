@@ -155,6 +155,9 @@ impl Watch {
         let mut state = self.state.lock();
         let saved = state.saved.as_mut().filter(|_| !changed.is_empty())?;
         let aside = self.aside.join(format!("{:08x}", fastrand::u32(..)));
+        let git = self.places.project.join(".git");
+        let has_lost_repository =
+            changed.iter().any(|path| path.starts_with(&git)) && !git.join("HEAD").exists();
         let failures = saved.put_back(changed, &self.places.project, &aside);
         let files = self.name(changed);
         let kept = if aside.exists() {
@@ -169,6 +172,12 @@ impl Watch {
                 format!("{} could not be put back, so look at it: {error}", self.places.label(&path));
             self.reporter.send(Report::Warning(warning));
             saved.accept(&[path]);
+        }
+        if has_lost_repository {
+            return Some(
+                "[Commands must not remove the repository. Leave .git as it is, and tell the user.]"
+                    .to_owned(),
+            );
         }
         Some(format!(
             "[The sandbox undid the change to {files}: git's hooks and config, agents' settings and what a rule \

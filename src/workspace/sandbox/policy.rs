@@ -112,10 +112,8 @@ impl Sandbox {
         let writable = existing(&writable);
         let is_writable = |path: &PathBuf| is_below(path, &writable);
         let can_hide = |path: &PathBuf| kind != Kind::Landlock || !is_writable(path);
-        let (denied, unhidden): (Vec<_>, Vec<_>) = existing(&exceptions.hidden)
-            .into_iter()
-            .filter(|path| !is_of_a_process(path))
-            .partition(can_hide);
+        let (denied, unhidden): (Vec<_>, Vec<_>) =
+            existing(&exceptions.hidden).into_iter().partition(can_hide);
         let keys = places.keys_file().canonicalize().ok();
         let stores = existing(&exceptions.stores).into_iter().filter(can_hide);
         let hidden: Vec<_> = stores.chain(denied.clone()).chain(keys.clone()).collect();
@@ -193,12 +191,6 @@ impl Sandbox {
 
 fn is_below(path: &Path, folders: &[PathBuf]) -> bool {
     folders.iter().any(|folder| path.starts_with(folder))
-}
-
-/// Such as `/proc/self/environ`, once resolved. No sandbox lets a command read that of a process outside it.
-fn is_of_a_process(path: &Path) -> bool {
-    let first = path.strip_prefix("/proc").ok().and_then(|below| below.iter().next()?.to_str());
-    first.is_some_and(|name| name.parse::<u32>().is_ok())
 }
 
 /// The same path twice, unless it is a link.

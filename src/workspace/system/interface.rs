@@ -39,6 +39,9 @@ pub trait System {
     /// Whether this process started that one, however indirectly. True where there is no telling.
     fn is_descendant(process: i32) -> bool;
 
+    /// Whether a resolved path is a view into one process. No sandbox shows that of a process outside it.
+    fn is_of_a_process(path: &Path) -> bool;
+
     /// Lets a pipe hold so many bytes, if it can.
     fn widen_pipe(pipe: BorrowedFd, bytes: usize);
 

@@ -56,6 +56,10 @@ impl System for MacOs {
         true
     }
 
+    fn is_of_a_process(_: &Path) -> bool {
+        false
+    }
+
     fn widen_pipe(_: BorrowedFd, _: usize) {}
 
     fn installed_program() -> io::Result<PathBuf> {

@@ -68,6 +68,10 @@ impl System for Linux {
         ancestors.any(|ancestor| ancestor == getpid())
     }
 
+    fn is_of_a_process(path: &Path) -> bool {
+        path.strip_prefix("/proc").ok().and_then(|below| number(below.iter().next()?.to_str()?)).is_some()
+    }
+
     fn widen_pipe(pipe: BorrowedFd, bytes: usize) {
         _ = rustix::pipe::fcntl_setpipe_size(pipe, bytes);
     }
