@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
@@ -12,6 +13,7 @@ use crate::context::retrace;
 use crate::headless::print_stderr;
 use crate::session::Store;
 use crate::session::import::{self, Format};
+use crate::settings::Secrets;
 use crate::text::{counted, dollars};
 
 #[derive(Args)]
@@ -23,7 +25,7 @@ pub struct Import {
 impl Import {
     pub fn run(self) -> Result<ExitCode> {
         let layers = Overrides::default().layers()?;
-        let imported = import::read(&self.file, layers.settings()).map_err(misuse)?;
+        let mut imported = import::read(&self.file, layers.settings()).map_err(misuse)?;
         if imported.format == Format::Tiller {
             return Err(misuse(anyhow!(
                 "{} is a tiller session already; resume it by its id",
@@ -35,6 +37,17 @@ impl Import {
                 "skipped {}",
                 counted(imported.caveats.skipped_rows, "unknown or damaged row")
             ));
+        }
+        // What the other agent saw would go to the model with the next request.
+        let secrets = Secrets::search(layers.settings(), layers.places());
+        for entry in &mut imported.log.entries {
+            let mut body = serde_json::to_value(&entry.body)?;
+            if secrets.redact_json(&mut body) {
+                Arc::make_mut(entry).body = serde_json::from_str(&body.to_string())?;
+            }
+        }
+        for section in &mut imported.preamble {
+            section.text = secrets.redact(&section.text).into_owned().into();
         }
         let log = retrace(imported);
         let session = Store::new(&layers.places().data).save(&log, &layers.places().cwd)?;

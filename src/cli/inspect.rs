@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::{Overrides, block_on, misuse, print, print_json};
+use super::{Overrides, block_on, misuse, print};
 use crate::ab;
 use crate::accounting::Ledger;
 use crate::context::retrace;
@@ -78,9 +78,9 @@ impl Inspect {
             write_page(page, &inspection.html(), &[path])?;
         }
         if self.json {
-            print_json(&inspection.json())?;
+            print(layers.secrets().redact(&serde_json::to_string_pretty(&inspection.json())?))?;
         } else if self.html.is_none() && self.atif.is_none() {
-            print(inspection.printed(Paper::of_stdout()))?;
+            print(layers.secrets().redact(&inspection.printed(Paper::of_stdout())))?;
         }
         Ok(ExitCode::SUCCESS)
     }

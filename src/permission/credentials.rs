@@ -42,7 +42,7 @@ impl Rights<'_> {
     }
 
     /// One question, for the command and for its stores.
-    pub(super) fn to_run_with(&self, script: &Script, used: &Use) -> Verdict {
+    pub(super) fn to_run_with(self, script: &Script, used: &Use) -> Verdict {
         match (self.to_run(script, true), self.to_use(script, used)) {
             (Verdict::Ask { reason: first, rules }, Verdict::Ask { reason, rules: more }) => {
                 let rules =

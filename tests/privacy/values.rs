@@ -132,3 +132,24 @@ fn a_report_is_private_and_quotes_no_secret_of_an_older_log() {
     assert_lacks(&project.read("page.html"), SECRET);
     assert_eq!(page.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn a_secret_that_a_command_makes_is_not_in_the_log_of_its_changes() {
+    let project = Project::new();
+    project.told(YOLO, [bash("mkdir app; echo TOKEN=made$((3+4))Up99x > app/.env")]);
+    let log = project.read(project.log());
+    assert_has(&log, "+TOKEN=[redacted:TOKEN]");
+    assert_lacks(&log, "made7Up99x");
+}
+
+#[test]
+fn an_imported_session_leaves_its_secrets_behind() {
+    let project = Project::new();
+    project.write(".env", format!("TOKEN={SECRET}"));
+    let messages = json!([{ "role": "user", "content": format!("Use {SECRET}") }, { "role": "assistant", "content": "Yes." }]);
+    project.write("other.json", messages.to_string());
+    let id = project.run(&["import", "other.json"]).out;
+    project.told(&["--resume", id.trim()], []);
+    assert_has(&project.server.last().history(), "Use [redacted:TOKEN]");
+    assert_kept(&project, SECRET);
+}

@@ -16,9 +16,11 @@ use crate::settings::{Places, read_text};
 const ENV_FILES: [&str; 4] = [".env", ".env.*", "*.env", ".envrc"];
 const MAX_DEPTH: usize = 5;
 const MAX_FOLDERS: usize = 3000;
-/// A project with more is not searched again at every call, but after a pause that grows with its size.
+/// A project with more is searched again only after a pause that grows with its size.
 const FEW_FOLDERS: usize = 50;
 const PAUSE_A_FOLDER: Duration = Duration::from_millis(10);
+/// Files get their times from a coarser clock.
+const CLOCK_STEP: Duration = Duration::from_millis(50);
 const FIXTURES_KEPT: Duration = Duration::from_secs(5);
 /// Each one is looked for in every text.
 const MAX_VALUES: usize = 2000;
@@ -32,8 +34,28 @@ pub(super) struct Project {
     files: Mutex<BTreeMap<PathBuf, Option<(SystemTime, u64)>>>,
     /// Names with their values, the oldest first.
     values: Mutex<Vec<(String, String)>>,
-    next_search: Mutex<Option<Instant>>,
+    last_search: Mutex<Option<Search>>,
     tracked_keys: Mutex<Option<(Instant, Arc<String>)>>,
+}
+
+struct Search {
+    began: SystemTime,
+    folders: Vec<PathBuf>,
+}
+
+impl Search {
+    /// A file that is new changes the time of its folder.
+    fn still_holds(&self) -> bool {
+        let pause = PAUSE_A_FOLDER * self.folders.len() as u32;
+        let is_as_it_was = |folder: &PathBuf| {
+            folder
+                .metadata()
+                .and_then(|folder| folder.modified())
+                .is_ok_and(|time| time < self.began - CLOCK_STEP)
+        };
+        (self.folders.len() > FEW_FOLDERS && self.began.elapsed().is_ok_and(|age| age < pause))
+            || self.folders.iter().all(is_as_it_was)
+    }
 }
 
 impl Project {
@@ -49,8 +71,8 @@ impl Project {
     /// Blocks. Ignored files are seen, but ignored folders are not entered.
     pub fn search(&self, places: &Places) {
         places.root_to_cwd().into_iter().for_each(|folder| self.look_in(folder));
-        let mut next = self.next_search.lock();
-        if next.is_some_and(|next| Instant::now() < next) {
+        let (mut last, began) = (self.last_search.lock(), SystemTime::now());
+        if last.as_ref().is_some_and(Search::still_holds) {
             return;
         }
         let mut walk = ignore::WalkBuilder::new(&self.root);
@@ -61,8 +83,9 @@ impl Project {
             },
         );
         let folders =
-            walk.build().flatten().take(MAX_FOLDERS).inspect(|folder| self.look_in(folder.path())).count();
-        *next = (folders > FEW_FOLDERS).then(|| Instant::now() + PAUSE_A_FOLDER * folders as u32);
+            Vec::from_iter(walk.build().flatten().take(MAX_FOLDERS).map(ignore::DirEntry::into_path));
+        folders.iter().for_each(|folder| self.look_in(folder));
+        *last = Some(Search { began, folders });
     }
 
     fn look_in(&self, folder: &Path) {

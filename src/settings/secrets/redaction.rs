@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use memchr::memmem;
+use serde_json::Value;
 
 use super::private_keys;
 use super::project::Project;
@@ -73,6 +74,24 @@ impl Secrets {
             from = span.end;
         }
         Cow::Owned(redacted + &text[from..])
+    }
+
+    /// Returns whether any of its strings has changed.
+    pub fn redact_json(&self, json: &mut Value) -> bool {
+        match json {
+            Value::String(text) => match self.redact(text) {
+                Cow::Borrowed(_) => false,
+                Cow::Owned(redacted) => {
+                    *text = redacted;
+                    true
+                }
+            },
+            Value::Array(items) => items.iter_mut().fold(false, |any, item| self.redact_json(item) | any),
+            Value::Object(fields) => {
+                fields.values_mut().fold(false, |any, field| self.redact_json(field) | any)
+            }
+            _ => false,
+        }
     }
 
     /// How much of a text that goes on can be redacted now. The rest may be the start of a secret.

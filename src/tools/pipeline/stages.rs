@@ -146,6 +146,10 @@ fn shape(
         call_id: call.id.clone(),
         text: secrets.redact(&result.text).into_owned(),
         diff: result.diff.map(|diff| secrets.redact(&diff).into_owned()),
+        changed: result.changed.map(|mut changed| {
+            changed.diff = secrets.redact(&changed.diff).into_owned();
+            changed
+        }),
         duration_ms: started.map_or(0, |started| started.elapsed().as_millis() as u64),
         ..result
     }
