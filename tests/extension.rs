@@ -152,7 +152,7 @@ fn so_it_is_when_the_user_drops_and_rewinds() {
         turn(1);
         screen.expect("Read.");
         screen.press("f3");
-        screen.send("j");
+        screen.send("2j");
         screen.expect("d drops it");
         screen.send("d");
         screen.expect("[dropped]");

@@ -43,11 +43,13 @@ fn the_meter_equals_the_reported_usage() {
     let screen = project.screen(&["--set", "max_cost_usd=2"]);
     project.server.script([read("small.txt").billed(1000, 0, 50), say("Ripe.").billed(1000, 2000, 50)]);
     screen.enter("go");
-    for figure in ["input 4,000", "cached 50%", "output 100", "$0.0108 of $2.00", "Cache warm for"] {
+    for figure in ["input 4,000", "output 100", "Bill 1.1¢ of $2", "Model output", "cache 4:", "next "] {
         screen.expect(figure);
     }
     screen.resize(80, 24);
-    screen.expect("$0.0108 of $2.00");
+    screen.expect("in 4.0k out 100");
+    screen.click("1.1¢ of $2");
+    screen.expect("of the bill");
 }
 
 #[test]
@@ -57,7 +59,8 @@ fn the_inspector_shows_a_request_its_body_and_what_changed() {
     let screen = project.screen(&["--set", "code_mode_rubric=true"]);
     turn(&project, &screen, [read("big.txt")], "Nuts.");
     screen.enter("/inspect");
-    for part in ["request 2 of 2", "AGENTS.md", "code_mode_rubric", "result  read big.txt"] {
+    screen.click("Requests");
+    for part in ["Request 2 of 2", "AGENTS.md", "code_mode_rubric", "read big.txt"] {
         screen.expect(part);
     }
     screen.send("j\r");
@@ -65,41 +68,65 @@ fn the_inspector_shows_a_request_its_body_and_what_changed() {
     screen.press("esc");
     screen.send("c");
     screen.expect("What changed in request 2");
-    screen.expect("tool_results: read big.txt");
+    screen.expect("Tool results: read big.txt");
     screen.press("esc");
     screen.press("left");
-    screen.expect("request 1 of 2");
+    screen.expect("Request 1 of 2");
     screen.send("B");
     screen.expect(&project.server.requests()[0].raw[..20]);
     assert_lacks(&screen.text(), KEY);
 }
 
 #[test]
-fn a_result_is_dropped_at_a_stated_price_and_restored() {
+fn a_fan_out_is_the_headline_and_its_advice_turns_the_rubric_on() {
     let project = orchard();
     let screen = project.screen(&[]);
-    turn(&project, &screen, [read("big.txt"), read("small.txt")], "First.");
+    let reads = (0..12).map(|n| {
+        project.write(format!("logs/{n}.log"), format!("line {n} walnut pecan\n").repeat(300));
+        read(&format!("logs/{n}.log"))
+    });
+    turn(&project, &screen, reads, "Read.");
+    screen.expect("▾ turn 1");
+    screen.press("f3");
+    screen.expect("mostly from 12 reads in logs/");
+    screen.expect("one script, not 12 calls");
+    let row = screen.text().lines().find(|line| line.contains("Rubric: ")).unwrap().to_owned();
+    screen.send(&row.chars().find(char::is_ascii_lowercase).unwrap().to_string());
+    screen.expect("✓ on");
+    screen.press("esc");
+    turn(&project, &screen, [], "Again.");
+    assert_eq!(project.run(&["inspect", "--json"]).json()["measures"]["code_mode_rubric"]["fired"], 1);
+}
+
+#[test]
+fn marked_results_are_dropped_at_one_stated_price_and_restored() {
+    let project = orchard();
+    project.write("other.txt", "fig date\n".repeat(900));
+    let screen = project.screen(&[]);
+    turn(&project, &screen, [read("big.txt"), read("other.txt"), read("small.txt")], "First.");
     let whole = project.server.last().results();
     screen.press("f3");
-    screen.send("j");
-    screen.expect("d drops it: costs $");
-    screen.expect("pays after 1 request");
+    screen.send("3 j ");
+    screen.expect("d drops 2 results: costs ");
     screen.send("d");
-    screen.expect("[dropped] read big.txt");
+    screen.expect("[masked] read big.txt");
     screen.press("esc");
     turn(&project, &screen, [], "Second.");
     let results = project.server.last().results();
-    assert_has(&results[0], "To see it again, read ");
-    assert_eq!(results[1], whole[1]);
+    results[..2].iter().for_each(|result| assert_has(result, "To see it again, read "));
+    assert_eq!(results[2], whole[2]);
+    screen.expect("masked");
 
     screen.press("f3");
-    screen.expect("cache break: drop");
-    screen.press("tab");
+    screen.send("2");
+    screen.expect("After a drop");
+    screen.press("left");
+    screen.click("[dropped] read big.txt");
     screen.expect("d restores it");
     screen.send("d");
     screen.press("esc");
     turn(&project, &screen, [], "Third.");
-    assert_eq!(project.server.last().results(), whole);
+    assert_eq!(project.server.last().results()[0], whole[0]);
 }
 
 #[test]
@@ -190,15 +217,15 @@ fn another_log_opens_alone_or_beside_a_session_and_is_only_read() {
     let log = project.log().display().to_string();
     let before = fs::read(&log).unwrap();
     let mut alone = Terminal::start(&project, &["inspect", &log, "--browse"], (80, 24));
-    alone.expect("Costliest read big.txt");
-    alone.send("jd");
+    alone.expect("mostly from read big.txt");
+    alone.send("2jd");
     alone.expect("only being read");
     alone.send("q");
     assert_eq!(alone.exit_code(), 0);
 
     let screen = project.screen(&[]);
     screen.enter(&format!("/inspect {log}"));
-    screen.expect("request 2 of 2");
+    screen.expect("mostly from read big.txt");
     assert_eq!(fs::read(&log).unwrap(), before);
 }
 

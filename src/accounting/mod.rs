@@ -1,6 +1,5 @@
 //! What a session cost and what a change would cost. Pure folds over a log's entries.
 
-mod findings;
 mod ledger;
 mod placement;
 mod pricing;
@@ -14,8 +13,8 @@ mod split;
 mod subagents;
 mod totals;
 mod what_if;
+mod wording;
 
-pub use findings::{Finding, FindingSubject};
 pub use ledger::{Billed, BlockId, CacheBreak, Carried, Ledger, MeasureUse, Receipt, Spending, Stripped};
 pub use placement::Placement;
 pub use pricing::{Pricing, RequestPrice};

@@ -14,7 +14,7 @@ use crate::message::Rates;
 use crate::session::{Body, Cause, Change, Origin, Rewrite, Setup, Tag, Voids};
 use crate::settings::{Settings, Terms};
 use crate::steering::NextRequest;
-use crate::text::dollars;
+use crate::text::money;
 
 /// About what a compaction's summary comes to.
 pub(super) const SUMMARY_TOKENS: usize = 2000;
@@ -160,7 +160,7 @@ impl<'a> Pricing<'a> {
         let model = &self.context.setup()?.model;
         let tokens = self.ledger.prompt_size(self.tags());
         let rates = self.rates(&self.context, tokens);
-        let for_context = |rate: f64| dollars(rate * tokens as f64 / 1e6);
+        let for_context = |rate: f64| money(rate * tokens as f64 / 1e6);
         if next.compact_at != self.settings.compact_at {
             let quote = self.compaction(window).filter(|quote| quote.saved_tokens > 0)?;
             return Some(format!("a compaction now: {quote}"));
@@ -293,7 +293,7 @@ mod tests {
         let quote = run.pricing().quote(drop.clone());
         assert_eq!(
             quote.to_string(),
-            "costs $0.0277 in lost cache (6.0k tokens) · saves $0.0012 a request (2.9k tokens) · pays after 24 requests"
+            "costs 2.8¢ in lost cache (6.0k tokens) · saves 0.1¢ a request (2.9k tokens) · pays after 24 requests"
         );
         run.rewrite(Cause::Drop, drop);
         run.step(10);
@@ -356,6 +356,6 @@ mod tests {
         let lost = run.pricing().quote(Change::Setup(other.into())).lost_tokens;
         assert_eq!(lost, run.last().bill.usage.prompt_tokens());
         let words = run.pricing().compaction(None).unwrap().to_string();
-        assert!(words.starts_with("no cache is lost · the summary costs about $0.04"), "{words}");
+        assert!(words.starts_with("no cache is lost · the summary costs about 4."), "{words}");
     }
 }

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use crate::text::{compact_count, counted, dollars};
+use crate::text::{compact_count, counted, money};
 
 /// Every figure is an estimate. It displays as one line, the same wherever a rewrite is offered.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,7 +45,7 @@ impl Quote {
     pub fn clauses(&self) -> Vec<String> {
         let summary = self.summary_usd.map(|usd| {
             if self.priced {
-                format!("the summary costs about {}", dollars(usd))
+                format!("the summary costs about {}", money(usd))
             } else {
                 "the summary takes a request".to_owned()
             }
@@ -62,9 +62,9 @@ impl Quote {
         let mut news =
             format!("compacted {} tokens to about {}", compact_count(before), compact_count(after));
         if self.priced {
-            news += &format!(" · cost about {}", dollars(summary_usd + self.lost_usd));
+            news += &format!(" · cost about {}", money(summary_usd + self.lost_usd));
             if let Some(requests) = (Self { summary_usd: Some(summary_usd), ..self }).pays_after() {
-                let (saved, requests) = (dollars(self.saved_usd), counted(requests, "request"));
+                let (saved, requests) = (money(self.saved_usd), counted(requests, "request"));
                 news += &format!(" · saves {saved} a request · pays after {requests}");
             }
         }
@@ -74,7 +74,7 @@ impl Quote {
     /// The cost of the lost cache alone, short enough for a column.
     pub fn price_now(&self) -> String {
         match self.cache {
-            Cache::Warm if self.lost_tokens > 0 && self.priced => dollars(self.lost_usd),
+            Cache::Warm if self.lost_tokens > 0 && self.priced => money(self.lost_usd),
             Cache::Warm if self.lost_tokens > 0 => format!("{} tok", compact_count(self.lost_tokens)),
             _ => "free".to_owned(),
         }
@@ -85,7 +85,7 @@ impl Quote {
         let free = match self.cache {
             _ if let Some((lost_tokens, lost_usd)) = self.in_place => {
                 let loss = if self.priced {
-                    dollars(lost_usd)
+                    money(lost_usd)
                 } else {
                     format!("{} tokens", compact_count(lost_tokens))
                 };
@@ -102,7 +102,7 @@ impl Quote {
             Cache::Warm if self.lost_tokens == 0 => "no cache is lost",
             Cache::Warm if !self.priced => return format!("loses {tokens} cached tokens"),
             Cache::Warm => {
-                return format!("costs {} in lost cache ({tokens} tokens)", dollars(self.lost_usd));
+                return format!("costs {} in lost cache ({tokens} tokens)", money(self.lost_usd));
             }
         };
         if self.summary_usd.is_some() { free.to_owned() } else { format!("free: {free}") }
@@ -118,7 +118,7 @@ impl Quote {
         let saves = self.saved_usd > 0.0;
         let agree = self.saved_tokens != 0 && saves == (self.saved_tokens > 0);
         let tokens = if agree { format!(" ({tokens})") } else { String::new() };
-        Some(format!("{} {} a request{tokens}", verb(saves), dollars(self.saved_usd.abs())))
+        Some(format!("{} {} a request{tokens}", verb(saves), money(self.saved_usd.abs())))
     }
 }
 

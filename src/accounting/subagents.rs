@@ -6,7 +6,7 @@ use super::totals::Totals;
 use crate::message::ModelRef;
 use crate::session::{Body, Entry, EntryId, Outcome, SubagentNews};
 use crate::text::compact_count;
-use crate::text::dollars;
+use crate::text::money;
 
 #[derive(Clone, Debug)]
 pub struct SubagentUse {
@@ -30,7 +30,7 @@ pub struct SubagentUse {
 impl SubagentUse {
     /// What it cost and spared its parent, in a line.
     pub fn figures(&self) -> String {
-        let cost = self.totals.cost_usd().map_or("price unknown".to_owned(), dollars);
+        let cost = self.totals.cost_usd().map_or("price unknown".to_owned(), money);
         format!("{cost} · {} tokens kept out", compact_count(self.kept_out))
     }
 

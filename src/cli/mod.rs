@@ -56,7 +56,7 @@ enum Command {
     /// Make a session from another agent's log, and print its id
     Import(import::Import),
     /// Measure whether a setting pays, by running a task with and without it
-    Ab(ab::Ab),
+    Ab(Box<ab::Ab>),
     /// Check the settings, the provider, the sandbox and the terminal
     Doctor(Overrides),
     /// The MCP server of the scenario mcp-fanout

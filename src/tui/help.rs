@@ -169,7 +169,13 @@ mod tests {
             // Editing is as in a shell, and each overlay shows its own keys.
             if matches!(
                 scope[0].scope,
-                Scope::Edit | Scope::Settings | Scope::Inspector | Scope::Usage | Scope::Picker | Scope::List
+                Scope::Edit
+                    | Scope::Settings
+                    | Scope::Inspector
+                    | Scope::Advice
+                    | Scope::Usage
+                    | Scope::Picker
+                    | Scope::List
             ) {
                 let names: Vec<_> = scope.iter().map(|row| format!("`{}`", row.name)).collect();
                 writeln!(others, "- **{title}:** {}", names.join(", ")).unwrap();

@@ -1,5 +1,6 @@
 //! The full screen. Each pane owns its state, update and view; layers are a stack; effects are an enum.
 
+mod adviser;
 mod app;
 mod approval;
 mod background;
@@ -32,9 +33,9 @@ mod stack;
 mod start;
 mod subagent;
 mod theme;
+mod timeline;
 mod transcript;
 pub mod ui;
-mod usage;
 mod widgets;
 
 pub use event_loop::Options;

@@ -37,7 +37,7 @@ pub async fn demo(own: &Layers) -> Result<ExitCode> {
 
 /// The inspector alone, on a log that is only read.
 pub async fn browse(log: Log, path: &Path, layers: Layers) -> Result<ExitCode> {
-    let inspector = Inspector::of_log(&log, path);
+    let inspector = Inspector::of_log(log, path);
     let mut event_loop = without_session(layers)?;
     event_loop.apply(vec![Effect::open(inspector)]);
     event_loop.run().await

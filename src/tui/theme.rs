@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::session::{Level, Origin};
+use crate::session::Level;
 use crate::settings::read_text;
 use crate::text::nearest;
 
@@ -89,15 +89,6 @@ styles! {
     part_misses,
     part_subagents,
     part_other,
-    cached,
-    fresh,
-    output,
-    origin_system,
-    origin_tools,
-    origin_instructions,
-    origin_user,
-    origin_assistant,
-    origin_results,
 }
 
 impl Default for Theme {
@@ -152,19 +143,6 @@ impl Theme {
             Level::Info => self.muted,
             Level::Warning => self.warning,
             Level::Error => self.error,
-        }
-    }
-
-    pub fn origin(&self, origin: &Origin) -> Style {
-        match origin {
-            Origin::System => self.origin_system,
-            Origin::Tools => self.origin_tools,
-            Origin::Instructions | Origin::Skills => self.origin_instructions,
-            Origin::Measure(_) => self.steering,
-            Origin::User => self.origin_user,
-            Origin::Assistant | Origin::Reasoning | Origin::Summary => self.origin_assistant,
-            Origin::ToolResults => self.origin_results,
-            Origin::Unrecorded => self.muted,
         }
     }
 }

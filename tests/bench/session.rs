@@ -69,16 +69,17 @@ fn measure_screen(project: &Project) {
     screen.press("esc");
     screen.expect_gone("Find");
     screen.press("f3");
-    screen.expect("Inspector");
+    screen.send("2");
+    screen.expect("All sessions");
     times("asking for a request's body", [response(&screen, "b", FRAME_END)]);
     screen.expect("as sent");
-    for gone in ["as sent", "Inspector"] {
+    for gone in ["as sent", "All sessions"] {
         screen.press("esc");
         screen.expect_gone(gone);
     }
     let id = project.log().file_stem().unwrap().display().to_string();
     for (name, command, word) in
-        [("/new", "/new".to_owned(), "every key"), ("/resume", format!("/resume {id}"), "Tokens by request")]
+        [("/new", "/new".to_owned(), "every key"), ("/resume", format!("/resume {id}"), "of each request")]
     {
         screen.send(&command);
         times(&format!("the first frame after {name}"), [response(&screen, "\r", FRAME_END)]);

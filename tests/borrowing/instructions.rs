@@ -170,5 +170,6 @@ fn a_subfolders_text_is_appended_once_at_the_first_touch() {
     assert_eq!(requests[6].system, requests[0].system);
     let screen = project.screen(&["-c"]);
     screen.press("f3");
+    screen.send("2");
     screen.expect("web/CLAUDE.md");
 }

@@ -45,7 +45,7 @@ const IMPORT_FINDINGS: &[&str] = &[
 
 fn use_fully(log: Log, encoders: &Encoders) -> Result<(), String> {
     let ledger = Ledger::of(&log.entries);
-    ledger.findings(&ledger.spending(), 5);
+    ledger.split(&ledger.spending(), std::path::Path::new(""));
     for request in ledger.requests() {
         ledger.blocks_of(request);
     }

@@ -247,7 +247,7 @@ fn the_screen_regroups_and_opens_a_session_in_the_inspector() {
     screen.expect("By agent");
     screen.press("down");
     screen.press("enter");
-    screen.expect("request 2 of 2");
+    screen.expect("· 2 requests ");
     screen.press("esc");
     screen.expect("Costliest sessions");
     screen.resize(12, 5);

@@ -53,10 +53,10 @@ fn the_screen_shows_a_scripts_calls_under_it() {
     let project = project("", &Notes::new(0));
     project.server.script([bash(SWEEP), say("Swept.")]);
     let screen = project.screen(&["--yolo", "go"]);
-    for shown in ["Swept.", "its script made 12 tool calls", "… 8 earlier calls", "  ✓ notes__record"] {
+    for shown in ["Swept.", "its script made 12 tool calls", "  ✓ notes__"] {
         screen.expect(shown);
     }
-    ["ctrl+t", "home", "down", "down", "enter"].into_iter().for_each(|key| screen.press(key));
+    ["ctrl+t", "home", "down", "down", "down", "enter"].into_iter().for_each(|key| screen.press(key));
     screen.expect("kept out of the context");
     screen.expect("id: 2");
 }

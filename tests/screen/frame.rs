@@ -24,7 +24,7 @@ fn at_80_columns_the_meter_is_in_view_and_the_panes_open_on_a_key() {
     let project = Project::new();
     project.server.script([say("Ripe.").billed(731, 0, 10)]);
     let screen = small(&project, &["go"]);
-    screen.expect("input 731");
+    screen.expect("in 731");
     screen.press("alt+p");
     screen.expect("Tool calls");
 }

@@ -40,7 +40,7 @@ fn the_list_of_calls_keeps_the_names_of_files_and_agrees_with_the_page() {
     screen.press("enter");
     screen.expect("Input");
     let page = timeless(&screen);
-    let tokens = list.lines().find(|row| row.starts_with('›')).unwrap().rsplit(' ').next().unwrap();
+    let tokens = list.lines().find(|row| row.starts_with('›')).unwrap().rsplit(' ').nth(1).unwrap();
     assert!(page.contains(&format!("~{tokens} tokens")), "{list}\n{page}");
     // The estimates follow the length of the first request, which names the scratch folder.
     insta::assert_snapshot!(

@@ -115,7 +115,7 @@ fn models_are_listed_with_the_price_of_switching() {
     screen.press("ctrl+s");
     screen.expect("own/small · auto");
     screen.resize(120, 30);
-    screen.expect("of 64.0k");
+    screen.expect("summary at 51.2k");
     screen.send("again");
     sent(&project, &screen);
     assert_eq!(project.server.last().body["model"], "small");
@@ -133,7 +133,7 @@ fn compaction_shows_its_price_first() {
     project.turn(&["-c", "two"], [say("Short.")]);
     let screen = project.screen(&["-c"]);
     screen.send("/comp");
-    screen.expect("the summary costs about $");
+    screen.expect("the summary costs about ");
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn each_child_shows_its_step_and_cost_opens_to_its_own_pages_and_stops_alone() {
         _ => say("Quick report.").billed(4000, 0, 0),
     });
     let screen = project.screen(&["go"]);
-    ["general 2", "step 2 · working", "$2.00 · 0 tokens kept out", "2 sub-agents", "$7.00"]
+    ["general 2", "step 2 · working", "$2.00", "Sub-agents", "$7.00"]
         .iter()
         .for_each(|part| screen.expect(part));
     screen.press("ctrl+t");
@@ -23,7 +23,7 @@ fn each_child_shows_its_step_and_cost_opens_to_its_own_pages_and_stops_alone() {
     screen.press("enter");
     screen.expect("Looking for walnuts.");
     screen.press("f3");
-    screen.expect("Session $2.00");
+    screen.expect("$2.00 · 1 request");
     screen.press("esc");
     screen.press("x");
     screen.expect("general 2 · stopped");

@@ -35,10 +35,14 @@ impl Ledger {
         next.cache_break.as_ref().filter(|miss| made.cause.is(&miss.cause) && miss.lost_tokens > 0)
     }
 
-    /// What these blocks cost in each request, apart from misses. Takes time in proportion to the session.
-    pub fn cost_by_request(&self, is_chosen: impl Fn(BlockId) -> bool) -> Vec<Amount> {
+    /// For each request: what these blocks cost in it, apart from misses, and their tokens. Takes time in
+    /// proportion to the session.
+    pub fn by_request(&self, is_chosen: impl Fn(BlockId) -> bool) -> Vec<(Amount, u64)> {
         let sizes = self.stack.chosen_sizes(is_chosen, &self.blocks);
-        let cost = |request: &Billed| request.tariff.cost(|place| sizes(request.blocks, place));
-        self.requests.iter().map(cost).collect()
+        let figures = |Billed { tariff, blocks, .. }: &Billed| {
+            let tokens = sizes(*blocks, u64::MAX) as f64 * tariff.fresh.tokens;
+            (tariff.cost(|place| sizes(*blocks, place)), tokens as u64)
+        };
+        self.requests.iter().map(figures).collect()
     }
 }

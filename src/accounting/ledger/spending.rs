@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::block::{BlockId, Carried};
 use super::fold::Ledger;
 use crate::accounting::shares::Amount;
-use crate::session::{EntryId, Origin};
+use crate::session::{EntryId, Origin, Tag};
 use crate::steering::{MEASURES, Measure};
 
 /// The costs of the origins and of the output add up to [`Ledger::known_cost_usd`].
@@ -118,6 +118,17 @@ impl Ledger {
     /// What sending a tool result whole has cost so far, apart from misses.
     pub fn result_cost(&self, result: EntryId, spending: &Spending) -> Amount {
         self.results.get(&result).map(|block| spending.block(*block).own()).unwrap_or_default()
+    }
+
+    /// The same for any block. Nothing if it has not been sent.
+    pub fn cost_of(&self, tag: &Tag, spending: &Spending) -> Amount {
+        self.ids.get(tag).map(|block| spending.block(*block).own()).unwrap_or_default()
+    }
+
+    /// The tokens of a tool result. `None` until a billed request has carried it whole.
+    pub fn result_size(&self, result: EntryId) -> Option<u64> {
+        let size = self.blocks[self.results.get(&result)?.0].size?;
+        Some(self.calibration.tokens(Some(size), 0))
     }
 
     /// The size of a block when it was measured.

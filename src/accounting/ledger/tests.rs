@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
-use crate::accounting::FindingSubject;
+use crate::accounting::BillPart;
 use crate::accounting::simulation::{LIFETIME_S, RATES, Simulation, true_size};
 use crate::session::{Bill, Cause, Change, Origin};
 
@@ -104,9 +104,9 @@ fn a_block_is_measured_by_the_growth_and_keeps_its_size() {
     run.step(900);
     run.step(10);
     assert_eq!(size(&run).1, measured);
-    let top = &run.ledger.findings(&run.ledger.spending(), 3)[0];
-    assert!(matches!(top.subject, FindingSubject::Block(_)));
-    assert_eq!((&*top.title, &*top.detail), ("read file1.txt", "6.0k tokens × 3 requests"));
+    let split = run.ledger.split(&run.ledger.spending(), std::path::Path::new(""));
+    let dearest = split.groups(BillPart::ToolResults)[0].blocks[0];
+    assert_eq!(run.ledger.label(run.ledger.tag(dearest)), "read file1.txt");
 }
 
 #[test]

@@ -114,7 +114,8 @@ impl Ledger {
     /// One for each sub-agent, named for its type, so that those of one type become one.
     fn subagent_groups(&self) -> impl Iterator<Item = (BillPart, Group)> {
         self.subagents().all().iter().map(|one| {
-            let kind = one.name.rsplit_once(' ').filter(|(_, number)| number.parse::<u64>().is_ok());
+            let kind =
+                one.name.rsplit_once(' ').filter(|(_, number)| number.contains(|c: char| c.is_ascii_digit()));
             let mut group = Group::new(kind.map_or(&one.name, |(kind, _)| kind), Subject::Subagents);
             group.add(one.totals.amount());
             (BillPart::Subagents, group)

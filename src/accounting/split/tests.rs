@@ -52,6 +52,7 @@ fn a_miss_is_paid_for_once_and_leaves_the_other_parts_as_they_were() {
     }
     let reads = &split.groups(BillPart::ToolResults)[0];
     assert_eq!((&*reads.name, reads.count), ("read ./", 2));
-    let by_request: Amount = cold.cost_by_request(|block| reads.blocks.contains(&block)).into_iter().sum();
+    let by_request: Amount =
+        cold.by_request(|block| reads.blocks.contains(&block)).into_iter().map(|(cost, _)| cost).sum();
     assert!((by_request.usd - reads.amount.usd).abs() < 1e-9);
 }

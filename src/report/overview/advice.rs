@@ -40,8 +40,7 @@ impl Advice {
             replayed: Some(saving.clone()),
         });
         let rubric = fan_out(split).filter(|_| !settings.code_mode_rubric).and_then(|calls| {
-            let text =
-                format!("Ask for one script in place of {} (rubric)", counted(calls.count, "like call"));
+            let text = format!("Rubric: ask for one script, not {}", counted(calls.count, "call"));
             Self::to_try(text, ("code_mode_rubric", "true"), calls.amount, total, WORTH_A_TRY)
         });
         let output = split.groups(BillPart::ModelOutput);
@@ -68,7 +67,7 @@ impl Advice {
             ledger.tag(**block).origin == Origin::Tools && ledger.tag(**block).name.starts_with(MCP_PREFIX)
         });
         let definitions = of_servers.map(|block| spending.block(*block).own()).sum();
-        let text = "Leave MCP tools' definitions out, for scripts to look up".to_owned();
+        let text = "Let scripts look up the MCP tools".to_owned();
         let exposure =
             Self::to_try(text, ("mcp_exposure", "code"), definitions, split.shares.total(), WORTH_A_TRY);
         let mut all = Self::of_bill(split, savings, settings);
@@ -98,16 +97,21 @@ impl Advice {
     pub fn basis(&self) -> String {
         match self.replayed {
             Some(_) => format!("replayed; {REPLAY_LIMIT}"),
-            None => format!("no replay can tell; test it: tiller ab --flag {}", self.assignment()),
+            None => format!("test it with tiller ab --flag {}", self.assignment()),
         }
     }
 }
 
-/// The dearest group of calls that one script could have made.
+/// Of the costly groups of calls that one script could have made, the one with the longest run.
 pub fn fan_out(split: &Split) -> Option<&Group> {
-    split.groups(BillPart::ToolResults).iter().find(|group| match group.subject {
-        Subject::Calls { work: Work::Changing | Work::Delegating, .. } => false,
-        Subject::Calls { in_one_turn, .. } => in_one_turn >= FAN_OUT,
-        _ => false,
-    })
+    let unit = Unit::of_bill(split.shares.total());
+    let run = |group: &Group| match group.subject {
+        Subject::Calls { work: Work::Changing | Work::Delegating, .. } => 0,
+        Subject::Calls { in_one_turn, .. } => in_one_turn,
+        _ => 0,
+    };
+    let is_costly =
+        |group: &&Group| unit.value(group.amount) > unit.value(split.shares.total()) * WORTH_A_TRY;
+    let groups = split.groups(BillPart::ToolResults).iter().take_while(is_costly);
+    groups.filter(|group| run(group) >= FAN_OUT).max_by_key(|group| run(group))
 }

@@ -38,18 +38,22 @@ pub fn headline(split: &Split) -> Option<(BillPart, String)> {
     };
     let reason = reason.map(|reason| format!(", mostly {reason}")).unwrap_or_default();
     let cause = match part {
-        BillPart::ToolResults => ": each is sent again with every request",
+        BillPart::ToolResults => "; each is sent again with every request",
         _ => "",
     };
     Some((part, format!("{subject} {share} of {whole}{reason}{cause}.")))
 }
 
 fn of_calls(group: &Group) -> String {
-    let name = shorten(&group.name, 40);
-    if group.count > 1 {
-        format!("{} of {name}", counted(group.count, "call"))
-    } else {
-        format!("from {name}")
+    let folder = group.name.rsplit_once(' ').map(|(_, last)| last).filter(|last| last.ends_with('/'));
+    let folder =
+        folder.map(|folder| if folder == "./" { "the top folder".to_owned() } else { shorten(folder, 40) });
+    match (&group.subject, folder, group.count) {
+        (.., 1) => format!("from {}", shorten(&group.name, 40)),
+        (Subject::Calls { work: Work::Reading, .. }, Some(folder), calls) => {
+            format!("from {} in {folder}", counted(calls, "read"))
+        }
+        (.., calls) => format!("from {} of {}", counted(calls, "call"), shorten(&group.name, 40)),
     }
 }
 
@@ -77,6 +81,7 @@ fn of_misses(group: &Group) -> String {
         Some(("expired", _)) if group.count == 1 => "because the cache expired in a pause".to_owned(),
         Some(("expired", _)) => format!("because the cache expired in {}", counted(group.count, "pause")),
         Some(("after", cause)) => format!("after {cause}"),
+        Some(("no", _)) => "because the provider promises no hit".to_owned(),
         Some(("cause", _)) => "for no cause that the log shows".to_owned(),
         _ => format!("these: {}", group.name),
     }

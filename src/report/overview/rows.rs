@@ -25,9 +25,17 @@ impl SplitRow {
         let mut rows = Vec::new();
         for ((part, amount), percentage) in split.shares.parts().zip(unit.percentages(&split.shares)) {
             let label = part.name().to_owned();
-            rows.push(Self { part, is_group: false, label, amount, percentage, remark: String::new() });
+            rows.push(Self {
+                part,
+                is_group: false,
+                label,
+                amount,
+                percentage: percentage.clone(),
+                remark: String::new(),
+            });
             let row = |label, amount, remark| {
-                let percentage = percent(unit.value(amount), total);
+                let is_all = split.groups(part).len() == 1;
+                let percentage = if is_all { percentage.clone() } else { percent(unit.value(amount), total) };
                 Self { part, is_group: true, label, amount, percentage, remark }
             };
             let groups = split.groups(part);

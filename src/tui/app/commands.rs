@@ -15,7 +15,6 @@ use crate::tui::pane::{Ctx, Effect, LoopCommand, Pane};
 use crate::tui::pickers::{self, CapOffer};
 use crate::tui::settings_screen::SettingsScreen;
 use crate::tui::slash::SlashCommand;
-use crate::tui::usage::UsageScreen;
 use crate::tui::{servers, transcript};
 
 pub enum ParsedInput<'a> {
@@ -61,9 +60,9 @@ pub fn run(slash: SlashCommand, arguments: &str, ctx: &Ctx) -> Result<Vec<Effect
         (SlashCommand::Settings, _) => return screen(Action::Settings),
         (SlashCommand::Inspect, "") => return screen(Action::Inspect),
         (SlashCommand::Inspect, file) => Effect::open(Inspector::of_file(file, ctx)),
-        (SlashCommand::Usage, "") => Effect::open(UsageScreen::new(None, ctx)),
+        (SlashCommand::Usage, "") => Effect::open(Inspector::of_all_sessions(None)),
         (SlashCommand::Usage, since) => {
-            Effect::open(UsageScreen::new(Some(since.parse().map_err(|why: String| anyhow!(why))?), ctx))
+            Effect::open(Inspector::of_all_sessions(Some(since.parse().map_err(|why: String| anyhow!(why))?)))
         }
         (SlashCommand::Copy, what) => transcript::copy(what, ctx),
         (SlashCommand::Export, file) => transcript::export(file, ctx),

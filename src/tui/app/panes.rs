@@ -9,10 +9,7 @@ use super::layout::Cover;
 use super::welcome;
 use crate::agent::Event;
 use crate::tui::approval::Approvals;
-use crate::tui::calls::ToolPane;
-use crate::tui::controls::Click;
-use crate::tui::keys::Action;
-use crate::tui::meter::Meter;
+use crate::tui::meter::SidePane;
 use crate::tui::pane::{Ctx, Effect, Pane};
 use crate::tui::transcript::TranscriptPane;
 use crate::tui::widgets::{padded, put, take_top};
@@ -24,10 +21,9 @@ const DRAWER_ROWS: u16 = 34;
 pub struct Panes {
     pub transcript: TranscriptPane,
     pub approvals: Approvals,
-    tools: ToolPane,
-    meter: Meter,
+    side: SidePane,
     /// As last drawn, for the mouse.
-    tools_area: Rect,
+    side_area: Rect,
 }
 
 impl Panes {
@@ -35,15 +31,13 @@ impl Panes {
         Self {
             transcript: TranscriptPane::new(ctx),
             approvals: Approvals::default(),
-            tools: ToolPane::default(),
-            meter: Meter::default(),
-            tools_area: Rect::ZERO,
+            side: SidePane::new(ctx),
+            side_area: Rect::ZERO,
         }
     }
 
     pub fn on_event(&mut self, event: &Event, ctx: &Ctx) -> Vec<Effect> {
-        let panes: [&mut dyn Pane; 4] =
-            [&mut self.transcript, &mut self.tools, &mut self.meter, &mut self.approvals];
+        let panes: [&mut dyn Pane; 3] = [&mut self.transcript, &mut self.side, &mut self.approvals];
         panes.into_iter().flat_map(|pane| pane.on_event(event, ctx)).collect()
     }
 
@@ -64,7 +58,7 @@ impl Panes {
 
     /// For a key that the editor has no use for.
     pub fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
-        self.transcript.on_key(key, ctx).into_iter().chain(self.tools.on_key(key, ctx)).collect()
+        self.transcript.on_key(key, ctx)
     }
 
     pub fn on_mouse(&mut self, mouse: MouseEvent, ctx: &Ctx) -> Vec<Effect> {
@@ -72,7 +66,7 @@ impl Panes {
             // A selection goes on wherever the mouse strays.
             MouseEventKind::Drag(_) | MouseEventKind::Up(_) => &mut self.transcript,
             _ if self.approvals.is_open() => &mut self.approvals,
-            _ if self.tools_area.contains(Position::new(mouse.column, mouse.row)) => &mut self.tools,
+            _ if self.side_area.contains(Position::new(mouse.column, mouse.row)) => &mut self.side,
             _ => &mut self.transcript,
         };
         pane.on_mouse(mouse, ctx)
@@ -93,25 +87,21 @@ impl Panes {
         }
         let side = Rect { x: divider.right(), width: right.width - divider.width, ..right };
         self.draw_side(side, buf, ctx);
-        let meter_rows = self.meter.height(padded(side).width, ctx);
-        let above = meter_rows.min(right.height.saturating_sub(DRAWER_ROWS).max(BILL_ROWS).into());
-        take_top(&mut right, above, 0);
+        let above = self.side.meter_height().min(right.height.saturating_sub(DRAWER_ROWS).max(BILL_ROWS));
+        take_top(&mut right, above.into(), 0);
         (cover == Cover::Drawer).then_some(right)
     }
 
-    pub fn draw_side(&mut self, mut area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        let (kept_for_tools, meter_rows) = (area.height / 3, self.meter.height(padded(area).width, ctx));
-        let meter = take_top(&mut area, meter_rows, kept_for_tools);
-        self.tools_area = padded(area);
-        self.tools.draw(self.tools_area, buf, ctx);
-        ctx.control_area(buf, meter, Click::Key(Action::Inspect));
-        self.meter.draw(padded(meter), buf, ctx);
+    pub fn draw_side(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
+        self.side_area = padded(area);
+        self.side.follow(self.transcript.last_call_in_view(ctx));
+        self.side.draw(self.side_area, buf, ctx);
     }
 
     pub fn draw_folded(&mut self, transcript: Rect, meter: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        self.tools_area = Rect::ZERO;
+        self.side_area = Rect::ZERO;
         self.draw_transcript(transcript, buf, ctx);
-        self.meter.draw(padded(meter), buf, ctx);
+        self.side.draw_folded(padded(meter), buf, ctx);
     }
 
     fn draw_transcript(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {

@@ -10,7 +10,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use serde_json::{Map, Value};
 
-use super::result_tokens;
+use super::sheet::result_tokens;
 use crate::agent::Event;
 use crate::session::ScriptCall;
 use crate::text::{count, counted, duration, strip_escapes};

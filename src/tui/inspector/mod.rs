@@ -1,92 +1,74 @@
-//! The inspector: each request block by block, and what cost the session the most.
+//! The inspector: a session's bill and what to do about it, each request, the context, and all sessions.
 
-mod blocks;
-mod changes;
+mod advice_list;
+mod context;
 mod dropping;
+mod inspected;
 mod other_log;
-mod rows;
-mod summary;
+mod overview;
+mod requests;
+mod sessions;
+mod split_list;
 #[cfg(test)]
 mod tests;
-mod timeline;
-mod view;
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::rc::Rc;
 
-use anyhow::Context;
-use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
+use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
 
 use super::background::Background;
+use super::controls::Click;
 use super::keys::{Action, Scope};
-use super::pager::Pager;
 use super::pane::{Ctx, Effect, Pane};
-use super::widgets::List;
-use crate::accounting::{BlockId, Finding, FindingSubject, Ledger, Spending};
+use super::widgets::{Hint, frame_titled, put_prose, tabs};
+use crate::accounting::Spending;
 use crate::agent::Event;
-use crate::session::{Body, Log, Origin, sent_body};
-use crate::tui::pager::Loading;
-use blocks::{Blocks, ListRow, Order};
+use crate::report::Since;
+use crate::session::Log;
+use crate::text::{counted, money, one_line};
+use context::ContextTab;
 use dropping::DropState;
+use inspected::{Inspected, Outcome, Tab};
 use other_log::OtherLog;
-use timeline::Timeline;
+use overview::Overview;
+use requests::RequestsTab;
+use sessions::SessionsTab;
 
-const FINDINGS: usize = 50;
+const TABS: [(Action, &str); 4] = [
+    (Action::ShowOverview, "Overview"),
+    (Action::ShowRequests, "Requests"),
+    (Action::ShowContext, "Context"),
+    (Action::ShowSessions, "All sessions"),
+];
+const OVERVIEW: usize = 0;
+const REQUESTS: usize = 1;
+const SESSIONS: usize = 3;
 
 #[derive(Default)]
 pub struct Inspector {
-    /// A log other than the open session's. Nothing in it can be dropped.
+    /// A log other than the open session's. Nothing in it can be changed.
     other_log: Option<Rc<OtherLog>>,
     /// The other log, while it is being read.
     loading: Option<Background<OtherLog>>,
-    /// `None` follows the last request.
+    /// With the number of requests that it is of.
+    spending: (usize, Spending),
+    /// The request in view. `None` follows the last.
     pinned: Option<usize>,
-    focus: Focus,
-    order: Order,
-    opened: HashSet<Origin>,
-    list: List,
-    findings_list: List,
-    timeline: Timeline,
     dropping: DropState,
-    message: Option<&'static str>,
-    key_was_pressed: bool,
-    derived: Derived,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Focus {
-    #[default]
-    Blocks,
-    Findings,
-}
-
-/// All that is worked out from the ledger. Each part is kept until what it depends on changes.
-#[derive(Default)]
-struct Derived {
-    requests: usize,
-    spending: Spending,
-    findings: Vec<Finding>,
-    blocks_at: Option<usize>,
-    blocks: Blocks,
-    rows_are_current: bool,
-    height: usize,
-    rows: Vec<ListRow>,
-}
-
-/// The log that is inspected, and the screen that it is on.
-struct Inspected<'a> {
-    ctx: &'a Ctx<'a>,
-    ledger: &'a Ledger,
-    path: &'a Path,
-    /// The place of the request in view.
-    at: usize,
+    /// The place in [`TABS`].
+    tab: usize,
+    overview: Overview,
+    requests: RequestsTab,
+    context: ContextTab,
+    sessions: SessionsTab,
 }
 
 impl Inspector {
-    pub fn of_log(log: &Log, path: &Path) -> Self {
+    pub fn of_log(log: Log, path: &Path) -> Self {
         Self { other_log: Some(Rc::new(OtherLog::of(log, path))), ..Self::default() }
     }
 
@@ -95,209 +77,117 @@ impl Inspector {
         Self { other_log: Some(Rc::new(unread)), loading: Some(loading), ..Self::default() }
     }
 
-    fn with_inspected<T>(&mut self, ctx: &Ctx, act: impl FnOnce(&mut Self, &Inspected) -> T) -> T {
+    pub fn of_all_sessions(since: Option<Since>) -> Self {
+        Self { tab: SESSIONS, sessions: SessionsTab::since(since), ..Self::default() }
+    }
+
+    fn with_tab<T>(&mut self, ctx: &Ctx, act: impl FnOnce(&mut dyn Tab, &Inspected) -> T) -> T {
         if let Some(loaded) = self.loading.as_mut().and_then(|loading| loading.arrived().next()) {
             (self.other_log, self.loading) = (Some(Rc::new(loaded)), None);
         }
-        let other_log = self.other_log.clone();
-        let (ledger, path) = match &other_log {
-            Some(other_log) => (&other_log.ledger, &other_log.path),
-            None => (&ctx.session.ledger, &ctx.session.path),
-        };
-        let at = self.pinned.unwrap_or(ledger.requests().len().saturating_sub(1));
-        let inspected = Inspected { ctx, ledger, path, at };
-        self.refresh(&inspected);
-        act(self, &inspected)
-    }
-
-    fn refresh(&mut self, inspected: &Inspected) {
-        let (ledger, was_on, derived) = (inspected.ledger, self.chosen_row_block(), &mut self.derived);
-        if derived.requests != ledger.requests().len() {
-            derived.requests = ledger.requests().len();
-            derived.spending = ledger.spending();
-            derived.findings = ledger.findings(&derived.spending, FINDINGS);
-            derived.blocks_at = None;
+        let other_log = self.other_log.as_deref();
+        let ledger = other_log.map_or(&ctx.session.ledger, |other_log| &other_log.ledger);
+        let requests = ledger.requests().len();
+        if self.spending.0 != requests {
+            self.spending = (requests, ledger.spending());
         }
-        if let Some(request) =
-            ledger.requests().get(inspected.at).filter(|_| derived.blocks_at != Some(inspected.at))
-        {
-            derived.blocks = Blocks::of(request, ledger, &derived.spending);
-            (derived.blocks_at, derived.rows_are_current) = (Some(inspected.at), false);
+        let (spending, dropping) = (&self.spending.1, &self.dropping);
+        let inspected = Inspected { ctx, other_log, ledger, spending, dropping, pinned: self.pinned };
+        let tabs: [&mut dyn Tab; 4] =
+            [&mut self.overview, &mut self.requests, &mut self.context, &mut self.sessions];
+        act(tabs[self.tab], &inspected)
+    }
+
+    fn act(&mut self, action: Action, ctx: &Ctx) -> Vec<Effect> {
+        if let Some(tab) = TABS.iter().position(|(shows, _)| *shows == action) {
+            self.tab = tab;
+            return Vec::new();
         }
-        if !std::mem::replace(&mut derived.rows_are_current, true) {
-            derived.rows = derived.blocks.rows(self.order, &self.opened, derived.height);
-            let same = derived
-                .rows
-                .iter()
-                .position(|row| matches!(row, ListRow::Block(item) if Some(item.block) == was_on));
-            self.list.selected = same.unwrap_or(self.list.selected).min(derived.rows.len().saturating_sub(1));
-        }
-    }
-
-    fn chosen_row_block(&self) -> Option<BlockId> {
-        match self.derived.rows.get(self.list.selected)? {
-            ListRow::Block(item) => Some(item.block),
-            ListRow::Group(..) => None,
-        }
-    }
-
-    fn chosen_finding(&self) -> Option<&Finding> {
-        self.derived.findings.get(self.findings_list.selected).filter(|_| self.focus == Focus::Findings)
-    }
-
-    fn chosen_block(&self) -> Option<BlockId> {
-        match self.chosen_finding().map(|finding| finding.subject) {
-            Some(FindingSubject::Block(block)) => Some(block),
-            Some(_) => None,
-            None => self.chosen_row_block(),
-        }
-    }
-
-    fn go_to(&mut self, at: usize) {
-        self.pinned = Some(at).filter(|at| at + 1 < self.derived.requests);
-    }
-
-    fn go_to_break(&mut self, mut among: impl Iterator<Item = usize>, inspected: &Inspected) {
-        match among.find(|at| inspected.ledger.requests()[*at].cache_break.is_some()) {
-            Some(at) => self.go_to(at),
-            None => self.message = Some("There is no further cache break that way."),
-        }
-    }
-
-    fn act(&mut self, action: Action, inspected: &Inspected) -> Option<Effect> {
-        let (at, requests) = (inspected.at, self.derived.requests);
-        let stride = (requests / 10).max(10);
         match action {
-            Action::Close => return Some(Effect::Close),
-            Action::Accept => return self.open(inspected),
-            Action::Drop => return self.drop_or_restore(inspected),
-            Action::ShowBody => return self.show_body(inspected, true),
-            Action::ShowRawBody => return self.show_body(inspected, false),
-            Action::ShowChanges => return self.show_changes(inspected),
-            Action::EarlierRequest => self.go_to(at.saturating_sub(1)),
-            Action::LaterRequest => self.go_to(at + 1),
-            Action::MuchEarlier => self.go_to(at.saturating_sub(stride)),
-            Action::MuchLater => self.go_to(at + stride),
-            Action::EarlierBreak => self.go_to_break((0..at).rev(), inspected),
-            Action::LaterBreak => self.go_to_break(at + 1..requests, inspected),
-            Action::Costliest if self.focus == Focus::Blocks => self.focus = Focus::Findings,
-            Action::Costliest => self.focus = Focus::Blocks,
-            Action::Sort => {
-                (self.order, self.focus, self.list) = (self.order.next(), Focus::Blocks, List::default());
-                (self.derived.rows, self.derived.rows_are_current) = (Vec::new(), false);
+            Action::Close => return vec![Effect::Close],
+            Action::Costliest => self.tab = if self.tab == OVERVIEW { REQUESTS } else { OVERVIEW },
+            _ => {
+                let outcome = self.with_tab(ctx, |tab, inspected| {
+                    inspected.step(action).unwrap_or_else(|| tab.act(action, inspected))
+                });
+                return self.carry_out(outcome, ctx);
             }
-            _ if self.focus == Focus::Blocks => drop(self.list.on_action(action, self.derived.rows.len())),
-            _ => drop(self.findings_list.on_action(action, self.derived.findings.len())),
         }
-        None
+        Vec::new()
     }
 
-    fn open(&mut self, inspected: &Inspected) -> Option<Effect> {
-        if let Some(block) = self.chosen_block() {
-            let tag = inspected.ledger.tag(block);
-            let text =
-                inspected.ledger.text(tag).unwrap_or_else(|| "The log has lost this block's text.".into());
-            return Some(Effect::open(Pager::text(&inspected.ledger.label(tag), &text)));
+    fn carry_out(&mut self, outcome: Outcome, ctx: &Ctx) -> Vec<Effect> {
+        match outcome {
+            Outcome::Effects(effects) => return effects,
+            Outcome::Inspect(path) => return vec![Effect::open(Self::of_file(&path.to_string_lossy(), ctx))],
+            Outcome::PointAt(request) => self.pinned = request,
+            Outcome::ShowRequest(request) => (self.pinned, self.tab) = (Some(request), REQUESTS),
         }
-        match (
-            self.chosen_finding().map(|finding| finding.subject),
-            self.derived.rows.get(self.list.selected),
-        ) {
-            (Some(FindingSubject::Breaks(at)), _) => {
-                self.focus = Focus::Blocks;
-                self.go_to(at);
-            }
-            (None, Some(ListRow::Group(group, _))) => {
-                let origin = &self.derived.blocks.groups[*group].origin;
-                if !self.opened.remove(origin) {
-                    self.opened.insert(origin.clone());
-                }
-                self.derived.rows_are_current = false;
-            }
-            _ => {}
-        }
-        None
+        Vec::new()
     }
+}
 
-    fn drop_or_restore(&mut self, inspected: &Inspected) -> Option<Effect> {
-        if self.other_log.is_some() {
-            return self.show_message("This log is only being read. Resume it to drop a result.");
-        }
-        let command = self
-            .chosen_block()
-            .and_then(|block| self.dropping.toggle(inspected.ledger.tag(block), inspected.ctx));
-        command
-            .map(Effect::Agent)
-            .or_else(|| self.show_message("Only a tool result that is still in the context can be dropped."))
-    }
-
-    fn show_body(&mut self, inspected: &Inspected, indented: bool) -> Option<Effect> {
-        let (log, request) = (inspected.path.to_owned(), inspected.ledger.requests().get(inspected.at)?.id);
-        let title = format!(
-            "Request {} as sent, {}",
-            inspected.at + 1,
-            if indented { "indented" } else { "byte for byte" }
-        );
-        Some(Effect::open(Loading::new(title, inspected.ctx, move || {
-            let body = sent_body(&log, request)
-                .context("No body was kept for this request. tiller keeps those that it sends itself.")?;
-            let pretty = indented.then(|| serde_json::from_str::<serde_json::Value>(&body).ok()).flatten();
-            Ok(pretty.map_or(body, |json| format!("{json:#}")))
-        })))
-    }
-
-    fn show_changes(&mut self, inspected: &Inspected) -> Option<Effect> {
-        let requests = inspected.ledger.requests();
-        let diff = changes::changes(
-            inspected.ledger,
-            requests.get(..inspected.at)?.last(),
-            requests.get(inspected.at)?,
-        );
-        if diff.is_empty() {
-            return self.show_message("This request has the same blocks as the one before.");
-        }
-        Some(Effect::open(Pager::diff(&format!("What changed in request {}", inspected.at + 1), &diff)))
-    }
-
-    fn show_message(&mut self, message: &'static str) -> Option<Effect> {
-        self.message = Some(message);
-        None
-    }
+/// `$4.55 · 81 requests`, after the name of a log that is not the open session's.
+fn total(inspected: &Inspected) -> Line<'static> {
+    let (totals, theme) = (inspected.ledger.with_subagents(), &inspected.ctx.theme);
+    let name = inspected.other_log.and_then(|other_log| other_log.path.file_name());
+    let name = name.map(|name| format!("{} · ", one_line(&name.to_string_lossy(), 24))).unwrap_or_default();
+    let cost = match totals.cost_usd() {
+        Some(usd) => money(usd),
+        None if totals.known_cost_usd > 0.0 => format!("over {}", money(totals.known_cost_usd)),
+        None => "no price".to_owned(),
+    };
+    let requests = format!(" · {}", counted(inspected.ledger.requests().len(), "request"));
+    Line::from(vec![
+        Span::styled(name, theme.muted),
+        Span::styled(cost, theme.strong),
+        Span::styled(requests, theme.muted),
+    ])
 }
 
 impl Pane for Inspector {
     fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        self.with_inspected(ctx, |this, inspected| this.view(area, buf, inspected));
+        let chosen = self.tab;
+        self.with_tab(ctx, |tab, inspected| {
+            let mut title =
+                Line::from(Span::styled(if area.width >= 90 { "Cost  " } else { "" }, ctx.theme.title));
+            title.extend(tabs(&TABS.map(|(_, name)| name), chosen, ctx));
+            let is_empty = chosen != SESSIONS && inspected.ledger.requests().is_empty();
+            let mut hints: Vec<Hint> = if is_empty { Vec::new() } else { tab.hints(inspected) };
+            hints.push((Action::Close, "close"));
+            let total = if chosen == SESSIONS { Line::default() } else { total(inspected) };
+            let inner = frame_titled(area, buf, ctx, title, total, &hints);
+            if is_empty {
+                let first =
+                    "No request has been billed yet. After the first, this shows where the money went.";
+                let text = inspected.other_log.map_or(first, |other_log| &other_log.why_empty);
+                put_prose(buf, inner, &[(text.to_owned(), ctx.theme.muted)]);
+            } else {
+                tab.draw(inner, buf, inspected);
+            }
+        });
     }
 
     fn on_key(&mut self, key: KeyEvent, ctx: &Ctx) -> Vec<Effect> {
-        (self.message, self.key_was_pressed) = (None, true);
-        let action = ctx.keys.action(&[Scope::Inspector, Scope::List], key);
-        Vec::from_iter(
-            action.and_then(|action| self.with_inspected(ctx, |this, inspected| this.act(action, inspected))),
-        )
+        let scopes: &[Scope] = match self.tab {
+            OVERVIEW => &[Scope::Advice, Scope::Inspector, Scope::List],
+            SESSIONS => &[Scope::Usage, Scope::Advice, Scope::Inspector, Scope::List],
+            _ => &[Scope::Inspector, Scope::List],
+        };
+        ctx.keys.action(scopes, key).map(|action| self.act(action, ctx)).unwrap_or_default()
     }
 
     fn on_event(&mut self, event: &Event, _ctx: &Ctx) -> Vec<Effect> {
-        match event {
-            Event::Logged(entry) => match &entry.body {
-                Body::Rewrite(rewrite) => self.dropping.on_change(Some(&rewrite.change)),
-                Body::Reply(_) | Body::ToolResult(_) => self.dropping.on_change(None),
-                _ => {}
-            },
-            Event::State(_) => self.dropping.on_change(None),
-            _ => {}
-        }
+        self.dropping.on_event(event);
         Vec::new()
     }
 
     fn on_mouse(&mut self, mouse: MouseEvent, ctx: &Ctx) -> Vec<Effect> {
-        match (mouse.kind, self.timeline.request_at(mouse.column, mouse.row)) {
-            (MouseEventKind::Down(_) | MouseEventKind::Drag(_), Some(at)) => self.go_to(at),
-            (MouseEventKind::ScrollUp, _) => return self.on_key(KeyCode::Up.into(), ctx),
-            (MouseEventKind::ScrollDown, _) => return self.on_key(KeyCode::Down.into(), ctx),
-            _ => {}
+        if let Some(Click::Tab(tab)) = ctx.clicked(mouse) {
+            self.tab = tab.min(SESSIONS);
+            return Vec::new();
         }
-        Vec::new()
+        let outcome = self.with_tab(ctx, |tab, inspected| tab.on_mouse(mouse, inspected));
+        self.carry_out(outcome, ctx)
     }
 }

@@ -11,18 +11,20 @@ use crate::workspace::absolute;
 
 pub struct OtherLog {
     pub path: PathBuf,
+    pub log: Log,
     pub ledger: Ledger,
     /// What to show if the ledger has no request.
     pub why_empty: String,
 }
 
 impl OtherLog {
-    pub fn of(log: &Log, path: &Path) -> Self {
-        Self { ledger: Ledger::of(&log.entries), ..Self::empty(path, "This log has no billed request.") }
+    pub fn of(log: Log, path: &Path) -> Self {
+        Self { ledger: Ledger::of(&log.entries), log, ..Self::empty(path, "This log has no billed request.") }
     }
 
     fn empty(path: &Path, why: &str) -> Self {
-        Self { path: path.to_owned(), ledger: Ledger::default(), why_empty: why.to_owned() }
+        let log = Log::new(String::new(), PathBuf::new());
+        Self { path: path.to_owned(), log, ledger: Ledger::default(), why_empty: why.to_owned() }
     }
 
     /// Reads a file beside the screen. Also returns what stands in for it until then.
@@ -31,7 +33,7 @@ impl OtherLog {
         let unread = Self::empty(&path, "Reading the log…");
         let settings = ctx.session.state.layers.settings().clone();
         let loading = Background::once(ctx, move || match import::read(&path, &settings) {
-            Ok(imported) => Self::of(&retrace(imported), &path),
+            Ok(imported) => Self::of(retrace(imported), &path),
             Err(error) => Self::empty(&path, &format!("{error:#}")),
         });
         (unread, loading)

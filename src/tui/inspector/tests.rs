@@ -1,4 +1,4 @@
-//! The meter, the inspector and the settings screen on one simulated session, with a clock that stands still.
+//! The side pane, the inspector and the settings screen on one simulated session, with a clock that stands still.
 
 use std::sync::Arc;
 
@@ -12,7 +12,8 @@ use crate::accounting::simulation::{LIFETIME_S, Simulation};
 use crate::agent::{Delta, Event, State};
 use crate::session::{Body, Cause, Change, Notice, UserMessage};
 use crate::settings::{Layers, Places};
-use crate::tui::meter::Meter;
+use crate::tui::calls::CallList;
+use crate::tui::meter::SidePane;
 use crate::tui::pane::{Ctx, Pane};
 use crate::tui::session_view::SessionView;
 use crate::tui::settings_screen::SettingsScreen;
@@ -54,6 +55,11 @@ fn session() -> (SessionView, Ui) {
 fn drawn(pane: &mut dyn Pane, (width, height): (u16, u16), ctx: &Ctx) -> String {
     let mut buf = Buffer::empty(Rect::new(0, 0, width, height));
     pane.draw(buf.area, &mut buf, ctx);
+    text_of(&buf)
+}
+
+fn text_of(buf: &Buffer) -> String {
+    let Rect { width, height, .. } = buf.area;
     let row = |y| (0..width).map(|x| buf[(x, y)].symbol()).collect::<String>().trim_end().to_owned();
     (0..height).map(row).collect::<Vec<_>>().join("\n")
 }
@@ -69,24 +75,36 @@ fn press(pane: &mut dyn Pane, keys: &str, ctx: &Ctx) {
     }
 }
 
+/// Waits for the replays that the pane has started.
+fn settled(pane: &mut dyn Pane, size: (u16, u16), ctx: &Ctx) -> String {
+    loop {
+        let screen = drawn(pane, size, ctx);
+        if !screen.contains("replaying") {
+            return screen;
+        }
+        std::thread::yield_now();
+    }
+}
+
 #[test]
-fn the_meter() {
+fn the_side_pane_and_the_folded_meter() {
     let (session, ui) = session();
-    let (ctx, mut meter) = (Ctx { ui: &ui, session: &session }, Meter::default());
-    let height = meter.height(40, &ctx) as u16;
-    insta::assert_snapshot!([(40, height), (80, 1)].map(|size| drawn(&mut meter, size, &ctx)).join("\n\n"));
+    let ctx = Ctx { ui: &ui, session: &session };
+    let (mut side, mut folded) = (SidePane::new(&ctx), Buffer::empty(Rect::new(0, 0, 78, 2)));
+    side.draw_folded(folded.area, &mut folded, &ctx);
+    insta::assert_snapshot!([drawn(&mut side, (38, 26), &ctx), text_of(&folded)].join("\n\n"));
 }
 
 #[test]
 fn the_meter_moves_with_a_stream_and_needs_no_timer_once_the_cache_is_cold() {
     let (session, mut ui) = session();
-    let mut meter = Meter::default();
-    drawn(&mut meter, (40, 12), &Ctx { ui: &ui, session: &session });
+    let mut side = SidePane::new(&Ctx { ui: &ui, session: &session });
+    drawn(&mut side, (40, 12), &Ctx { ui: &ui, session: &session });
     assert!(ui.take_next_frame().is_some());
-    meter.on_event(&Event::Delta(Delta::Text("word".repeat(3000))), &Ctx { ui: &ui, session: &session });
+    side.on_event(&Event::Delta(Delta::Text("word".repeat(3000))), &Ctx { ui: &ui, session: &session });
     ui.now += SignedDuration::from_secs(LIFETIME_S);
-    let shown = drawn(&mut meter, (40, 12), &Ctx { ui: &ui, session: &session });
-    assert!(["output ~3,180", "Cache cold"].iter().all(|part| shown.contains(part)), "{shown}");
+    let shown = drawn(&mut side, (40, 12), &Ctx { ui: &ui, session: &session });
+    assert!(["output ~3,180", "cache cold"].iter().all(|part| shown.contains(part)), "{shown}");
     assert_eq!(ui.take_next_frame(), None);
 }
 
@@ -94,10 +112,10 @@ fn the_meter_moves_with_a_stream_and_needs_no_timer_once_the_cache_is_cold() {
 fn the_inspector() {
     let (session, ui) = session();
     let (ctx, mut inspector) = (Ctx { ui: &ui, session: &session }, Inspector::default());
-    let screens = [("", (80, 23)), ("j", (80, 23)), ("[", (80, 23)), ("\t", (80, 23)), ("ss", (140, 36))];
+    let screens = [("", (80, 21)), ("j\n", (120, 36)), ("2[", (80, 21)), ("3 j ", (80, 21))];
     let screens = screens.map(|(keys, size)| {
         press(&mut inspector, keys, &ctx);
-        drawn(&mut inspector, size, &ctx)
+        settled(&mut inspector, size, &ctx)
     });
     insta::assert_snapshot!(screens.join("\n"));
 }
@@ -109,13 +127,17 @@ fn any_keys_at_any_size() {
     let mut rng = fastrand::Rng::with_seed(5);
     for session in [&session, &empty] {
         let ctx = Ctx { ui: &ui, session };
-        let panes: [&mut dyn Pane; 3] =
-            [&mut Meter::default(), &mut Inspector::default(), &mut SettingsScreen::new(&ctx)];
+        let panes: [&mut dyn Pane; 4] = [
+            &mut SidePane::new(&ctx),
+            &mut CallList::new(&ctx),
+            &mut Inspector::default(),
+            &mut SettingsScreen::new(&ctx),
+        ];
         for pane in panes {
-            for round in 0..150 {
+            for round in 0..400 {
                 press(
                     pane,
-                    &rng.choice("jjkgGhlHL[]sdbcv \t\n".chars().collect::<Vec<_>>()).unwrap().to_string(),
+                    &rng.choice("jjkgGhlHL[]123asdbcv \t\n".chars().collect::<Vec<_>>()).unwrap().to_string(),
                     &ctx,
                 );
                 let size = if round % 2 == 0 {

@@ -129,20 +129,31 @@ actions! {
         ShowStripped "show_stripped" ["tab"] "List every stripped warning";
     }
     Inspector "Inspector" {
+        ShowOverview "show_overview" ["1"] "Show where the money went, and what to do";
+        ShowRequests "show_requests" ["2"] "Show each request, block by block";
+        ShowContext "show_context" ["3"] "Show the context as a map";
+        ShowSessions "show_sessions" ["4"] "Show what all sessions cost";
         EarlierRequest "earlier_request" ["left", "h"] "Step to the request before";
         LaterRequest "later_request" ["right", "l"] "Step to the request after";
         MuchEarlier "much_earlier" ["shift+left", "H"] "Go back a tenth of the session";
         MuchLater "much_later" ["shift+right", "L"] "Go on a tenth of the session";
-        EarlierBreak "earlier_break" ["["] "Go to the cache break before";
-        LaterBreak "later_break" ["]"] "Go to the next cache break";
-        Costliest "costliest" ["tab"] "Switch between the request and what cost the session most";
-        Sort "sort" ["s"] "Sort by origin, tokens and share, carrying cost, or as sent";
+        EarlierBreak "earlier_break" ["["] "Go to the cache miss before";
+        LaterBreak "later_break" ["]"] "Go to the next cache miss";
+        Costliest "costliest" ["tab"] "Switch between the overview and the requests";
+        Sort "sort" ["s"] "Sort by kind, tokens, cost so far, or as sent";
+        Mark "mark" ["space"] "Mark a tool result, to drop several at one price";
         Drop "drop" ["d"] "Drop a tool result from the context, or restore it";
         ShowBody "show_body" ["b"] "Show the request's body, indented";
         ShowRawBody "show_raw_body" ["B"] "Show the request's body byte for byte";
         ShowChanges "show_changes" ["c"] "Show what changed since the request before";
     }
-    Usage "Usage screen" {
+    Advice "The inspector's advice" {
+        FirstAdvice "first_advice" ["a"] "Take the first piece of advice";
+        SecondAdvice "second_advice" ["b"] "Take the second";
+        ThirdAdvice "third_advice" ["c"] "Take the third";
+        FourthAdvice "fourth_advice" ["d"] "Take the fourth";
+    }
+    Usage "All sessions" {
         PreviousGrouping "previous_grouping" ["left", "h"] "Step back through the groupings";
         NextGrouping "next_grouping" ["right", "l"] "Group by day, week, month, project, model or agent";
         SwitchList "switch_list" ["tab"] "Switch between the groups and the costliest sessions";

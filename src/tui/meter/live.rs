@@ -1,11 +1,11 @@
-//! What the meter knows before the provider has billed it: the next prompt, and the reply under way.
-
-use std::collections::BTreeMap;
+//! What the meter knows before the provider has billed it: the next prompt, its price, and the reply under way.
 
 use jiff::Timestamp;
 
+use crate::accounting::{BillPart, Shares};
 use crate::agent::{Activity, Delta, Event};
-use crate::session::{Body, Entry, Origin, Reply};
+use crate::report::context_of;
+use crate::session::{Body, Entry, Reply};
 use crate::text::estimate_tokens;
 use crate::tui::pane::Ctx;
 
@@ -15,7 +15,9 @@ const BYTES_A_TOKEN: u64 = 4;
 #[derive(Default)]
 pub struct LiveEstimate {
     /// Grows with each entry, and is counted afresh only after a rewrite.
-    context: Option<BTreeMap<Origin, u64>>,
+    context: Option<Shares>,
+    /// With whether the cache was cold. It takes time in proportion to the context, so it is kept until that changes.
+    next_usd: Option<(bool, Option<f64>)>,
     stream: Option<Stream>,
 }
 
@@ -34,51 +36,62 @@ impl LiveEstimate {
                     text.len() as u64;
             }
             Event::Activity(Activity::Idle) => self.stream = None,
-            Event::State(_) => self.context = None,
+            Event::State(_) => (self.context, self.next_usd) = (None, None),
             Event::Logged(entry) => self.on_entry(entry, ctx),
             _ => {}
         }
     }
 
     fn on_entry(&mut self, entry: &Entry, ctx: &Ctx) {
-        let origin = match &entry.body {
-            Body::Rewrite(_) => return self.context = None,
+        let part = match &entry.body {
+            Body::Rewrite(_) => return (self.context, self.next_usd) = (None, None),
             Body::Reply(reply) => return self.on_reply(reply, ctx),
-            Body::User(_) | Body::Aside(_) => Origin::User,
-            Body::ToolResult(_) => Origin::ToolResults,
-            Body::Notice(notice) => Origin::Measure(notice.measure.as_str().into()),
-            Body::Guidance(guidance) => guidance.origin.clone(),
+            Body::User(_) | Body::Aside(_) | Body::Notice(_) | Body::Guidance(_) => BillPart::Other,
+            Body::ToolResult(_) => BillPart::ToolResults,
             _ => return,
         };
         let estimate = estimate_tokens(&entry.block_text(0).unwrap_or_default());
-        self.add(origin, ctx.session.ledger.calibrated(estimate, None));
+        self.add(part, ctx.session.ledger.calibrated(estimate, None));
     }
 
     fn on_reply(&mut self, reply: &Reply, ctx: &Ctx) {
-        self.stream = None;
+        (self.stream, self.next_usd) = (None, None);
         let billed = ctx.session.ledger.requests().last().filter(|last| last.id == reply.request);
         if let Some(billed) = billed.filter(|billed| billed.purpose.is_conversation()) {
-            self.context = Some(billed.origins.iter().cloned().collect());
-            self.add(Origin::Assistant, billed.bill.usage.output_tokens);
+            self.context = Some(context_of(std::slice::from_ref(billed)));
+            self.add(BillPart::ModelOutput, billed.bill.usage.output_tokens);
         }
     }
 
-    fn add(&mut self, origin: Origin, tokens: u64) {
+    fn add(&mut self, part: BillPart, tokens: u64) {
+        self.next_usd = None;
         if let Some(context) = &mut self.context {
-            let sum = context.entry(origin).or_default();
-            *sum = sum.saturating_add(tokens);
+            context[part].tokens += tokens as f64;
         }
     }
 
-    /// The next prompt by origin, with the reply so far.
-    pub fn context(&mut self, ctx: &Ctx) -> BTreeMap<Origin, u64> {
-        let count = || ctx.session.pricing(ctx.now).map(|pricing| pricing.origins()).unwrap_or_default();
-        let mut context = self.context.get_or_insert_with(count).clone();
-        if let Some(tokens) = self.streamed() {
-            let sum = context.entry(Origin::Assistant).or_default();
-            *sum = sum.saturating_add(tokens);
-        }
+    /// The tokens of the next prompt, with the reply so far.
+    pub fn context(&mut self, ctx: &Ctx) -> Shares {
+        let mut context = *self.context.get_or_insert_with(|| {
+            let mut context = Shares::default();
+            for (origin, tokens) in ctx.session.pricing(ctx.now).iter().flat_map(|pricing| pricing.origins())
+            {
+                context[BillPart::of(&origin)].tokens += tokens as f64;
+            }
+            context
+        });
+        context[BillPart::ModelOutput].tokens += self.streamed().unwrap_or_default() as f64;
         context
+    }
+
+    /// What the input of the next request will cost. `None` without a price.
+    pub fn next_usd(&mut self, ctx: &Ctx) -> Option<f64> {
+        let is_cold = ctx.session.ledger.is_cold(ctx.now);
+        if self.next_usd.is_none_or(|(was_cold, _)| was_cold != is_cold) {
+            let price = ctx.session.pricing(ctx.now).and_then(|pricing| pricing.next_request(None).usd);
+            self.next_usd = Some((is_cold, price.map(|(first, _)| first).filter(|usd| *usd > 0.0)));
+        }
+        self.next_usd?.1
     }
 
     /// `None` unless a reply is streaming.
@@ -86,13 +99,10 @@ impl LiveEstimate {
         self.stream.as_ref().map(|stream| stream.bytes.div_ceil(BYTES_A_TOKEN))
     }
 
-    /// Of the reply under way, once it has run long enough to tell, or else of the last one.
+    /// Of the reply under way, once it has run long enough to tell.
     pub fn speed(&self, ctx: &Ctx) -> Option<String> {
-        let seconds = self.stream.as_ref().map_or(0.0, |stream| ctx.since(stream.first_piece).as_secs_f64());
-        if seconds >= 0.25 {
-            return Some(format!("~{:.0} tok/s", self.streamed()? as f64 / seconds));
-        }
-        let last = ctx.session.ledger.requests().last().filter(|last| last.duration_ms >= 250)?;
-        Some(format!("{:.0} tok/s", last.bill.usage.output_tokens as f64 * 1e3 / last.duration_ms as f64))
+        let (seconds, tokens) =
+            (ctx.since(self.stream.as_ref()?.first_piece).as_secs_f64(), self.streamed()?);
+        (seconds >= 0.25).then(|| format!("~{:.0} tok/s", tokens as f64 / seconds))
     }
 }

@@ -1,79 +1,115 @@
-//! Small charts. Each part is named by a word or a row of its own, so that none needs colour.
+//! Bars and columns. A part of the bill has one colour in all of them, or without colour, one texture.
 
-use std::iter::repeat_n;
-
-use ratatui::style::{Modifier, Style};
+use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
 
-use crate::session::Origin;
+use crate::accounting::{BillPart, Shares};
+use crate::report::{Cell, Unit, bar, share_out, texture};
 use crate::tui::theme::Theme;
 
-/// One cell of a column `rows` high that is `share` full, with row 0 at the top. Anything above zero shows.
-pub fn column_cell(share: f64, row: usize, rows: usize) -> &'static str {
-    const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
-    let filled = (share * (rows * 8) as f64).ceil() as usize;
-    EIGHTHS[filled.saturating_sub(rows.saturating_sub(row + 1) * 8).min(8)]
+/// What a bar or a layer of a column is drawn with.
+#[derive(Clone, Copy)]
+pub struct Ink {
+    pub style: Style,
+    /// The glyph of a full cell.
+    pub fill: &'static str,
 }
 
-/// A word for an origin.
-pub fn origin_word(origin: &Origin) -> &'static str {
-    match origin {
-        Origin::Tools => "Tools",
-        Origin::System => "System",
-        Origin::Instructions | Origin::Skills => "Instructions",
-        Origin::Measure(_) => "Steering",
-        Origin::User => "Prompts",
-        Origin::Assistant | Origin::Reasoning | Origin::Summary => "Replies",
-        Origin::ToolResults => "Results",
-        Origin::Unrecorded => "Other",
-    }
-}
-
-/// Tokens for each of those words, in the order of the request.
-pub fn by_word<'a>(origins: impl IntoIterator<Item = (&'a Origin, u64)>) -> Vec<(&'a Origin, u64)> {
-    let mut merged: Vec<(&Origin, u64)> = Vec::new();
-    for (origin, tokens) in origins {
-        match merged.iter_mut().find(|(known, _)| origin_word(known) == origin_word(origin)) {
-            Some((_, sum)) => *sum = sum.saturating_add(tokens),
-            None => merged.push((origin, tokens)),
+impl Theme {
+    pub fn part(&self, part: BillPart) -> Style {
+        match part {
+            BillPart::ToolResults => self.part_results,
+            BillPart::ModelOutput => self.part_output,
+            BillPart::CacheMisses => self.part_misses,
+            BillPart::Subagents => self.part_subagents,
+            BillPart::Other => self.part_other,
         }
     }
-    merged
+
+    pub fn has_colour(&self) -> bool {
+        self.part_results.fg.is_some()
+    }
+
+    pub fn ink(&self, part: BillPart) -> Ink {
+        // In a chosen row, reversing would make a bar of the gap after it.
+        let style = self.part(part).remove_modifier(Modifier::REVERSED);
+        Ink { style, fill: if self.has_colour() { "█" } else { texture(part) } }
+    }
+
+    /// For what stands behind the thing that a chart is about.
+    pub fn faint_ink(&self) -> Ink {
+        Ink { style: self.border, fill: if self.has_colour() { "█" } else { "░" } }
+    }
 }
 
-/// A bar for the whole of `capacity`, filled by origin, with a line at `mark`.
-pub fn origin_bar(
-    parts: &[(&Origin, u64)],
-    capacity: u64,
-    mark: Option<u64>,
-    width: usize,
-    theme: &Theme,
-) -> Line<'static> {
-    let cells_for = |tokens: u64| tokens as f64 / capacity.max(1) as f64 * width as f64;
-    let mut wanted: Vec<_> = parts.iter().map(|(_, tokens)| cells_for(*tokens)).collect();
-    let mut shares = vec![0; parts.len()];
-    // Each cell goes to the part that is furthest below its share.
-    for _ in 0..(wanted.iter().sum::<f64>().ceil() as usize).min(width) {
-        let neediest = (0..parts.len()).max_by(|a, b| wanted[*a].total_cmp(&wanted[*b])).unwrap_or_default();
-        wanted[neediest] -= 1.0;
-        shares[neediest] += 1;
+impl Ink {
+    /// Exactly `width` columns, of which the bar fills `share`.
+    pub fn bar(self, share: f64, width: usize) -> Span<'static> {
+        Span::styled(format!("{:width$}", bar(share, width).replace('█', self.fill)), self.style)
     }
-    let mut cells: Vec<(char, Style)> = Vec::new();
-    for ((origin, _), share) in parts.iter().zip(shares) {
-        let word = origin_word(origin);
-        let word = if word.len() < share { &format!(" {word}") } else { "" };
-        let style = theme.origin(origin).add_modifier(Modifier::REVERSED);
-        cells.extend(word.chars().chain(repeat_n(' ', width)).take(share).map(|c| (c, style)));
+
+    /// For a row that belongs to the one above it, and for lists in which full bars would run into each other.
+    pub fn thin_bar(self, share: f64, width: usize) -> Span<'static> {
+        let halves = (share.min(1.0) * (width * 2) as f64).round() as usize;
+        Span::styled(format!("{:width$}", "━".repeat(halves / 2) + &"╸".repeat(halves % 2)), self.style)
     }
-    cells.resize(width, ('·', theme.muted));
-    if let Some((symbol, style)) = mark.and_then(|mark| cells.get_mut(cells_for(mark) as usize)) {
-        *symbol = '┃';
-        if *style == theme.muted {
-            *style = theme.warning;
+
+    /// The colour that it can have behind another ink's glyph.
+    fn background(self) -> Option<Color> {
+        self.style.fg.filter(|_| !self.style.add_modifier.contains(Modifier::DIM))
+    }
+}
+
+/// The parts side by side, in so many cells.
+pub fn stacked_bar(shares: &Shares, unit: Unit, cells: usize, theme: &Theme) -> Line<'static> {
+    let values = Vec::from_iter(shares.parts().map(|(_, amount)| unit.value(amount)));
+    let inks = BillPart::ALL.map(|part| theme.ink(part));
+    let runs = inks.into_iter().zip(share_out(cells, &values));
+    // Lower than a row, so that it does not run into a bar above it.
+    let fill = |ink: Ink| if theme.has_colour() { "▆" } else { ink.fill };
+    runs.map(|(ink, cells)| Span::styled(fill(ink).repeat(cells), ink.style)).collect()
+}
+
+/// Stacked columns on one scale.
+pub struct Columns {
+    /// From the bottom of a column to its top.
+    pub inks: Vec<Ink>,
+    /// For each column, a value for each ink.
+    pub values: Vec<Vec<f64>>,
+    /// The cells that each column takes. From three on, the last is a gap.
+    pub widths: Vec<usize>,
+}
+
+impl Columns {
+    pub fn tallest(&self) -> f64 {
+        self.values.iter().map(|column| column.iter().sum()).fold(0.0, f64::max)
+    }
+
+    /// From the top down. A column as tall as `top` fills them all.
+    pub fn rows(&self, rows: usize, top: f64) -> Vec<Line<'static>> {
+        let layers = |column: &Vec<f64>| Vec::from_iter(column.iter().map(|value| value / top));
+        let columns = Vec::from_iter(self.values.iter().map(layers));
+        let spans = |cell: Option<Cell>, width: usize| {
+            let (glyph, style) = cell.map_or((" ", Style::new()), |cell| self.paint(&cell));
+            let gap = usize::from(width > 2);
+            [Span::styled(glyph.repeat(width - gap), style), Span::raw(" ".repeat(gap))]
+        };
+        let row = |row| {
+            let cells = columns.iter().map(|layers| Cell::of(layers, row, rows));
+            cells.zip(&self.widths).flat_map(|(cell, width)| spans(cell, *width)).collect()
+        };
+        (0..rows).map(row).collect()
+    }
+
+    fn paint(&self, cell: &Cell) -> (&'static str, Style) {
+        let behind = cell.upper.and_then(|(upper, eighths)| Some((self.inks[upper].background()?, eighths)));
+        let ink = self.inks[cell.main_layer()];
+        match behind {
+            Some((colour, eighths)) => (Cell::glyph(eighths), self.inks[cell.lower].style.bg(colour)),
+            None if cell.filled == 8 => (ink.fill, ink.style),
+            None => (Cell::glyph(cell.filled), ink.style),
         }
     }
-    let runs = cells.chunk_by(|a, b| a.1 == b.1);
-    runs.map(|run| Span::styled(run.iter().map(|(c, _)| c).collect::<String>(), run[0].1)).collect()
 }
 
 /// As many of the parts as fit in `width`, in order, with dots between them.
@@ -95,20 +131,35 @@ pub fn figure(name: &str, value: impl Into<String>, theme: &Theme) -> Line<'stat
     Line::from(vec![Span::styled(format!("{name} "), theme.muted), Span::raw(value.into())])
 }
 
+/// `left ────── right`. The right side gives way first.
+pub fn ruled<'a>(
+    left: impl Into<Line<'a>>,
+    right: impl Into<Line<'a>>,
+    width: usize,
+    theme: &Theme,
+) -> Line<'a> {
+    let (mut line, mut right): (Line, Line) = (left.into(), right.into());
+    if right.width() == 0 || line.width() + right.width() + 3 > width {
+        right = Line::default();
+    } else {
+        right.spans.insert(0, Span::raw(" "));
+    }
+    let rule = "─".repeat(width.saturating_sub(line.width() + right.width() + 1));
+    line.extend((!rule.is_empty()).then(|| Span::styled(format!(" {rule}"), theme.border)));
+    line.extend(right);
+    line
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_bar_names_its_parts_and_marks_its_limit() {
-        let parts = [(&Origin::Tools, 10), (&Origin::ToolResults, 45)];
-        let bar = origin_bar(&parts, 100, Some(80), 20, &Theme::default());
-        assert_eq!(bar.to_string(), "   Results ·····┃···");
-    }
-
-    #[test]
-    fn a_column_fills_from_the_bottom() {
-        assert_eq!([0, 1].map(|row| column_cell(0.75, row, 2)), ["▄", "█"]);
-        assert_eq!([0.0, 1e-9, f64::NAN, 7.0].map(|share| column_cell(share, 0, 1)), [" ", "▁", " ", "█"]);
+    fn without_colour_each_part_has_its_texture() {
+        let mut shares = Shares::default();
+        shares[BillPart::ToolResults].tokens = 6.0;
+        shares[BillPart::CacheMisses].tokens = 3.0;
+        shares[BillPart::Other].tokens = 1.0;
+        assert_eq!(stacked_bar(&shares, Unit::Tokens, 10, &Theme::colourless()).to_string(), "██████▓▓▓░");
     }
 }

@@ -12,7 +12,7 @@ mod text_buffer;
 mod wrapping;
 
 pub use areas::{padded, take_bottom, take_top};
-pub use charts::{by_word, column_cell, figure, fitting, origin_bar, origin_word};
+pub use charts::{Columns, Ink, figure, fitting, ruled, stacked_bar};
 pub use frame::{Hint, centered, frame, frame_titled, hint_line, hint_rows, tabs};
 pub use input::Input;
 pub use list::List;

@@ -29,7 +29,7 @@ pub fn changes(ledger: &Ledger, before: Option<&Billed>, request: &Billed) -> St
 
 fn section(ledger: &Ledger, old: Option<BlockId>, new: Option<BlockId>) -> Option<String> {
     let tag = ledger.tag(new.or(old)?);
-    let name = one_line(&format!("{}: {}", tag.origin.name(), ledger.label(tag)), 70);
+    let name = one_line(&format!("{}: {}", tag.origin.title(), ledger.label(tag)), 70);
     let text = |block: Option<BlockId>| {
         let text = block.and_then(|block| ledger.text(ledger.tag(block)));
         text.map(|text| format!("{}\n", text.trim_end_matches('\n'))).unwrap_or_default()

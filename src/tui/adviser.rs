@@ -1,0 +1,69 @@
+//! Works out a session's advice beside the screen, since that takes several replays.
+
+use std::sync::Arc;
+
+use super::background::Background;
+use super::pane::Ctx;
+use crate::accounting::{Ledger, Replayer};
+use crate::agent::State;
+use crate::report::Advice;
+use crate::session::{Entry, Header, Log};
+use crate::settings::Assignment;
+
+/// Advice is worked out anew once the session has grown by this factor, so that all replays together
+/// take only a few times as long as the last.
+const GROWTH: f64 = 1.25;
+
+#[derive(Default)]
+pub struct Adviser {
+    running: Option<Background<Vec<Advice>>>,
+    /// The session's tokens at the last start.
+    started_at: Option<f64>,
+    /// Each with whether it has been taken.
+    advice: Option<Vec<(Advice, bool)>>,
+    /// The settings against which that was checked.
+    checked: Option<Arc<State>>,
+}
+
+impl Adviser {
+    /// It waits for the session to grow before it starts.
+    pub fn later(ledger: &Ledger) -> Self {
+        Self { started_at: Some(ledger.shares().total().tokens), ..Self::default() }
+    }
+
+    pub fn with(advice: Vec<Advice>) -> Self {
+        Self { advice: Some(advice.into_iter().map(|one| (one, false)).collect()), ..Self::default() }
+    }
+
+    /// Starts the replays, unless the last ones still hold.
+    pub fn keep_up(&mut self, header: &Header, entries: &[Arc<Entry>], ledger: &Ledger, ctx: &Ctx) {
+        let tokens = ledger.shares().total().tokens;
+        if self.running.is_some() || self.started_at.is_some_and(|then| tokens <= then * GROWTH) {
+            return;
+        }
+        let log = Log { header: header.clone(), entries: entries.to_vec(), damaged: Vec::new() };
+        let settings = ctx.session.settings().clone();
+        self.started_at = Some(tokens);
+        self.running = Some(Background::once(ctx, move || {
+            let ledger = Ledger::of(&log.entries);
+            let (spending, savings) = (ledger.spending(), Replayer::new(&log, &ledger).savings(&settings));
+            let split = ledger.split(&spending, &log.header.cwd);
+            Advice::of_session(&ledger, &spending, &split, &savings, &settings)
+        }));
+    }
+
+    /// `None` until the first replays have ended. What has been taken keeps its place, and so its key.
+    pub fn advice(&mut self, ctx: &Ctx) -> Option<&[(Advice, bool)]> {
+        if let Some(advice) = self.running.as_mut().and_then(|running| running.arrived().next()) {
+            *self = Self { started_at: self.started_at, ..Self::with(advice) };
+        }
+        let state = &ctx.session.state;
+        if self.checked.replace(state.clone()).is_none_or(|checked| !Arc::ptr_eq(&checked, state)) {
+            for (one, is_taken) in self.advice.iter_mut().flatten() {
+                let wanted = Assignment::new(one.setting, one.value).ok().map(|wanted| wanted.value);
+                *is_taken = wanted == ctx.session.settings().get(one.setting);
+            }
+        }
+        self.advice.as_deref()
+    }
+}
