@@ -142,6 +142,62 @@ fn a_hunk_lands_in_the_right_place_or_nowhere() {
         ("x\na\nx\n", "@@ -2 +2 @@\n-x\n+y", None),
         ("x\na\n", "@@ -9 +9 @@\n-a\n+b", Some("x\nb\n")),
     ];
+    assert_lands(&cases);
+}
+
+#[test]
+fn a_hunk_stays_under_its_anchor() {
+    let three = "def a():\n  x\n\ndef b():\n  y\n\ndef c():\n  x\n";
+    let close = "class S:\n  def f(s):\n    x\ndef f(s):\n    x\n";
+    let method = Some("class S:\n  def f(s):\ndef f(s):\n    x\n");
+    let classes =
+        "class A:\n  def f():\n    x\n  def g():\n    y\nclass B:\n  def f():\n    x\n  def h():\n    z\n";
+    assert_lands(&[
+        (three, "@@ def b():\n-  y\n@@ def a():\n-  x", None),
+        (three, "@@ def b():\n-  x", None),
+        (three, "@@   y\n-  x", None),
+        (three, "@@ -2,1 +2,0 @@ def c():\n-  x", None),
+        (three, "@@ -8,1 +8,0 @@ def a():\n-  x", None),
+        (three, "@@ -1,0 +2,1 @@ def c():\n+  new", None),
+        ("def a():\n  x \ndef c():\n  x\n", "@@ def a():\n-  x", Some("def a():\ndef c():\n  x\n")),
+        ("def a():\n\tx\ndef c():\n  x\n", "@@ def a():\n-  x", Some("def a():\ndef c():\n  x\n")),
+        ("x \na\nx\n", "@@ -1 +0,0 @@\n-x", Some("a\nx\n")),
+        ("[a]\nx \n[c]\nx\n", "@@ [a]\n-x", None),
+        ("[a]\nx\n[b]\ny\n[c]\nx\n", "@@ [b]\n-y\n@@ [a]\n-x", None),
+        (close, "@@   def f(s):\n-    x", method),
+        (close, "@@   def f\n-    x", method),
+        (close, "@@ def f(s):\n-    x", Some("class S:\n  def f(s):\n    x\ndef f(s):\n")),
+        ("class A:\n  def f(a):\n    x\n  def f(b):\n    x\n", "@@ class A:\n@@ def f\n-    x", None),
+        (classes, "@@ class A:\n@@ def g\n-    y\n@@ class A:\n@@ def f\n-    x", None),
+        (classes, "@@ class A:\n@@ def h\n-    z", None),
+        (classes, "@@ class\n@@ def f():\n-    x", None),
+    ]);
+}
+
+#[test]
+fn an_anchor_may_be_a_line_nearby_or_the_name_in_a_git_header() {
+    let two = "def a():\n  if p:\n    q\n  x\ndef c():\n  x\n";
+    let first = Some("def a():\n  if p:\n    q\ndef c():\n  x\n");
+    let second = Some("def a():\n  if p:\n    q\n  x\ndef c():\n");
+    assert_lands(&[
+        (two, "@@   if p:\n-  x", first),
+        (two, "@@     q\n     q\n-  x", first),
+        (two, "@@ def a():\n def c():\n-  x", second),
+        (two, "@@ def c():\n   x\n def c():\n-  x", second),
+        (two, "@@ def a():\n@@ def c():\n-  x", second),
+        (two, "@@ -4 +3,0 @@ def a():\n-  x", first),
+        (two, "@@ -6 +5,0 @@ def c():\n-  x", second),
+        (two, "@@ -6 +5,0 @@ def renamed():\n-  x", second),
+        (two, "@@ -5,2 +5 @@ def a():\n def c():\n-  x", second),
+        ("def a():\n  x\ndef b():\n  y\n", "@@ def a():\n-  y", Some("def a():\n  x\ndef b():\n")),
+        ("f(\n  a,\n) {\n  x\n}\ng() {\n  x\n}\n", "@@ f(\n-  x", Some("f(\n  a,\n) {\n}\ng() {\n  x\n}\n")),
+        ("f:\n  x\n  x\ng:\n  x\n", "@@ f:\n-  x\n@@ f:\n-  x", Some("f:\ng:\n  x\n")),
+        ("# A\nx\n# B\nx\n# C\nx\n", "@@ # B\n-x", Some("# A\nx\n# B\n# C\nx\n")),
+    ]);
+}
+
+/// Each case has a file, its hunks, and what becomes of it unless they are refused.
+fn assert_lands(cases: &[(&str, &str, Option<&str>)]) {
     let project = Project::new();
     let calls = cases.iter().enumerate().flat_map(|(name, (before, hunk, _))| {
         project.write(name.to_string(), before);
@@ -161,4 +217,6 @@ fn a_long_hunk_is_found_among_lines_that_are_all_alike() {
     project.write("f", format!("{like}end\n"));
     project.told(PATCH, [patch(&format!("*** Update File: f\n@@\n{}-end\n+new", " x\n".repeat(5000)))]);
     assert!(project.read("f") == format!("{like}new\n"));
+    project.told(PATCH, [patch(&format!("*** Update File: f\n@@ x\n{}-new", " x\n".repeat(5000)))]);
+    assert!(project.read("f") == like);
 }

@@ -12,6 +12,7 @@ mod indentation;
 mod line_index;
 mod missing;
 mod nearest_text;
+mod outline;
 mod patch_hunks;
 mod patch_places;
 mod patch_syntax;

@@ -54,6 +54,12 @@ fn refusal(no_place: NoPlace, text: &str, is_first: bool) -> anyhow::Error {
                 "several lines start with {anchor:?}, and the hunk fits after each. Give the whole line after @@."
             )
         }
+        NoPlace::Unclear(anchor) => {
+            anyhow!(
+                "a hunk fits in several places, and {anchor:?} does not tell which. Give hunks in the file's \
+                 order, each with more of the lines around it."
+            )
+        }
         NoPlace::WrongNumbers => {
             anyhow!(
                 "the numbers after @@ do not tell a hunk's place. Leave them out, and give the lines around it."

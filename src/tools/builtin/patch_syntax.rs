@@ -18,10 +18,12 @@ pub enum Section {
 
 #[derive(Default)]
 pub struct Hunk {
-    /// Lines to find first, each after the one before.
+    /// Lines to find first, each under the one before. They keep their indentation.
     pub anchors: Vec<String>,
     /// The old lines, counted from 0, if it has the numbers of a unified diff.
     pub numbered: Option<Range<usize>>,
+    /// What follows those numbers: by git's custom, the function that the hunk starts in.
+    pub heading: Option<String>,
     pub lines: Vec<(Sign, String)>,
     pub ends_file: bool,
 }
@@ -102,8 +104,12 @@ fn hunks(body: &[&str]) -> Result<Vec<Hunk>> {
             }
             match anchor.trim() {
                 "" => {}
-                header if let Some(lines) = numbered_lines(header) => hunk.numbered = Some(lines),
-                header => hunk.anchors.push(header.to_owned()),
+                header if let Some(lines) = numbered_lines(header) => {
+                    let heading = header.split_once("@@").map(|(_, heading)| heading.trim());
+                    hunk.heading = heading.filter(|heading| !heading.is_empty()).map(str::to_owned);
+                    hunk.numbered = Some(lines);
+                }
+                _ => hunk.anchors.push(anchor.strip_prefix(' ').unwrap_or(anchor).trim_end().to_owned()),
             }
         } else if line.trim_end() == END_OF_FILE {
             hunk.ends_file = true;
