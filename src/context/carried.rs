@@ -111,7 +111,7 @@ pub(super) fn fit(paragraphs: &[String], bytes: usize) -> String {
         each = each / 4 * 3;
     }
     let shorten = |text: &str, limit| match head_and_tail(text, limit) {
-        Some((head, tail)) => format!("{head} […] {tail}"),
+        Some((head, tail)) => format!("{head} [middle cut by tiller] {tail}"),
         None => text.to_owned(),
     };
     shorten(&paragraphs.iter().map(|text| shorten(text, each)).collect::<Vec<_>>().join("\n\n"), bytes)

@@ -45,7 +45,8 @@ pub fn repair_reply(
         })
         .collect();
     calls.pop_if(|last| is_cut_off(last, stop));
-    let mut repairs: Vec<_> = calls.into_iter().filter_map(|call| repair_call(call, tools)).collect();
+    let mut repairs: Vec<_> =
+        calls.into_iter().filter_map(|call| repair(call, tools, written.is_none())).collect();
     if let Some(written) = written {
         let mut slips = vec![Repair::TEXT_CALL.to_owned()];
         slips.extend(repairs.drain(..).flat_map(|repair| repair.slips));
@@ -80,9 +81,21 @@ fn take_text_calls(parts: &mut Vec<Part>, tools: &[ToolSpec]) -> Option<String> 
 
 /// `None` if the call stays as it is.
 pub fn repair_call(call: &mut ToolCall, tools: &[ToolSpec]) -> Option<Repair> {
+    repair(call, tools, true)
+}
+
+/// `is_verbatim` says that the arguments are the model's own text.
+fn repair(call: &mut ToolCall, tools: &[ToolSpec], is_verbatim: bool) -> Option<Repair> {
     let tool = find_tool(&call.name, tools)?;
     let mut slips = Vec::new();
-    let arguments = decode(&call.arguments, tool, &mut slips).map(|given| fit(given, tool, &mut slips));
+    let mut arguments = decode(&call.arguments, tool, &mut slips).map(|given| fit(given, tool, &mut slips));
+    if let Some(arguments) = &mut arguments
+        && tool.kind == ToolKind::Edit
+        && tool.has_parameter("content")
+        && write_out_content(arguments, is_verbatim.then_some(call.arguments.as_str()))
+    {
+        slips.push("`content` given as a JSON value".to_owned());
+    }
     let arguments = arguments.filter(|_| !slips.is_empty());
     if call.name != tool.name {
         slips.insert(0, format!("`{}` for `{}`", call.name, tool.name));
@@ -164,9 +177,6 @@ fn fit(given: Map<String, Value>, tool: &ToolSpec, slips: &mut Vec<String>) -> M
         }
         repair_value(name, &mut value, property, schema, slips);
         fitted.insert(name.to_owned(), value);
-    }
-    if tool.kind == ToolKind::Edit && tool.has_parameter("content") && write_out_content(&mut fitted) {
-        slips.push("`content` given as a JSON value".to_owned());
     }
     fitted
 }

@@ -33,6 +33,10 @@ fn no_tool_writes_a_marker_that_the_model_was_shown() {
         told.iter().zip(["offset", "cut", "empty", "cut"]).map(|(told, word)| marker_in(told, word)),
     );
 
+    let grep = |pattern: &str| call("grep", json!({ "pattern": pattern }));
+    let told = project.told(YOLO, [together([grep("line"), grep("www")])]);
+    markers.extend(told.iter().map(|told| marker_in(told, "cut")));
+
     let large = [write("large", &"walnut pecan\n".repeat(3000)), read("large")];
     let steps = (0..5).map(|step| bash(&format!("echo {step}")));
     let script = large.into_iter().chain(steps).chain([say("Done.")]);

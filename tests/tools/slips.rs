@@ -135,9 +135,30 @@ fn a_value_given_as_a_json_files_content_is_written_as_json() {
         [together([
             write("package.json", json!({ "name": "nuts", "files": ["a"] })),
             write("notes.txt", json!({ "a": 1 })),
-            write("long.json", json!([1.234_567_890_123_456_7e30])),
         ])],
     );
     assert_eq!(project.read("package.json"), "{\n  \"name\": \"nuts\",\n  \"files\": [\n    \"a\"\n  ]\n}\n");
-    told[1..].iter().for_each(|told| assert_has(told, "must be a string"));
+    assert_has(&told[1], "must be a string");
+}
+
+#[test]
+fn a_json_files_numbers_keep_their_digits_or_nothing_is_written() {
+    let project = Project::new();
+    let write = |path: &str, content: &str| {
+        call("write", format!(r#"{{"path": "{path}", "content": {content}}}"#).into())
+    };
+    let numbers = r#"{"a\"1": [100000000000000000000, 0.1000000000000000001, 1.10, -2]}"#;
+    let calls = [
+        write("twice.json", r#"{"a": 1.5, "a": 2.5}"#),
+        write("loose.json", "[True, 0.1000000000000000001]"),
+        write(".babelrc", numbers),
+        write("composer.lock", numbers),
+    ];
+    let told = project.told(&[], [together(calls)]);
+    told[..2].iter().for_each(|told| assert_has(told, "must be a string"));
+    for name in [".babelrc", "composer.lock"] {
+        assert_eq!(project.read(name).replace([' ', '\n'], ""), numbers.replace(' ', ""));
+    }
+    let text = format!(r#"{{"name": "write", "arguments": {{"path": "text.json", "content": {numbers}}}}}"#);
+    assert_has(&project.told(&[], [crate::support::say(&text)])[0], "must be a string");
 }

@@ -84,7 +84,8 @@ fn words(replies: &[&Reply]) -> String {
         return last.text();
     }
     let all = spoken.iter().map(|reply| reply.text()).collect::<Vec<_>>().join("\n\n");
-    head_and_tail(&all, PARTIAL_BYTES).map_or(all.clone(), |(head, tail)| format!("{head}\n[…]\n{tail}"))
+    head_and_tail(&all, PARTIAL_BYTES)
+        .map_or(all.clone(), |(head, tail)| format!("{head}\n[middle cut by tiller]\n{tail}"))
 }
 
 /// The parent has to know what may have changed.

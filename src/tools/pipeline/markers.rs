@@ -7,22 +7,39 @@ use regex::Regex;
 
 use crate::settings::Secrets;
 
-/// How each one starts, after its bracket. `#` stands for a number.
-const MARKERS: [&str; 10] = [
+/// How each one starts, after its bracket. `#` stands for a number, and `*` for any words.
+const MARKERS: &[&str] = &[
     "You sent this in full. tiller later moved it out of the history (# tokens)",
     "Result removed to save context (# tokens)",
     "# bytes cut to fit the context window",
     "# bytes of output cut;",
-    "# lines of output, shortened.",
+    "# line* of output, shortened.",
+    "line cut]",
+    "middle cut by tiller]",
     "line cut; for the rest: sed -n #p",
     "Lines #-#. Go on with offset=#",
     "Lines #-# of #. Go on with offset=#",
     "The file is empty.]",
     "Earlier work in this session was condensed to these notes.",
+    "The first # of # *; the rest is cut.",
+    "Left out by the user's rules, or as credentials:",
+    "Could not be read: # path",
+    "The page has no text. It may need JavaScript.]",
+    "An image is attached.]",
+    "An image is left out:",
+    "An image (*) was left out.]",
+    "The binary resource * was left out.]",
+    "A resource was left out.]",
+    "Audio or other content was left out.]",
+    "A message is missing here.]",
 ];
 
 static MARKER: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let starts = MARKERS.map(|start| regex::escape(start).replace(r"\#", "[0-9][0-9,]*"));
+    let starts = Vec::from_iter(
+        MARKERS
+            .iter()
+            .map(|start| regex::escape(start).replace(r"\#", "[0-9][0-9,]*").replace(r"\*", r"[^\[\]\n]*")),
+    );
     Regex::new(&format!(r"\[(?:{})", starts.join("|"))).ok()
 });
 
