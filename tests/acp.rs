@@ -224,3 +224,20 @@ fn a_cancel_ends_the_turn_and_no_bad_message_ends_the_session() {
     );
     assert_eq!(editor.prompt("again"), "end_turn");
 }
+
+#[test]
+fn undo_stops_once_before_it_passes_over_turns_that_changed_only_caches() {
+    let project = Project::new();
+    project.configure("permissions.allow = ['bash']");
+    project.write(".gitignore", "*.log\n");
+    let mut editor = Editor::open(&project, json!([]));
+    for command in ["touch first", "echo one >> test.log", "echo two >> test.log"] {
+        project.server.script([bash(command), say("Done.")]);
+        editor.prompt("go");
+    }
+    editor.prompt("/undo");
+    assert_has(&editor.said("agent_message_chunk"), "only caches or logs, which stay: test.log");
+    assert!(project.has("first"));
+    editor.prompt("/undo");
+    assert!(!project.has("first"));
+}

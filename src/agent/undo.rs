@@ -37,14 +37,31 @@ impl Agent {
 
     pub(super) async fn offer_undo(&mut self) -> Flow<()> {
         match self.with_journal(Journal::preview).await? {
-            Some(preview) => self.emit(Event::UndoPreview(Arc::new(preview))),
-            None => self.undo().await?,
+            Some(mut preview) => {
+                let first = self.writer.log().entries.iter().rfind(|entry| entry.id == preview.turn);
+                if let Some(Body::User(message)) = first.map(|entry| &entry.body) {
+                    preview.prompt = self.redact(message.typed.as_ref().unwrap_or(&message.text));
+                }
+                self.emit(Event::UndoPreview(Arc::new(preview)));
+            }
+            None => self.undo_by(Journal::undo).await?,
         }
         Ok(())
     }
 
+    /// Without a list, to stop once is the only way not to take back an earlier turn unseen.
     pub(super) async fn undo(&mut self) -> Flow<()> {
-        self.undo_by(Journal::undo).await
+        let caches = self.with_journal(Journal::pass_over_caches).await?;
+        if caches.is_empty() {
+            return self.undo_by(Journal::undo).await;
+        }
+        let text = format!(
+            "the last turn changed only caches or logs, which stay: {}; /undo again takes back the last turn \
+             that changed more",
+            listed(&caches)
+        );
+        self.say(Level::Warning, text);
+        Ok(())
     }
 
     pub(super) async fn undo_chosen(&mut self, turn: EntryId, files: HashSet<PathBuf>) -> Flow<()> {

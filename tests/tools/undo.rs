@@ -284,3 +284,78 @@ fn a_history_that_a_command_destroyed_is_told_of_and_comes_back() {
     screen.expect("/undo took back the last changes to .git.");
     assert_has(&project.told(YOLO, [bash("git log")])[0], "walnut");
 }
+
+/// After a turn that wrote `first`, with these ignored files.
+fn project_with_ignored(files: &[&str]) -> Project {
+    let project = Project::new();
+    project.write(".gitignore", ".venv\ntarget\nruns\n*.log\n");
+    for file in files {
+        project.write(file, "one\n");
+    }
+    project.turn(&["plant a walnut"], [write("first", "x"), say("Done.")]);
+    project
+}
+
+#[test]
+fn a_small_log_or_environment_comes_back() {
+    for (file, command) in [
+        ("train.log", "echo oops, and longer > train.log"),
+        ("train.log", "echo more >> train.log; rm train.log"),
+        (".venv/lib/x.py", "sed -i s/one/two/ .venv/lib/x.py"),
+    ] {
+        let project = project_with_ignored(&[".venv/CACHEDIR.TAG", file]);
+        project.told(&["--yolo", "-c"], [bash(command)]);
+        let screen = project.screen(&["-c"]);
+        undo_listed(&screen);
+        screen.expect("/undo took back");
+        assert_eq!((project.read(file).as_str(), project.has("first")), ("one\n", true), "{command}");
+    }
+}
+
+#[test]
+fn the_list_names_the_turn_and_the_caches_that_it_passes_over() {
+    let project = project_with_ignored(&["target/CACHEDIR.TAG", "target/deep/x", "runs/a.log", "test.log"]);
+    fs::File::create(project.dir.join("runs/large")).unwrap().set_len(2 << 20).unwrap();
+    for command in ["echo two > target/deep/x; echo two > runs/a.log", "echo more >> test.log"] {
+        project.told(&["--yolo", "-c"], [bash(command)]);
+    }
+    let screen = project.screen(&["-c"]);
+    screen.enter("/undo");
+    for text in ["Take back an earlier turn", "turn \"plant a walnut\"", "runs/*,", "target/*,", "test.log."]
+    {
+        screen.expect(text);
+    }
+    assert!(project.has("first"));
+    screen.press("enter");
+    screen.expect("/undo took back the last changes to first.");
+    assert_eq!(project.read("test.log"), "one\nmore\n");
+}
+
+#[test]
+fn a_history_that_a_killed_turn_destroyed_comes_back() {
+    let commit = |name: &str| {
+        bash(&format!(
+            "git init -q; git -c user.name=A -c user.email=a@example.com commit -qm {name} --allow-empty"
+        ))
+    };
+    for is_replaced in [false, true] {
+        let project = Project::new();
+        project.told(YOLO, [commit("walnut")]);
+        project.server.script([bash("find . -mindepth 1 -delete"), bash("touch ../home/waits; sleep 60")]);
+        let mut tiller = project.spawn(&["-p", "--yolo", "-c", "go"]);
+        wait_for("the second command", || project.has("../home/waits"));
+        tiller.kill().unwrap();
+        tiller.wait().unwrap();
+
+        let screen = project.screen(&["-c"]);
+        screen.expect("waits");
+        if is_replaced {
+            // Another session links the new repository where the old one's links were.
+            project.told(YOLO, [commit("pecan")]);
+            project.told(YOLO, [bash("touch other")]);
+        }
+        undo_listed(&screen);
+        screen.expect("/undo took back the last changes to .git.");
+        assert_has(&project.told(YOLO, [bash("git log")])[0], "walnut");
+    }
+}

@@ -13,6 +13,7 @@ use crate::tui::widgets::{Hint, Menu, spread};
 use crate::workspace::Preview;
 
 const NAMED_LOSSES: usize = 5;
+const PROMPT_WIDTH: usize = 60;
 
 struct Ticks {
     preview: Arc<Preview>,
@@ -22,6 +23,13 @@ struct Ticks {
 
 pub fn offer_undo(preview: &Arc<Preview>) -> Effect {
     let mut preface = "What you saved while a command ran is listed too. Untick what should stay.".to_owned();
+    if !preview.passed_over.is_empty() {
+        preface = format!(
+            "This is the turn \"{}\". Later ones changed only caches or logs, which stay: {}. {preface}",
+            one_line(&preview.prompt, PROMPT_WIDTH),
+            some_of(&preview.passed_over, NAMED_LOSSES)
+        );
+    }
     if !preview.lost.is_empty() {
         preface += &format!(" No copy, so these stay: {}.", some_of(&preview.lost, NAMED_LOSSES));
     }
@@ -39,7 +47,11 @@ impl Choices for Ticks {
     const CLICK: Action = Action::Tick;
 
     fn title(&self) -> &str {
-        "Take back the last turn"
+        if self.preview.passed_over.is_empty() {
+            "Take back the last turn"
+        } else {
+            "Take back an earlier turn"
+        }
     }
 
     fn preface(&self) -> &str {

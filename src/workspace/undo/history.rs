@@ -8,47 +8,127 @@ use std::os::unix::fs::DirEntryExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
 
-use super::state::{Difference, Identity, Reason, State, look_at, unless_missing};
+use super::journal::{Journal, read, write};
+use super::repository::head;
+use super::state::{Author, Difference, Identity, Reason, State, look_at, path_bytes, unless_missing};
 use super::store::Store;
+use crate::session::{EntryId, create_private_folder};
 use crate::workspace::git;
 
+/// The name of the links in the project's snapshot, and the ending of a running turn's note in its journal.
+const HISTORY: &str = "history";
+/// Beside the links, while a turn relies on them: the commit that it began with.
+const CLAIM: &str = "history.head";
+
+#[derive(Serialize, Deserialize)]
 pub struct History {
-    project: PathBuf,
     /// The commit that the turn began with. Empty where there is no history to lose.
     head: String,
-    /// An error if the links could not be made, as on another file system.
-    mirror: io::Result<PathBuf>,
+    /// That of the project's snapshot.
+    #[serde(with = "path_bytes")]
+    folder: PathBuf,
+    /// Why the links could not be made, as on another file system.
+    failure: Option<String>,
 }
 
 impl History {
-    /// `folder` is that of the project's snapshot.
-    pub fn keep(project: &Path, mut head: String, folder: &Path) -> Self {
-        let (repository, mirror) = (project.join(".git"), folder.join("history"));
+    /// Leaves a note, by which the history is rescued if the turn never ends.
+    pub fn keep(journal: &Journal, turn: EntryId, mut head: String, folder: &Path) -> Self {
+        let repository = journal.project.join(".git");
         // A `.git` that is a file or a link only names a repository elsewhere.
         if !repository.symlink_metadata().is_ok_and(|found| found.is_dir()) {
             head.clear();
         }
-        let linked = if head.is_empty() { Ok(()) } else { link_all(&repository, &mirror, false) };
-        Self { project: project.to_owned(), head, mirror: linked.map(|()| mirror) }
+        let mut history = Self { head, folder: folder.to_owned(), failure: None };
+        if !history.head.is_empty() {
+            history.failure = history.link(&journal.project).err().map(|error| error.to_string());
+            // The turn's mark goes to the same folder, and tells of a failure.
+            let note = journal.history_note(turn);
+            _ = note.parent().map(create_private_folder);
+            _ = write(&note, &history);
+        }
+        history
     }
 
-    pub fn is_lost(&self, head_now: &str) -> bool {
-        !self.head.is_empty()
-            && self.head != head_now
-            && git::output(&self.project, &["cat-file", "-e", &self.head]).is_err()
+    fn link(&self, project: &Path) -> io::Result<()> {
+        let (links, claim) = (self.folder.join(HISTORY), self.folder.join(CLAIM));
+        // They may be the last copy of what a killed turn of another session destroyed.
+        if let Ok(head) = fs::read_to_string(&claim)
+            && is_lost(project, &head, &self.head)
+        {
+            _ = fs::rename(&links, links.with_extension(head));
+        }
+        link_all(&project.join(".git"), &links, false)?;
+        fs::write(claim, &self.head)
+    }
+
+    pub fn is_lost(&self, project: &Path, head_now: &str) -> bool {
+        is_lost(project, &self.head, head_now)
     }
 
     /// Hands the links over to a session, whose undo moves them in place of what is left.
-    pub fn rescue(self, store: &Store) -> Result<Difference> {
-        let mirror = self.mirror.context("git's history was destroyed, and no copy could be kept")?;
-        let (kept, path) = (Identity::of(&mirror.metadata()?), self.project.join(".git"));
-        store.set_aside(&mirror, kept)?;
+    pub fn rescue(&self, project: &Path, store: &Store) -> Result<Difference> {
+        const NO_COPY: &str = "git's history was destroyed, and no copy could be kept";
+        if let Some(failure) = &self.failure {
+            bail!("{NO_COPY}: {failure}");
+        }
+        let links = self.folder.join(HISTORY);
+        let links = Some(links.with_extension(&self.head)).filter(|spared| spared.exists()).unwrap_or(links);
+        let (kept, path) = (Identity::of(&links.metadata().context(NO_COPY)?), project.join(".git"));
+        store.set_aside(&links, kept)?;
         let left = look_at(&path)?
             .map_or(State::Absent, |found| State::Skipped(Reason::History, Identity::of(&found)));
         Ok(Difference::new(path, State::Skipped(Reason::History, kept), left, 0))
     }
+
+    /// The history is whole, or has been rescued.
+    pub fn release(&self, journal: &Journal, turn: EntryId) {
+        // What stays costs only another look.
+        _ = fs::remove_file(journal.history_note(turn));
+        let claim = self.folder.join(CLAIM);
+        if fs::read_to_string(&claim).is_ok_and(|head| head == self.head) {
+            _ = fs::remove_file(claim);
+        }
+    }
+}
+
+impl Journal {
+    /// Does for the turns that a kill cut short what their end would have done. No turn may hold a `History`.
+    pub(super) fn rescue_histories(&self) -> Result<()> {
+        for turn in self.turns_with(HISTORY)? {
+            let note = read(&self.history_note(turn))?;
+            let Some(history) = note.and_then(|json| serde_json::from_slice::<History>(&json).ok()) else {
+                continue;
+            };
+            let now = head(&self.project);
+            if history.is_lost(&self.project, &now) {
+                let rescued = history.rescue(&self.project, &self.store);
+                self.update(turn, Some(&history.head), |record| match rescued {
+                    Ok(mut difference) => {
+                        // The user may have made that repository since.
+                        if !now.is_empty() && record.differences.iter().all(|it| it.path != difference.path) {
+                            difference.by = Author::JobOrUser;
+                        }
+                        record.extend(vec![difference]);
+                    }
+                    Err(error) => record.gap = Some(format!("some of its changes ({error:#})")),
+                })?;
+            }
+            history.release(self, turn);
+        }
+        Ok(())
+    }
+
+    fn history_note(&self, turn: EntryId) -> PathBuf {
+        self.file(turn).with_extension(HISTORY)
+    }
+}
+
+fn is_lost(project: &Path, head: &str, head_now: &str) -> bool {
+    !head.is_empty() && head != head_now && git::output(project, &["cat-file", "-e", head]).is_err()
 }
 
 /// Makes `to` like `from`. `holds_objects` says that `from` is one of git's 256 folders of them.

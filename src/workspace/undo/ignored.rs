@@ -22,10 +22,17 @@ const MAX_SEARCHED: usize = 250_000;
 /// Programs make these again, so a change to one is no reason to stop an undo.
 pub fn is_cache(path: &Path, is_folder: bool) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
+    // Python's tools tag these too, but do not mend what is changed in one.
+    let is_environment = || name.ends_with("venv") || path.join("pyvenv.cfg").exists();
     matches!(&*name, "__pycache__" | ".DS_Store")
-        || [".log", ".pyc"].iter().any(|ending| name.ends_with(ending))
+        || name.ends_with(".pyc")
         || (name.starts_with('.') && name.ends_with("cache"))
-        || (is_folder && path.join("CACHEDIR.TAG").exists())
+        || (is_folder && path.join("CACHEDIR.TAG").exists() && !is_environment())
+}
+
+/// A small one is copied. A large one counts as a cache.
+pub fn is_log(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "log")
 }
 
 /// How much one scan has taken on. Dotfiles have a share of their own, so that no build crowds out `.env`.
@@ -63,6 +70,8 @@ pub struct Search<'a> {
     pub times: &'a [Range<SystemTime>],
     /// tiller's own, which may lie in the project.
     pub data: &'a Path,
+    /// Whether caches and logs count.
+    pub with_caches: bool,
     pub searched: AtomicUsize,
 }
 
@@ -80,7 +89,7 @@ impl Search<'_> {
     /// The folders in `folder`, unless something in it has changed.
     fn unchanged(&self, folder: &Path) -> Option<Vec<PathBuf>> {
         let mut folders = Vec::new();
-        if folder == self.data || is_cache(folder, true) {
+        if folder == self.data || self.passes_over(folder, true) {
             return Some(folders);
         }
         if folder.metadata().and_then(|found| found.modified()).is_ok_and(|time| self.is_during(time)) {
@@ -91,7 +100,7 @@ impl Search<'_> {
             let changed = UNIX_EPOCH + Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
             if found.is_dir() {
                 folders.push(entry.path());
-            } else if self.is_during(changed) && !is_cache(&entry.path(), false) {
+            } else if self.is_during(changed) && !self.passes_over(&entry.path(), false) {
                 return None;
             }
             if self.searched.fetch_add(1, Ordering::Relaxed) > MAX_SEARCHED {
@@ -99,6 +108,10 @@ impl Search<'_> {
             }
         }
         Some(folders)
+    }
+
+    fn passes_over(&self, path: &Path, is_folder: bool) -> bool {
+        !self.with_caches && (is_cache(path, is_folder) || (!is_folder && is_log(path)))
     }
 
     fn is_during(&self, time: SystemTime) -> bool {

@@ -126,6 +126,13 @@ impl Journal {
         Ok(())
     }
 
+    /// Whether an undo would go past `turn` to an earlier one.
+    pub(super) fn would_pass_over(&self, turn: EntryId) -> Result<bool> {
+        let last =
+            self.records()?.into_iter().rfind(|it| it.status != Status::Undone && it.is_worth_undoing());
+        Ok(last.is_some_and(|last| last.turn < turn))
+    }
+
     /// Oldest first. One that cannot be read is an error, or an undo would take the turn before it.
     pub(super) fn records(&self) -> Result<Vec<Record>> {
         self.turns_with("json")?
@@ -135,7 +142,7 @@ impl Journal {
     }
 
     /// Those that have a file with this ending, oldest first.
-    fn turns_with(&self, ending: &str) -> Result<Vec<EntryId>> {
+    pub(super) fn turns_with(&self, ending: &str) -> Result<Vec<EntryId>> {
         let mut turns = Vec::new();
         for entry in unless_missing(self.folder.read_dir())?.into_iter().flatten() {
             let name = entry?.file_name();
@@ -157,7 +164,7 @@ impl Journal {
         write(&self.file(record.turn), record)
     }
 
-    fn file(&self, turn: EntryId) -> PathBuf {
+    pub(super) fn file(&self, turn: EntryId) -> PathBuf {
         self.folder.join(format!("{}.json", turn.0))
     }
 
@@ -191,12 +198,12 @@ impl Journal {
     }
 }
 
-fn read(file: &Path) -> Result<Option<Vec<u8>>> {
+pub(super) fn read(file: &Path) -> Result<Option<Vec<u8>>> {
     let bytes = fault::point().and_then(|()| unless_missing(fs::read(file)));
     bytes.with_context(|| format!("cannot read {}", file.display()))
 }
 
-fn write(file: &Path, value: &impl Serialize) -> Result<()> {
+pub(super) fn write(file: &Path, value: &impl Serialize) -> Result<()> {
     let json = serde_json::to_vec(value).map_err(io::Error::from);
     let written = fault::point().and(json).and_then(|json| replace_file(file, &json, 0o600));
     written.with_context(|| format!("cannot write {}", file.display()))

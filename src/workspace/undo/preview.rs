@@ -1,6 +1,6 @@
 //! What an undo would take back, for the user to choose from.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -18,6 +18,10 @@ pub struct Preview {
     pub lost: Vec<String>,
     /// What was not recorded.
     pub gap: Option<String>,
+    /// The caches and logs that later turns changed, which is all that they did.
+    pub passed_over: Vec<String>,
+    /// The message that began the turn, which only the agent knows.
+    pub prompt: String,
 }
 
 #[derive(Clone, Debug)]
@@ -31,14 +35,16 @@ pub struct PreviewedFile {
 }
 
 impl Journal {
-    /// `None` if there is nothing to choose: the file tools alone changed files, or none can be taken back.
+    /// `None` if there is nothing to choose: the file tools alone changed files in the last turn, or none can
+    /// be taken back.
     pub fn preview(&self) -> Result<Option<Preview>> {
         let Some(record) = self.last_undoable()?.filter(|it| it.status == Status::Applied) else {
             return Ok(None);
         };
         let (choices, lost) = record.choices();
-        if choices.is_empty() || (record.gap.is_none() && choices.iter().all(|it| it.by == Author::FileTool))
-        {
+        let passed_over = self.names_in(&self.cache_turns_after(&record)?);
+        let is_plain = record.gap.is_none() && choices.iter().all(|it| it.by == Author::FileTool);
+        if choices.is_empty() || (is_plain && passed_over.is_empty()) {
             return Ok(None);
         }
         let file = |it: &Difference| PreviewedFile {
@@ -53,15 +59,43 @@ impl Journal {
             files: files.collect(),
             lost: lost.collect(),
             gap: record.gap.clone(),
+            passed_over,
+            prompt: String::new(),
         }))
+    }
+
+    /// Names what [`Preview::passed_over`] would, and takes the user to know of it from now on.
+    pub fn pass_over_caches(&self) -> Result<Vec<String>> {
+        let last =
+            self.last_undoable()?.filter(|it| it.status == Status::Applied && !it.choices().0.is_empty());
+        let Some(last) = last else { return Ok(Vec::new()) };
+        let mut later = self.cache_turns_after(&last)?;
+        for record in &mut later {
+            record.status = Status::Undone;
+            self.save(record)?;
+        }
+        Ok(self.names_in(&later))
+    }
+
+    fn cache_turns_after(&self, last: &Record) -> Result<Vec<Record>> {
+        let mut records = self.records()?;
+        records.retain(|it| it.turn > last.turn && it.status == Status::Applied);
+        Ok(records)
+    }
+
+    fn names_in(&self, records: &[Record]) -> Vec<String> {
+        let is_cache =
+            |it: &&Difference| it.is_longer_log || matches!(it.after, State::Skipped(Reason::Cache, _));
+        let caches = records.iter().flat_map(|it| &it.differences).filter(is_cache);
+        Vec::from_iter(caches.map(|it| self.shown(&it.path)).collect::<BTreeSet<_>>())
     }
 }
 
 impl Record {
     /// What can be taken back, and what is lost. A folder goes by what is in it.
     fn choices(&self) -> (Vec<&Difference>, Vec<&Difference>) {
-        let mut all =
-            Vec::from_iter(self.differences.iter().filter(|it| !it.taken_back && !it.is_incidental()));
+        let is_open = |it: &&Difference| !it.taken_back && (it.is_longer_log || !it.is_incidental());
+        let mut all = Vec::from_iter(self.differences.iter().filter(is_open));
         let parents: HashSet<_> = all.iter().filter_map(|it| it.path.parent()).collect();
         let identities = |state: fn(&Difference) -> &State| -> HashSet<_> {
             self.differences

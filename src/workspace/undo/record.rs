@@ -95,6 +95,7 @@ impl Record {
                     difference.by = earlier.by;
                 }
                 difference.is_ignored |= earlier.is_ignored;
+                difference.is_longer_log &= earlier.is_longer_log;
                 // A file tool can write a file that a scan skips, or one while a command runs.
                 let follows = earlier.after.is_same(&difference.before)
                     || earlier.after.is_same(&difference.after)

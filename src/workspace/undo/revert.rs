@@ -41,6 +41,7 @@ impl Journal {
     pub fn undo_chosen(&self, turn: EntryId, chosen: &HashSet<PathBuf>) -> Result<Option<Restored>> {
         let last = self.last_undoable()?.filter(|last| last.turn == turn);
         let last = last.context("a later turn has changed files since that list; /undo shows the new one")?;
+        self.pass_over_caches()?;
         self.switch([chosen_from(last, Some(chosen))], Status::Undone)
     }
 
@@ -115,6 +116,7 @@ impl Journal {
 
     fn undoable(&self) -> Result<Vec<Record>> {
         self.note_kills()?;
+        self.rescue_histories()?;
         Ok(self.records()?.into_iter().filter(Record::is_worth_undoing).collect())
     }
 

@@ -71,7 +71,7 @@ impl Journal {
     }
 
     pub(super) fn changed_files(&self, differences: &[Difference]) -> ChangedFiles {
-        let mut listed: Vec<_> = differences.iter().filter(|it| is_listed(it)).collect();
+        let mut listed: Vec<_> = differences.iter().filter(|it| is_listed(it) && !it.is_longer_log).collect();
         let total = listed.len();
         listed.truncate(COMMAND_PATHS);
         let paths = listed.iter().map(|it| self.shown(&it.path)).collect();

@@ -5,14 +5,15 @@ use std::fs::Metadata;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use tokio_util::sync::CancellationToken;
 
-use super::ignored::{Allowance, is_cache};
+use super::ignored::{Allowance, is_cache, is_log};
 use super::state::{Identity, Reason, unless_missing};
 use super::tree::{Kind, Node, Stamp};
 use crate::workspace::ignore_rules::IgnoreRules;
@@ -21,6 +22,12 @@ use crate::workspace::ignore_rules::IgnoreRules;
 const MAX_DEPTH: usize = 200;
 /// How far a file's time can lag behind the clock.
 pub const LAG: Duration = Duration::from_millis(20);
+
+/// Its stacks have room for `MAX_DEPTH`.
+static POOL: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> = LazyLock::new(|| {
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(12));
+    ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build()
+});
 
 pub struct Scan<'a> {
     pub cwd: &'a Path,
@@ -74,11 +81,10 @@ impl Scan<'_> {
             known: OnceLock::new(),
             allowance: Allowance::default(),
         };
-        let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(12));
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
         let around =
             Surroundings { rules: IgnoreRules::above(project), in_ignored_folder: false, is_admitted: false };
-        let kind = pool
+        let kind = POOL
+            .as_ref()
             .map_err(io::Error::other)?
             .install(|| walk.follow(project, &metadata, self.previous, &around, 0));
         let root = Node::new(project.to_owned(), &metadata, kind);
@@ -210,7 +216,7 @@ impl Walk<'_> {
             false if is_past_limit() => Treatment::Skip(Reason::TooLarge),
             true if is_cache(path, found.is_dir()) => Treatment::Skip(Reason::Cache),
             true if !around.is_admitted && !self.allowance.admits(path, found) => {
-                Treatment::Skip(Reason::Ignored)
+                Treatment::Skip(if found.is_file() && is_log(path) { Reason::Cache } else { Reason::Ignored })
             }
             is_ignored => Treatment::Follow { is_ignored },
         }

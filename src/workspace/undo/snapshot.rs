@@ -15,11 +15,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::cipher::Cipher;
 use super::content_id::ContentId;
-use super::ignored::Search;
+use super::ignored::{Search, is_log};
 use super::others::{Inbox, Others};
 use super::repository::Blobs;
 use super::scan::{LAG, Scan};
-use super::state::{COPY_LIMIT, Difference, Reason, unless_missing};
+use super::state::{COPY_LIMIT, Difference, Reason, State, unless_missing};
 use super::store::Store;
 use super::tree::{Kind, Node, Stamp, compare};
 use super::{Privacy, SNAPSHOTS, fault};
@@ -123,6 +123,9 @@ impl Snapshot {
         }
         let mut found = Vec::new();
         compare(Path::new(""), self.root.as_ref(), root.as_ref(), &mut found);
+        for difference in &mut found {
+            difference.is_longer_log = is_longer_log(difference);
+        }
         self.unsaved |= !found.is_empty();
         self.inbox.sort_out(&mut found)?;
         (self.root, self.scanned) = (root, began);
@@ -130,7 +133,8 @@ impl Snapshot {
     }
 
     /// Those that were there before commands ran at these `times`, and in which something changed then.
-    pub fn changed_ignored_folders(&self, times: &[Range<SystemTime>]) -> Vec<Difference> {
+    /// Caches and logs count only if that is the `reason`.
+    pub fn changed_ignored_folders(&self, times: &[Range<SystemTime>], reason: Reason) -> Vec<Difference> {
         let mut folders = Vec::new();
         if let Some(root) = &self.root {
             root.ignored_folders(Path::new(""), &mut folders);
@@ -138,10 +142,15 @@ impl Snapshot {
         let began =
             times.first().and_then(|first| first.start.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
         folders.retain(|(folder, identity)| {
-            let search = Search { times, data: &self.data, searched: Default::default() };
+            let search = Search {
+                times,
+                data: &self.data,
+                with_caches: reason == Reason::Cache,
+                searched: Default::default(),
+            };
             i128::from(identity.time) < began.as_nanos() as i128 && search.finds_change_in(folder)
         });
-        folders.iter().map(|(folder, _)| Difference::within(folder, Reason::Ignored)).collect()
+        folders.iter().map(|(folder, _)| Difference::within(folder, reason)).collect()
     }
 
     fn scan(
@@ -273,6 +282,18 @@ impl Snapshot {
         }
         Ok(())
     }
+}
+
+fn is_longer_log(it: &Difference) -> bool {
+    it.is_ignored
+        && is_log(&it.path)
+        && match (&it.before, it.after.content()) {
+            (State::Absent, Some(_)) => true,
+            (State::File { id, size, .. }, Some((_, now))) => {
+                now > *size && read_regular(&it.path, *size).is_ok_and(|start| id.names(&start))
+            }
+            _ => false,
+        }
 }
 
 /// A file of its old size may only have been touched, and at worst its copy replaces the old one.

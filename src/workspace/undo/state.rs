@@ -228,6 +228,9 @@ pub struct Difference {
     /// When an ignored file was last modified, in nanoseconds. With a later time, an old build would pass for new.
     #[serde(default)]
     pub time_before: Option<i64>,
+    /// An ignored log that a command only began or added to.
+    #[serde(default)]
+    pub is_longer_log: bool,
 }
 
 impl Difference {
@@ -243,6 +246,7 @@ impl Difference {
             spared: false,
             is_ignored: false,
             time_before: None,
+            is_longer_log: false,
         }
     }
 
@@ -275,7 +279,7 @@ impl Difference {
         match (&self.before, &self.after) {
             (State::Absent, State::Skipped(Reason::Special, _))
             | (State::Absent | State::Skipped(..), State::Skipped(Reason::Cache, _)) => true,
-            _ => false,
+            _ => self.is_longer_log,
         }
     }
 }

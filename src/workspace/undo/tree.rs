@@ -103,7 +103,9 @@ impl Node {
     /// Adds the ignored folders that are not followed.
     pub fn ignored_folders(&self, folder: &Path, found: &mut Vec<(PathBuf, Identity)>) {
         match &self.kind {
-            Kind::Skipped(Reason::Ignored, identity) if FileType::from_raw_mode(self.mode as _).is_dir() => {
+            Kind::Skipped(Reason::Ignored | Reason::Cache, identity)
+                if FileType::from_raw_mode(self.mode as _).is_dir() =>
+            {
                 found.push((folder.join(&self.name), *identity));
             }
             Kind::Folder(Some(children)) => {

@@ -13,7 +13,7 @@ use super::journal::Journal;
 use super::others::Written;
 use super::save::{FileWrite, Intent};
 use super::snapshot::Snapshot;
-use super::state::{Author, Difference, State, mode_of};
+use super::state::{Author, Difference, Reason, State, mode_of};
 use super::{Privacy, repository};
 use crate::session::EntryId;
 use crate::settings::{Places, Secrets};
@@ -102,8 +102,12 @@ impl Turn {
                 return Ok(());
             }
         }
-        if let (None, Some(snapshot)) = (&self.history, &self.snapshot) {
-            self.history = Some(History::keep(&journal.project, head, &snapshot.folder));
+        if self.history.is_none() {
+            if let Err(error) = journal.rescue_histories() {
+                self.note_failure(journal, &error);
+            }
+            self.history =
+                self.snapshot.as_ref().map(|it| History::keep(journal, self.message, head, &it.folder));
         }
         let now = self.mark(journal);
         if self.running.is_empty() {
@@ -160,19 +164,33 @@ impl Turn {
 
     /// What is too slow to look for after each command.
     fn record_the_rest(&mut self, journal: &Journal) -> Result<()> {
-        if let Some(snapshot) = self.snapshot.as_ref().filter(|_| !self.commands.is_empty()) {
-            let unseen = snapshot.changed_ignored_folders(&self.commands);
-            self.add(journal, &unseen)?;
-        }
+        self.record_ignored_folders(journal, Reason::Ignored)?;
         if !self.has_recorded && self.history.is_none() {
             return Ok(());
         }
         let head = repository::head(&journal.project);
-        if let Some(history) = self.history.take().filter(|history| history.is_lost(&head)) {
-            self.add(journal, &[history.rescue(&journal.store)?])?;
-            self.warning = Some("this turn has destroyed git's history; /undo brings it back".to_owned());
+        if let Some(history) = self.history.take() {
+            let is_lost = history.is_lost(&journal.project, &head);
+            let rescued = is_lost.then(|| history.rescue(&journal.project, &journal.store));
+            history.release(journal, self.message);
+            if let Some(rescued) = rescued {
+                self.add(journal, &[rescued?])?;
+                self.warning = Some("this turn has destroyed git's history; /undo brings it back".to_owned());
+            }
+        }
+        // Caches are large, and matter only where an undo has to say what it passes over.
+        if !self.commands.is_empty() && journal.would_pass_over(self.message)? {
+            self.record_ignored_folders(journal, Reason::Cache)?;
         }
         if self.has_recorded { journal.end_turn(self.message, head) } else { Ok(()) }
+    }
+
+    fn record_ignored_folders(&mut self, journal: &Journal, reason: Reason) -> Result<()> {
+        let Some(snapshot) = self.snapshot.as_ref().filter(|_| !self.commands.is_empty()) else {
+            return Ok(());
+        };
+        let unseen = snapshot.changed_ignored_folders(&self.commands, reason);
+        self.add(journal, &unseen)
     }
 
     pub fn unwatched<T>(&mut self, journal: &Journal, work: impl FnOnce(&Journal) -> T) -> T {

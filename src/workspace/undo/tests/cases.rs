@@ -116,6 +116,9 @@ fn a_turn_that_only_fills_a_cache_is_passed_over() {
     session.sh("printf 'target\n*.log\n' > .gitignore; echo start > a.log");
     session.turn("echo made > file");
     assert_eq!(session.turn("mkdir target; touch target/CACHEDIR.TAG; echo more >> a.log").total, 0);
+    for named in [&["a.log", "target"][..], &[]] {
+        assert_eq!(session.checkpoints.journal.pass_over_caches().unwrap(), named);
+    }
     assert_eq!(session.undo().files, ["file"]);
 }
 
