@@ -59,12 +59,23 @@ impl Model {
 impl Agent {
     /// Finds out what the screen shows before the next turn.
     pub(super) async fn probe_sandbox_and_model(&mut self) {
+        self.name_sandbox().await;
+        // If interrupted, the next request asks again.
+        let _ = self.learn_model().await;
+    }
+
+    /// Within a turn, so that no command runs in another sandbox than the screen names.
+    pub(super) async fn rename_sandbox(&mut self) {
+        if self.screen_is_stale && !self.sandbox.is_empty() {
+            self.name_sandbox().await;
+        }
+    }
+
+    async fn name_sandbox(&mut self) {
         let (shared, settings) = (self.shared.clone(), self.settings().clone());
         let probe = tokio::task::spawn_blocking(move || shared.sandbox_name(&settings));
         self.sandbox = self.serve_during(probe).await.unwrap_or_default();
         self.publish_state();
-        // If interrupted, the next request asks again.
-        let _ = self.learn_model().await;
     }
 
     pub(super) fn takes_images(&self) -> bool {

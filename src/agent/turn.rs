@@ -53,6 +53,7 @@ impl Agent {
                 return self.close_spent_turn().await;
             }
             let reply = self.ask(Purpose::Step).await?;
+            self.rename_sandbox().await;
             let ran = self.run_calls(&reply).await;
             ran.and(self.check_subagents_price())?;
             let nudged = self.steer()?;

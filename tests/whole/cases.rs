@@ -31,3 +31,8 @@ fn a_rewind_after_a_kill_leaves_a_subfolders_instructions_behind() {
 fn a_section_that_is_switched_on_after_a_resume_takes_its_old_place() {
     play(&[Prompt(vec![FlipMeanwhile(Skills)]), Flip(Skills), PromptBoth(vec![])]);
 }
+
+#[test]
+fn the_screen_names_a_sandbox_that_was_chosen_during_the_turn() {
+    play(&[Prompt(vec![FlipMeanwhile(Landlock), Stray])]);
+}

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::acts::Switch;
 use super::world::World;
-use crate::support::{KEY, Project, Reply, Request, assert_lacks, bash, read};
+use crate::support::{KEY, Project, Reply, Request, bash, read};
 
 /// Each planted secret holds this.
 const SECRET: &str = "Zq7MadeUp4kW9xT2bN8vR5";
@@ -65,7 +65,6 @@ impl World {
         let own = fs::read_link("/proc/self/ns/pid").unwrap();
         let is_landlock = result.contains(own.to_str().unwrap());
         assert!(is_landlock || !self.in_force.is_flipped(Switch::Landlock), "{result}");
-        let status = self.settled_words().rsplit_once("/scripted").map(|(_, status)| status.to_owned());
-        assert_lacks(&status.unwrap_or_default(), if is_landlock { "bubblewrap" } else { "landlock" });
+        self.expect(&[if is_landlock { "sandbox: landlock" } else { "sandbox: bubblewrap" }]);
     }
 }
