@@ -13,9 +13,6 @@ use ratatui::style::{Color, Style};
 use super::keys::Action;
 use super::slash::SlashCommand;
 
-/// Makes what it is drawn over take no clicks.
-pub const NO_CONTROL: Style = Style::new().underline_color(Color::Reset);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Click {
     /// As if this action's key were pressed.

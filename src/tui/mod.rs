@@ -37,6 +37,7 @@ mod timeline;
 mod transcript;
 pub mod ui;
 mod widgets;
+mod wordmark;
 
 pub use event_loop::Options;
 pub use start::{browse, check, demo, run};

@@ -36,6 +36,7 @@ fn shapes(symbol: &str) -> Vec<[u16; 4]> {
     match symbol.parse() {
         Ok('─') => vec![left, right],
         Ok('│') => vec![up, down],
+        Ok('┃') => vec![[x - 1, 0, 3, HIGH]],
         Ok('├') => vec![up, down, right],
         Ok('┤') => vec![up, down, left],
         Ok('╭') => vec![right, down],

@@ -65,7 +65,11 @@ impl Header {
 
         let mut left = joined(names.into_iter().map(Line::from), ctx);
         left.spans.insert(0, Span::styled(label, theme.warning.patch(theme.strong)));
-        buf.set_style(row, theme.surface);
+        // Without a tint, a line sets it off.
+        buf.set_style(
+            row,
+            if theme.surface.bg.is_some() { theme.surface } else { Style::new().underlined() },
+        );
         let width = usize::from(padded(row).width);
         let right = model_line(width.saturating_sub(wanted.min(left.width() + GAP)), ctx);
         let left = clip(left, width.saturating_sub(right.width() + GAP));

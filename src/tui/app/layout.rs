@@ -16,7 +16,7 @@ use crate::tui::widgets::{clip, frame_titled, hint_line, padded, put, take_botto
 const FOLD_UNDER: u16 = 100;
 /// From this many columns the side pane is wider.
 const ROOMY_FROM: u16 = 160;
-const DRAWER_FROM: (u16, u16) = (120, 28);
+const DRAWER_FROM: (u16, u16) = (120, 22);
 const DRAWER_COLUMNS: (u16, u16) = (68, 84);
 /// Under this many rows there is no header, and the input has no box.
 const FRAMED_FROM: u16 = 12;
@@ -77,6 +77,7 @@ fn side_by_side(panes: Rect, cover: Cover) -> [Rect; 2] {
     let side = match panes.width {
         _ if cover == Cover::Drawer => (panes.width * 2 / 5).clamp(DRAWER_COLUMNS.0, DRAWER_COLUMNS.1),
         ROOMY_FROM.. => 57,
+        120.. => 45,
         _ => 41,
     };
     panes.layout(&Layout::horizontal([Constraint::Fill(1), Constraint::Length(side)]))

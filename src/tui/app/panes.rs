@@ -14,9 +14,11 @@ use crate::tui::pane::{Ctx, Effect, Pane};
 use crate::tui::transcript::TranscriptPane;
 use crate::tui::widgets::{padded, put, take_top};
 
-/// A drawer leaves at least these rows of the meter in view, which hold the bill.
+/// A drawer leaves these rows of the meter in view, which hold the bill.
 const BILL_ROWS: u16 = 6;
 const DRAWER_ROWS: u16 = 34;
+/// With fewer, only the total stays in view.
+const LEAST_DRAWER_ROWS: u16 = 17;
 
 pub struct Panes {
     pub transcript: TranscriptPane,
@@ -87,7 +89,8 @@ impl Panes {
         }
         let side = Rect { x: divider.right(), width: right.width - divider.width, ..right };
         self.draw_side(side, buf, ctx);
-        let above = self.side.meter_height().min(right.height.saturating_sub(DRAWER_ROWS).max(BILL_ROWS));
+        let bill = right.height.saturating_sub(LEAST_DRAWER_ROWS).clamp(1, BILL_ROWS);
+        let above = self.side.meter_height().min(right.height.saturating_sub(DRAWER_ROWS).max(bill));
         take_top(&mut right, above.into(), 0);
         (cover == Cover::Drawer).then_some(right)
     }

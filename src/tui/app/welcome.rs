@@ -11,6 +11,7 @@ use crate::tui::controls::Click;
 use crate::tui::keys::Action;
 use crate::tui::pane::Ctx;
 use crate::tui::widgets::{centered, put};
+use crate::tui::wordmark::wordmark;
 
 const TIPS: [(Action, &str); 5] = [
     (Action::Settings, "steer the model, also while it works"),
@@ -19,8 +20,6 @@ const TIPS: [(Action, &str); 5] = [
     (Action::NewLine, "new line"),
     (Action::Help, "every key and command"),
 ];
-
-const WORDMARK: [&str; 2] = ["▀█▀ █ █   █   █▀▀ █▀█", " █  █ █▄▄ █▄▄ ██▄ █▀▄"];
 
 pub fn draw(area: Rect, buf: &mut Buffer, ctx: &Ctx) {
     let (theme, cwd) = (&ctx.theme, &ctx.session.places().cwd);
@@ -38,8 +37,8 @@ pub fn draw(area: Rect, buf: &mut Buffer, ctx: &Ctx) {
         let key = Span::styled(format!("{:11}", ctx.keys.label(action)), theme.key);
         ctx.control(vec![key, Span::raw(what)], Click::Key(action))
     }));
-    if usize::from(area.height) > lines.len() + WORDMARK.len() {
-        let wordmark = WORDMARK.map(|row| Line::styled(row, theme.accent));
+    let wordmark = wordmark(ctx);
+    if usize::from(area.height) > lines.len() + wordmark.len() {
         lines.splice(..0, wordmark.into_iter().chain([Line::default()]));
     }
     let width = lines.iter().map(Line::width).max().unwrap_or_default();

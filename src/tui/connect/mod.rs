@@ -12,7 +12,8 @@ use super::keys::Action;
 use super::pane::{Ctx, Effect, LoopCommand, Pane};
 use super::pickers::model_facts;
 use super::ui::Ui;
-use super::widgets::{Hint, Menu, centered, frame, put_prose, spread};
+use super::widgets::{Hint, Menu, centered, frame, put, put_prose, spread};
+use super::wordmark::wordmark;
 use crate::agent::{Command, Event};
 use crate::provider::{ModelListing, catalog_models};
 use crate::session::Level;
@@ -108,23 +109,13 @@ impl ConnectScreen {
             (Some(form), Some(models), Action::Accept) => {
                 let name = models.chosen().map_or(models.query(), |listing| &listing.model.name);
                 if !name.is_empty() {
-                    let choice = connect(form, name, &self.layers)?;
-                    return Ok(self.save(choice));
+                    return connect(form, name, self.is_first_run, &self.layers, ui);
                 }
             }
             (Some(_), Some(_), Action::Close) => self.models = None,
             _ => {}
         }
         Ok(Vec::new())
-    }
-
-    fn save(&self, choice: Vec<Assignment>) -> Vec<Effect> {
-        if self.is_first_run {
-            return vec![LoopCommand::SaveAndOpen(choice).into()];
-        }
-        let switch = choice.last().cloned().map(Command::Set);
-        let saves = choice.into_iter().map(|one| Command::Save(one, SaveTo::User));
-        saves.chain(switch).map(Effect::Agent).chain([Effect::Close]).collect()
     }
 
     /// The frame's title, the words at its top, and its keys.
@@ -166,7 +157,15 @@ impl ConnectScreen {
             (Some(_), None) => 8,
             (None, None) => self.choices.height(),
         };
-        let inner = frame(centered(area, 76, body_rows.saturating_add(5)), buf, ui, &title, &hints);
+        let place = centered(area, 76, body_rows.saturating_add(5));
+        if self.is_first_run && place.y > area.y + 3 {
+            let above =
+                Rect { x: place.x + 2, y: place.y - 3, width: place.width.saturating_sub(2), height: 2 };
+            for (row, line) in wordmark(ui).into_iter().enumerate() {
+                put(buf, above, row, line);
+            }
+        }
+        let inner = frame(place, buf, ui, &title, &hints);
         let gap = u16::from(inner.height > 8);
         let rows = [Constraint::Length(gap), Constraint::Length(1 + gap), Constraint::Fill(1)];
         let [_, top, body] = Layout::vertical(rows).areas(inner);
@@ -195,14 +194,29 @@ impl ConnectScreen {
     }
 }
 
-/// Stores the key, and returns the settings to save, the model last.
-fn connect(form: &Form, model: &str, layers: &Layers) -> Result<Vec<Assignment>> {
-    let mut assignments = form.assignments()?;
-    assignments.push(Assignment::of(&["model"], format!("{}/{model}", form.provider())));
-    if let Some(key) = form.key() {
-        store_key(layers.places(), form.provider(), key)?;
+/// Stores the key beside the screen, and then saves the settings, the model last.
+fn connect(form: &Form, model: &str, is_first_run: bool, layers: &Layers, ui: &Ui) -> Result<Vec<Effect>> {
+    let mut choice = form.assignments()?;
+    choice.push(Assignment::of(&["model"], format!("{}/{model}", form.provider())));
+    let save = move || {
+        if is_first_run {
+            return vec![LoopCommand::SaveAndOpen(choice.clone()).into()];
+        }
+        let saves = choice.iter().map(|one| Command::Save(one.clone(), SaveTo::User));
+        saves.chain(choice.last().cloned().map(Command::Set)).map(Effect::Agent).collect()
+    };
+    let mut effects = Vec::from_iter((!is_first_run).then_some(Effect::Close));
+    match form.key().map(str::to_owned) {
+        Some(key) => {
+            let (places, provider) = (layers.places().clone(), form.provider().to_owned());
+            let store = move || store_key(&places, &provider, &key);
+            effects.push(Effect::beside(ui, store, move |stored, _| {
+                stored.map_or_else(Effect::show_error, |_| save())
+            }));
+        }
+        None => effects.extend(save()),
     }
-    Ok(assignments)
+    Ok(effects)
 }
 
 impl Pane for ConnectScreen {

@@ -11,7 +11,7 @@ use crate::tui::controls::Click;
 use crate::tui::keys::Action;
 use crate::tui::pane::Ctx;
 use crate::tui::transcript::price_of;
-use crate::tui::widgets::{spread, wrap_words};
+use crate::tui::widgets::{columns, spread, wrap_words};
 
 const RECEIPT_COLUMNS: usize = 44;
 
@@ -87,8 +87,8 @@ impl Tour {
     }
 
     pub fn lines(&self, width: usize, is_covered: bool, ctx: &Ctx) -> Vec<Line<'static>> {
-        let label = format!("Demo {}/{}  ", self.scene + 1, self.script.scenes.len());
-        let (room, indent) = (width.saturating_sub(label.len()), " ".repeat(label.len()));
+        let label = format!("┃ Demo {}/{}  ", self.scene + 1, self.script.scenes.len());
+        let (room, indent) = (width.saturating_sub(columns(&label)), format!("{:1$}", "┃", columns(&label)));
         let mut lines = Vec::from_iter(wrap_words(&self.scene().caption, room).into_iter().map(Line::from));
         let next = match (self.scene().flip.is_some(), is_covered) {
             (true, false) => Some(Action::Settings),
@@ -121,19 +121,19 @@ impl Tour {
 
 /// Each with its name and price, a bar on their common scale, and what its calls brought in.
 fn side_by_side(names: &[String; 2], receipts: [&Receipt; 2], width: usize, ctx: &Ctx) -> [Line<'static>; 3] {
-    let (theme, columns) = (&ctx.theme, (width.saturating_sub(3) / 2).min(RECEIPT_COLUMNS));
+    let (theme, half) = (&ctx.theme, (width.saturating_sub(3) / 2).min(RECEIPT_COLUMNS));
     let dearest =
         receipts.iter().map(|receipt| receipt.totals.known_cost_usd).fold(f64::MIN_POSITIVE, f64::max);
     let [left, right] = [0, 1].map(|at| {
         let receipt = receipts[at];
-        let cells = (receipt.totals.known_cost_usd / dearest * columns as f64).ceil() as usize;
+        let cells = (receipt.totals.known_cost_usd / dearest * half as f64).ceil() as usize;
         let (calls, tokens) = (counted(receipt.calls, "call"), compact_count(receipt.result_tokens));
         let name =
             vec![Span::styled(names[at].clone(), theme.strong), Span::styled(" (scripted)", theme.muted)];
         [
-            spread(name, Span::styled(price_of(receipt), theme.strong), columns),
-            spread(Span::styled("▇".repeat(cells), theme.accent), "", columns),
-            spread(format!("{calls}, {tokens} tokens read"), "", columns),
+            spread(name, Span::styled(price_of(receipt), theme.strong), half),
+            spread(Span::styled("▇".repeat(cells), theme.accent), "", half),
+            spread(format!("{calls}, {tokens} tokens read"), "", half),
         ]
     });
     let bar = || Span::styled(" │ ", theme.border);

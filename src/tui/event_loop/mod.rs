@@ -204,6 +204,7 @@ impl EventLoop {
                     clipboard::copy(text);
                 }
                 LoopCommand::OpenSession(log) => result = self.switch(log),
+                LoopCommand::SaveAndOpen(_) if self.opening.is_some() => {}
                 LoopCommand::SaveAndOpen(choice) => self.save_and_open(choice),
                 LoopCommand::OpenDemo => {
                     self.returns_to_set_up = true;

@@ -16,6 +16,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use toml::Value;
 
+use super::background::Background;
 use super::controls::Click;
 use super::keys::{Action, Key, Scope};
 use super::pager::Pager;
@@ -38,6 +39,7 @@ pub struct SettingsScreen {
     info: Vec<SettingInfo>,
     stale: bool,
     verdicts: Verdicts,
+    reading_verdicts: Background<Verdicts>,
     rows: Rows,
     typing: Option<(Field, Input)>,
     /// By a table's key: what was changed in it here, which is what a save writes.
@@ -64,11 +66,13 @@ struct Price {
 impl SettingsScreen {
     pub fn new(ctx: &Ctx) -> Self {
         let layers = ctx.session.state.layers.clone();
+        let data = layers.places().data.clone();
         let info = SettingInfo::of_all(&layers, ctx.session, ctx.now);
         Self {
             rows: Rows::new(&info, 0, ""),
             info,
-            verdicts: Verdicts::load(&layers.places().data),
+            verdicts: Verdicts::default(),
+            reading_verdicts: Background::once(ctx, move || Verdicts::load(&data)),
             layers,
             unanswered: 0,
             stale: false,
@@ -84,6 +88,9 @@ impl SettingsScreen {
     }
 
     fn refresh(&mut self, ctx: &Ctx) {
+        if let Some(verdicts) = self.reading_verdicts.arrived().next() {
+            self.verdicts = verdicts;
+        }
         if std::mem::take(&mut self.stale) {
             let chosen = self.chosen().key.clone();
             self.info = SettingInfo::of_all(&self.layers, ctx.session, ctx.now);

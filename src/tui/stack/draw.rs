@@ -2,13 +2,12 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::Modifier;
+use ratatui::style::Style;
 use ratatui::text::Line;
 use ratatui::widgets::{Clear, Widget};
 
 use super::Stack;
 use crate::tui::app::{Cover, has_room_for_drawer};
-use crate::tui::controls::NO_CONTROL;
 use crate::tui::pane::{Ctx, Place};
 use crate::tui::ui::Ui;
 use crate::tui::widgets::{padded, put, take_bottom};
@@ -37,7 +36,8 @@ impl Stack {
             if alone.is_none_or(|alone| at >= alone) {
                 ui.cursor.set(None);
                 if alone != Some(at) && (at > 0 || self.main.is_some()) {
-                    buf.set_style(room, ui.theme.border.remove_modifier(Modifier::BOLD).patch(NO_CONTROL));
+                    // This also takes the numbers of the controls out of what is covered.
+                    buf.set_style(room, Style::reset().patch(ui.theme.border));
                 }
                 self.with_layer(at, ui, |pane, ctx| pane.draw(room, buf, ctx));
             }
