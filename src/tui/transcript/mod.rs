@@ -23,6 +23,7 @@ use super::page::{Click, Reader, View};
 use super::pane::{Ctx, Effect, Pane};
 use super::widgets::{hint_line, put};
 use crate::agent::{Activity, Event};
+use crate::message::ToolKind;
 use crate::session::Body;
 use crate::transcript::{Altered, Item};
 use sections::Sections;
@@ -30,13 +31,11 @@ use sections::Sections;
 pub struct TranscriptPane {
     reader: Reader,
     sections: Sections,
-    /// The items of results that no request has sent yet. Their sizes are estimates until one does.
-    unsent: Vec<usize>,
 }
 
 impl TranscriptPane {
     pub fn new(ctx: &Ctx) -> Self {
-        Self { reader: Reader::new(View::following()), sections: Sections::new(ctx), unsent: Vec::new() }
+        Self { reader: Reader::new(View::following()), sections: Sections::new(ctx) }
     }
 
     /// Whether it wants every key, for a search or a selection.
@@ -56,11 +55,13 @@ impl TranscriptPane {
 
     fn on_logged(&mut self, body: &Body, ctx: &Ctx) {
         let Altered::Items(altered) = &ctx.session.altered else { return *self = Self::new(ctx) };
-        let measured = if let Body::Reply(_) = body { std::mem::take(&mut self.unsent) } else { Vec::new() };
-        if let Body::ToolResult(_) = body {
-            self.unsent.extend(altered);
+        if let Body::Reply(_) = body {
+            // Each bill corrects the sizes of results. An edit shows none.
+            for call in ctx.session.transcript.calls().iter().filter(|call| call.kind != ToolKind::Edit) {
+                self.sections.invalidate(call.item);
+            }
         }
-        for item in altered.iter().chain(&measured) {
+        for item in altered.iter() {
             self.sections.invalidate(*item);
             self.sections.invalidate_run_at(*item, ctx);
         }
