@@ -11,7 +11,7 @@ use crate::text::{count, one_line};
 use crate::tui::keys::Action;
 use crate::tui::page::View;
 use crate::tui::pane::Ctx;
-use crate::tui::widgets::{frame, hint_line, hint_rows, put};
+use crate::tui::widgets::{frame_titled, hint_line, hint_rows, put};
 
 /// Rows below the view are counted this far.
 const COUNTED_ROWS: usize = 999;
@@ -39,7 +39,8 @@ impl Approval {
 
     pub(super) fn draw(&mut self, area: Rect, buf: &mut Buffer, ctx: &Ctx, title: &str, is_ready: bool) {
         let mut body = if area.width >= BORDER_FROM && area.height >= self.least_height(area, ctx) {
-            frame(area, buf, ctx, title, &[])
+            let title = Span::styled(title, ctx.theme.title.patch(ctx.theme.warning));
+            frame_titled(area, buf, ctx, title.into(), Line::default(), &[])
         } else {
             Clear.render(area, buf);
             area

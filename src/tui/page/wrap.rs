@@ -47,9 +47,10 @@ impl Line {
             Shape::Cells(table) if let Some(rows) = table.rows(text, indent, room) => rows,
             Shape::Cells(_) => wrap(text.trim_end(), room, Wrap::Words).into_iter().map(row).collect(),
             Shape::Prose => wrap(text, room.min(WIDEST_PROSE), Wrap::Words).into_iter().map(row).collect(),
-            Shape::Verbatim | Shape::Code(..) | Shape::Diff(..) => {
+            Shape::Verbatim | Shape::Code(..) => {
                 wrap(text, room, Wrap::Anywhere).into_iter().map(row).collect()
             }
+            Shape::Diff(..) => wrap(text, room, Wrap::EditableWords).into_iter().map(row).collect(),
             Shape::Clipped | Shape::Rule | Shape::Underline(_) => vec![row(0..text.len())],
         }
     }

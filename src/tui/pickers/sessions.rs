@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 use super::{age, leave_for};
 use crate::report::Listing;
 use crate::session::Store;
-use crate::text::{counted, dollars, one_line};
+use crate::text::{counted, money, one_line};
 use crate::tui::background::Background;
 use crate::tui::keys::Action;
 use crate::tui::pane::{Ctx, Effect};
@@ -73,7 +73,11 @@ impl Choices for Sessions {
     }
 
     fn row(&mut self, listing: &Listing, width: usize, ctx: &Ctx) -> Line<'static> {
-        let facts = format!("{:>8}  {:>8}", age(ctx, listing.updated), dollars(listing.cost_usd));
+        let facts = format!(
+            "{:>8}  {:>8}",
+            age(ctx, listing.updated),
+            listing.cost_usd.map_or("unknown".to_owned(), money)
+        );
         spread(one_line(&listing.first_prompt, width), Span::styled(facts, ctx.theme.muted), width)
     }
 

@@ -39,7 +39,7 @@ pub fn lines(width: usize, rows: usize, ctx: &Ctx) -> Vec<Line<'static>> {
     let earlier = turns.take(rows.saturating_sub(open.len() + 1)).map(|turn| turn_line(turn, false, ctx));
     let mut lines = Vec::from_iter(earlier);
     lines.reverse();
-    lines.extend((rows > 1).then(|| turn_line(latest, true, ctx)));
+    lines.extend((rows > open.len()).then(|| turn_line(latest, true, ctx)));
     while let Some(before) = notices.next().filter(|before| lines.len() + open.len() + before.len() <= rows) {
         open.splice(..0, before);
     }
