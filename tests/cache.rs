@@ -8,11 +8,11 @@ use serde_json::Value;
 use crate::inspect::inspect;
 use crate::support::*;
 
-const CLAUDE: &str = "anthropic/claude-sonnet-5-5";
-const GPT: &str = "openai-responses/gpt-6.2-sol";
-const MINUTE: Duration = Duration::from_mins(1);
+pub const CLAUDE: &str = "anthropic/claude-sonnet-5-5";
+pub const GPT: &str = "openai-responses/gpt-6.2-sol";
+pub const MINUTE: Duration = Duration::from_mins(1);
 
-fn project(model: &str, settings: &str) -> Project {
+pub fn project(model: &str, settings: &str) -> Project {
     let project = Project::new();
     project.configure(settings);
     let config = project.config.join("config.toml");
@@ -25,7 +25,7 @@ fn project(model: &str, settings: &str) -> Project {
     project
 }
 
-fn thinks_and_reads(pages: impl IntoIterator<Item = usize>) -> Vec<Reply> {
+pub fn thinks_and_reads(pages: impl IntoIterator<Item = usize>) -> Vec<Reply> {
     let step = |page| Reply { reasoning: format!("thought-{page}."), ..read(&format!("page-{page}")) };
     pages.into_iter().map(step).chain([say("Done.")]).collect()
 }
@@ -35,7 +35,7 @@ fn thoughts(request: &Request) -> Vec<usize> {
 }
 
 /// As if all so far had happened this much earlier.
-fn pause(project: &Project, time: Duration) {
+pub fn pause(project: &Project, time: Duration) {
     let earlier = |line: &str| {
         let mut entry: Value = serde_json::from_str(line).unwrap();
         if let Some(then) = entry.get_mut("time") {

@@ -12,7 +12,7 @@ use super::rates::USUAL_RATES;
 use crate::context::{Context, compact_at as window_limit};
 use crate::message::Rates;
 use crate::session::{Body, Cause, Change, Origin, Rewrite, Setup, Tag, Voids};
-use crate::settings::{Settings, Terms};
+use crate::settings::{CacheTerms, Settings, Terms};
 use crate::steering::NextRequest;
 use crate::text::money;
 
@@ -224,7 +224,12 @@ impl<'a> Pricing<'a> {
 
     fn cached_prefix(&self, context: &Context, tags: &[Tag]) -> usize {
         let Some(setup) = context.setup().filter(|_| self.cache != Cache::Cold) else { return 0 };
-        self.ledger.found_in_cache(setup, tags, self.terms_under(setup).cache, self.now)
+        let cache = self.terms_under(setup).cache;
+        let found = self.ledger.found_in_cache(setup, tags, cache, self.now);
+        // Of the caches that find any prefix, some have no least size.
+        let is_too_short =
+            cache.look_back.is_some() && self.tokens(&tags[..found]) < CacheTerms::SMALLEST_PROMPT;
+        if is_too_short { 0 } else { found }
     }
 
     /// Of its model. `None` before the first setup.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::measure::{Act, Measure, Moment, NextRequest, Pause, Seam, Situation, Status};
-use crate::settings::{KeepWarm, Settings};
+use crate::settings::{CacheTerms, KeepWarm, Settings};
 
 pub const MEASURE: Measure = Measure {
     key: "keep_cache_warm",
@@ -18,8 +18,6 @@ pub const PING_OUTPUT_TOKENS: u64 = 16;
 const MOST_PINGS: usize = 3;
 /// So that even all the pings of a pause cost less than the miss that they prevent.
 const MISS_OVER_PING: f64 = 4.0;
-/// Providers cache no shorter prompt.
-const SMALLEST_CACHE: u64 = 1024;
 const LONGEST_LEAD: Duration = Duration::from_secs(30);
 
 fn status(situation: &Situation) -> Status {
@@ -51,7 +49,8 @@ fn ping(next: &dyn NextRequest, settings: &Settings, moment: Moment) -> Option<A
     let (rates, tokens) = (last.rates?, last.usage.prompt_tokens());
     let miss = tokens as f64 * (rates.cache_write.max(rates.input) - rates.cache_read);
     let ping = tokens as f64 * rates.cache_read + PING_OUTPUT_TOKENS as f64 * rates.output;
-    let pays = pings_so_far < MOST_PINGS && tokens >= SMALLEST_CACHE && miss > MISS_OVER_PING * ping;
+    let pays =
+        pings_so_far < MOST_PINGS && tokens >= CacheTerms::SMALLEST_PROMPT && miss > MISS_OVER_PING * ping;
     let lifetime = Duration::from_secs(last.cache_lifetime_s);
     let due = since.checked_add(lifetime - LONGEST_LEAD.min(lifetime / 4)).ok()?;
     (can_work && pays).then_some(Act::Ping(due))

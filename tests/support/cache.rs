@@ -23,7 +23,7 @@ const SEAL: &str = "sealed-";
 
 #[derive(Default)]
 pub struct Cache {
-    /// By a model's name, where it is not five minutes.
+    /// By a model's name, where it is not the maker's.
     lifetimes: HashMap<String, Duration>,
     /// The last use and the lifetime of each prefix.
     entries: HashMap<u64, (Instant, Duration)>,
@@ -54,7 +54,9 @@ impl Cache {
     pub fn charge(&mut self, request: &Request) -> Usage {
         let (row, now) = (blocks(&request.body), request.time + self.skipped);
         let model = request.body["model"].as_str().unwrap();
-        let usual = self.lifetimes.get(model).copied().unwrap_or(Duration::from_mins(5));
+        let is_gpt = model.starts_with("gpt-6");
+        let usual =
+            self.lifetimes.get(model).copied().unwrap_or(Duration::from_mins(if is_gpt { 30 } else { 5 }));
         let (mut prefixes, mut sizes) = (vec![hash(KEYS.map(|key| request.body[key].to_string()))], vec![0]);
         for (at, block) in row.iter().enumerate() {
             prefixes.push(hash((prefixes[at], &block.exact)));
@@ -62,7 +64,6 @@ impl Cache {
         }
         let marks = Vec::from_iter((1..=row.len()).filter(|end| row[end - 1].mark.is_some()));
         let is_claude = request.path.ends_with("/messages") || model.contains("claude");
-        let is_gpt = model.starts_with("gpt-6");
         let (sought, mut kept): (Vec<usize>, Vec<usize>) = if is_claude {
             (marks.iter().flat_map(|mark| mark.saturating_sub(BLOCKS_BACK)..=*mark).collect(), marks)
         } else if is_gpt {
@@ -130,7 +131,10 @@ fn seal_after(body: &Value, row: &[Block]) -> String {
 
 fn blocks(body: &Value) -> Vec<Block> {
     let mut row = Vec::new();
-    let mut push = |role: &str, part: &Value| row.push(block(role, part));
+    let mut push = |role: &str, part: &Value| match role {
+        "system" => row.extend(paragraphs(part)),
+        _ => row.push(block(role, part)),
+    };
     parts(&body["tools"]).for_each(|tool| push("tool", tool));
     parts(body.get("system").unwrap_or(&body["instructions"])).for_each(|part| push("system", part));
     for item in parts(body.get("messages").unwrap_or(&body["input"])) {
@@ -148,6 +152,14 @@ fn blocks(body: &Value) -> Vec<Block> {
 
 fn parts(content: &Value) -> impl Iterator<Item = &Value> {
     content.as_array().into_iter().flatten().chain(content.is_string().then_some(content))
+}
+
+/// A cache that keeps every prefix keeps the start of a system prompt too.
+fn paragraphs(part: &Value) -> Vec<Block> {
+    let text = part.as_str().or(part["text"].as_str()).unwrap();
+    let mut blocks = Vec::from_iter(text.split("\n\n").map(|paragraph| block("system", &paragraph.into())));
+    blocks.last_mut().unwrap().mark = block("system", part).mark;
+    blocks
 }
 
 fn block(role: &str, part: &Value) -> Block {

@@ -6,11 +6,13 @@ mod bill;
 mod cases;
 mod instructions;
 mod model;
+mod quotes;
 mod resume;
 mod secrets;
 mod turn;
 mod undo;
 mod user;
+mod what_if;
 mod world;
 
 use std::panic::{self, AssertUnwindSafe};
@@ -25,7 +27,10 @@ const AT_ONCE: usize = 6;
 
 /// A failure prints the acts so far, as a case for `cases.rs`.
 fn play(acts: &[Act]) {
-    let mut world = World::start();
+    play_in(&mut World::start_with(&[]), acts);
+}
+
+fn play_in(world: &mut World, acts: &[Act]) {
     for (number, act) in acts.iter().enumerate() {
         if let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| world.act(act))) {
             let case = format!("{:?}", &acts[..=number]).replace("([", "(vec![");
@@ -41,8 +46,12 @@ fn play(acts: &[Act]) {
 /// `just sessions` runs many more.
 #[test]
 fn random_sessions_keep_every_promise() {
+    for_each_seed(12, |seed| play(&acts::session(seed)));
+}
+
+fn for_each_seed(usual_count: u64, test: fn(u64)) {
     let number = |name, usual| std::env::var(name).map_or(usual, |value| value.parse().unwrap());
-    let (first, count) = (number("TILLER_TEST_FIRST_SEED", 0), number("TILLER_TEST_SESSIONS", 12));
+    let (first, count) = (number("TILLER_TEST_FIRST_SEED", 0), number("TILLER_TEST_SESSIONS", usual_count));
     let (seeds, failed) = (Mutex::new(first..first + count), Mutex::new(Vec::new()));
     let next = || seeds.lock().unwrap().next().filter(|_| failed.lock().unwrap().len() < 10);
     thread::scope(|scope| {
@@ -50,7 +59,7 @@ fn random_sessions_keep_every_promise() {
             scope.spawn(|| {
                 while let Some(seed) = next() {
                     let named = thread::Builder::new().name(format!("seed {seed}"));
-                    if named.spawn(move || play(&acts::session(seed))).unwrap().join().is_err() {
+                    if named.spawn(move || test(seed)).unwrap().join().is_err() {
                         failed.lock().unwrap().push(seed);
                     }
                     if (seed + 1) % 100 == 0 {

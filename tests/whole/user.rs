@@ -5,10 +5,30 @@ use std::fs;
 use rustix::process::Signal;
 
 use super::acts::{Act, Switch};
+use super::quotes::check_quotes;
 use super::world::{BRIEF_CACHE, MODELS, World};
 use crate::support::{Server, say, write};
 
 const SETTING: &str = r#""type":"setting""#;
+
+impl Switch {
+    /// Its key, with the usual value and the flipped one.
+    pub fn setting(self) -> (&'static str, [&'static str; 2]) {
+        match self {
+            Switch::Rubric => ("code_mode_rubric", ["false", "true"]),
+            Switch::Enforcement => ("tool_use_enforcement", ["false", "true"]),
+            Switch::OwnMeasure => ("measures.terse", ["false", "true"]),
+            Switch::Instructions => ("instructions", ["true", "false"]),
+            Switch::Skills => ("skills", ["true", "false"]),
+            Switch::FewSteps => ("max_iterations", ["90", "4"]),
+            Switch::Strip => ("strip_budget_warnings", ["true", "false"]),
+            Switch::MaskAlways => ("mask_old_results", ["when-cold", "always"]),
+            Switch::CompactEarly => ("compact_at", ["auto", "9000"]),
+            Switch::CacheOnFlip => ("keep_cache_on_flip", ["true", "false"]),
+            Switch::Landlock => ("sandbox.kind", ["auto", "landlock"]),
+        }
+    }
+}
 
 impl World {
     pub fn act(&mut self, act: &Act) {
@@ -16,6 +36,7 @@ impl World {
         self.carry_out(act);
         if self.project.server.requests().len() > sent {
             self.check_bill();
+            check_quotes(self.log.as_ref().unwrap(), &self.project.server);
             self.check_secrets(sent);
         }
     }
@@ -74,19 +95,7 @@ impl World {
     }
 
     pub fn flip(&mut self, switch: Switch) {
-        let (key, [usual, flipped]) = match switch {
-            Switch::Rubric => ("code_mode_rubric", ["false", "true"]),
-            Switch::Enforcement => ("tool_use_enforcement", ["false", "true"]),
-            Switch::OwnMeasure => ("measures.terse", ["false", "true"]),
-            Switch::Instructions => ("instructions", ["true", "false"]),
-            Switch::Skills => ("skills", ["true", "false"]),
-            Switch::FewSteps => ("max_iterations", ["90", "4"]),
-            Switch::Strip => ("strip_budget_warnings", ["true", "false"]),
-            Switch::MaskAlways => ("mask_old_results", ["when-cold", "always"]),
-            Switch::CompactEarly => ("compact_at", ["auto", "9000"]),
-            Switch::CacheOnFlip => ("keep_cache_on_flip", ["true", "false"]),
-            Switch::Landlock => ("sandbox.kind", ["auto", "landlock"]),
-        };
+        let (key, [usual, flipped]) = switch.setting();
         let value = if self.in_force.flip(switch) { flipped } else { usual };
         self.until_logged(SETTING, |world| world.screen.enter(&format!("/set {key}={value}")));
     }

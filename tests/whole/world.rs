@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
-use super::acts::{FILES, SOURCES, Source};
+use super::acts::{FILES, SOURCES, Source, Switch};
 use super::instructions::InForce;
 use super::model::{Asked, CUT_SUMMARY, Model, Purpose, purpose, stock_reply};
 use super::undo::Changes;
 use super::{bill, secrets};
-use crate::support::{PATIENCE, Project, Reply, Terminal, say, signal};
+use crate::support::{Cache, PATIENCE, Project, Reply, Terminal, say, signal};
 
 /// The last keeps its cache for [`BRIEF_CACHE`] only.
 pub const MODELS: [&str; 4] =
@@ -49,8 +49,9 @@ pub struct World {
 }
 
 impl World {
-    pub fn start() -> Self {
+    pub fn start_with(flipped: &[Switch]) -> Self {
         let mut project = Project::new();
+        project.server.simulate(Cache::default().with_lifetime("brief", BRIEF_CACHE));
         secrets::plant(&mut project);
         assert!(
             Command::new("git")
@@ -64,8 +65,13 @@ impl World {
         let models = MODELS.map(|model| format!("[models.'{model}']\n{}\n", bill::price())).concat();
         let signs = project.home.join("signs");
         fs::create_dir(&signs).unwrap();
+        let setting = |switch: &Switch| match switch.setting() {
+            (key, [_, value @ "always"]) => format!("{key} = {value:?}\n"),
+            (key, [_, value]) => format!("{key} = {value}\n"),
+        };
+        let settings = String::from_iter(flipped.iter().map(setting));
         project.configure(&format!(
-            "sandbox.writable = [{signs:?}]\n{models}cache_lifetime_s = {}",
+            "{settings}sandbox.writable = [{signs:?}]\n{models}cache_lifetime_s = {}",
             BRIEF_CACHE.as_secs()
         ));
         for file in 0..FILES {
@@ -79,6 +85,7 @@ impl World {
         SOURCES.into_iter().for_each(|source| in_force.rewrite(source, &project));
         symlink(Source::Linked.path(&project), project.dir.join("CLAUDE.local.md")).unwrap();
         in_force.reload();
+        flipped.iter().for_each(|switch| _ = in_force.flip(*switch));
         let (model, screen) = (Model::behind(&project.server), Terminal::start(&project, &[], SIZE));
         let (changes, log, briefly_cached, job, billed_before, cuts_summaries, count) = Default::default();
         let mut world = Self {

@@ -9,7 +9,7 @@ use crate::steering::{LONG_CACHE, MASKING};
 
 /// A miss that no rewrite explains counts from this many tokens. Caches work in chunks, so smaller
 /// ones happen all the time.
-pub const SMALLEST_MISS: u64 = 1024;
+const SMALLEST_MISS: u64 = 1024;
 
 #[derive(Default)]
 pub(super) struct BreakDetector {

@@ -22,7 +22,6 @@ mod tests;
 
 pub use billed::{Billed, CacheBreak};
 pub use block::{BlockId, Carried};
-pub use breaks::SMALLEST_MISS;
 pub use fold::Ledger;
 pub use index::Stripped;
 pub use receipts::Receipt;

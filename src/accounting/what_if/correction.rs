@@ -1,13 +1,13 @@
 //! What a billed request would have been billed with other blocks, or another cache.
 
-use crate::accounting::ledger::{Billed, CacheBreak, SMALLEST_MISS};
+use crate::accounting::ledger::{Billed, CacheBreak};
 use crate::message::Usage;
 
 /// Of a request's recorded blocks.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Size {
     pub all: u64,
-    /// The start that it has in common with the billed request before it.
+    /// The start that a warm cache finds.
     pub shared: u64,
 }
 
@@ -70,6 +70,6 @@ impl Actual<'_> {
         !bill.cache_reported
             || (!self.was_warm && read < was.shared)
             || cache_break.as_ref().is_some_and(CacheBreak::is_unprovoked)
-            || (read == 0 && was.shared > 0 && (was.shared >= SMALLEST_MISS || cache_break.is_none()))
+            || (read == 0 && was.shared > 0)
     }
 }

@@ -117,7 +117,8 @@ impl<'a> History<'a> {
         }
         self.unchanged = self.sent.len();
         let found = self.billed.get(..self.found.unwrap_or(kept)).unwrap_or_default();
-        Size { all, shared: found.last().map_or(0, |(_, end)| *end) }
+        let shared = found.last().map(|(_, end)| *end).filter(|end| *end >= CacheTerms::SMALLEST_PROMPT);
+        Size { all, shared: shared.unwrap_or(0) }
     }
 
     /// `None` before the first setup.

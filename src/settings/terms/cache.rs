@@ -25,6 +25,8 @@ impl CacheTerms {
     /// What a write to each costs, in times the input price.
     pub const SHORT_WRITE_FACTOR: f64 = 1.25;
     pub const LONG_WRITE_FACTOR: f64 = 2.0;
+    /// Most providers cache no prompt of fewer tokens.
+    pub const SMALLEST_PROMPT: u64 = 1024;
     pub(super) const MARKS_LOOK_BACK: usize = 20;
     pub(super) const REQUESTS_LOOK_BACK: usize = 80;
 }

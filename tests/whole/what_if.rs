@@ -1,0 +1,61 @@
+//! The promise that a what-if is what the same script costs when it is really run with that setting, less the
+//! stated allowance.
+
+use serde_json::Value;
+
+use super::acts::{self, Act, Step, Switch};
+use super::world::{MODELS, World};
+use super::{for_each_seed, play_in};
+
+const SWITCHES: [Switch; 6] = {
+    use Switch::*;
+    [MaskAlways, Rubric, CompactEarly, Strip, Instructions, OwnMeasure]
+};
+
+/// The seed's session, without what a second run would not repeat or a replay holds as billed: times, sub-agents
+/// and the place of a flip. Each turn starts with a large read, so that the policies have work.
+fn script(seed: u64) -> Vec<Act> {
+    let is_repeatable = |step: &Step| {
+        !matches!(step, Step::Slow | Step::Delegate(_) | Step::FlipMeanwhile(_) | Step::KillRequest)
+    };
+    let acts = acts::session(seed).into_iter().filter_map(|act| match act {
+        Act::Prompt(steps) | Act::PromptBoth(steps) => Some(Act::Prompt(
+            [Step::ReadLarge].into_iter().chain(steps.into_iter().filter(is_repeatable)).collect(),
+        )),
+        Act::Model(model) if MODELS[model].ends_with("brief") => None,
+        Act::Flip(_) | Act::Reload(_) | Act::Trust | Act::Pause | Act::New | Act::Undo | Act::UndoRedo => {
+            None
+        }
+        act => Some(act),
+    });
+    acts.collect()
+}
+
+/// The report of a run with these switches flipped, and with a what-if for this setting.
+fn report(acts: &[Act], flipped: &[Switch], what_if: &str) -> Value {
+    let mut world = World::start_with(flipped);
+    play_in(&mut world, acts);
+    let log = world.log.as_ref().unwrap().to_str().unwrap();
+    world.project.run(&["inspect", "--json", "--what-if", what_if, log]).json()
+}
+
+#[test]
+fn random_sessions_cost_what_a_what_if_says() {
+    for_each_seed(SWITCHES.len() as u64, |seed| {
+        let (switch, acts) = (SWITCHES[seed as usize % SWITCHES.len()], script(seed));
+        let (key, [usual, flipped]) = switch.setting();
+        let both = Vec::from_iter((switch == Switch::Strip).then_some(Switch::FewSteps));
+        let there = report(&acts, &both, &format!("{key}={flipped}"));
+        let here = report(&acts, &[&both[..], &[switch]].concat(), &format!("{key}={usual}"));
+        // A replay supposes a far longer summary than this model writes.
+        let forwards = (switch != Switch::CompactEarly).then_some((&there, &here));
+        for (from, to) in forwards.into_iter().chain([(&here, &there)]) {
+            let usd = |value: &Value| value.as_f64().unwrap();
+            let guess = usd(&from["what_if"]["cost_usd"]) - usd(&from["what_if"]["allowance_usd"]);
+            let (was, real, what) =
+                (usd(&from["cost_usd"]), usd(&to["cost_usd"]), &from["what_if"]["settings"]);
+            let is_close = (guess - real).abs() < 0.01 * real + 0.15 * (real - was).abs();
+            assert!(is_close, "{what}: from {was} to {real}, not {guess}, after {acts:?}");
+        }
+    });
+}
