@@ -9,7 +9,9 @@ use crate::settings::{CompactAt, Settings};
 /// Two turns on a model whose cache has a known lifetime, with this pause between them.
 fn paused_session(seconds: i64) -> Simulation {
     let mut run = Simulation::default();
-    run.settings.model = "anthropic/simulated".parse().ok();
+    let priced = "model = 'anthropic/simulated'
+        models.'anthropic/simulated'.price = { input = 4.0, output = 20.0, cache_read = 0.4, cache_write = 5.0 }";
+    run.settings = toml::from_str(priced).unwrap();
     run.rewrite(crate::session::Cause::Model, crate::session::Change::Setup(run.setup().into()));
     run.step(20_000);
     run.step(10);
