@@ -1,6 +1,6 @@
 //! Pieces of HTML.
 
-use super::overview::{Advice, SplitRow, headline};
+use super::overview::{Advice, REPLAY_LIMIT, SplitRow, headline};
 use super::scale::Unit;
 use crate::accounting::{BillPart, Group, Split};
 use crate::text::{Table, visible};
@@ -96,10 +96,9 @@ pub(super) fn split(split: &Split, remark: impl Fn(&Group) -> String) -> String 
 
 pub(super) fn advice(advice: &[Advice]) -> String {
     let items = String::from_iter(advice.iter().map(|one| {
-        let [text, price, setting, basis] =
-            [&one.text, &one.price, &one.assignment(), &one.basis()].map(|text| escape(text));
-        format!("<li><div>{text}<p><code>--set {setting}</code> · {basis}</p></div><b>{price}</b></li>")
+        let [text, price, how] = [&one.text, &one.price, &one.how()].map(|text| escape(text));
+        format!("<li><div>{text}<p><code>{how}</code></p></div><b>{price}</b></li>")
     }));
     let list = if items.is_empty() { items } else { format!("<ol class=\"advice\">{items}</ol>") };
-    section("What to do", &list)
+    section(&format!("What to do ({REPLAY_LIMIT})"), &list)
 }

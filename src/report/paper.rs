@@ -119,15 +119,11 @@ impl Paper {
     pub(super) fn advice(self, advice: &[Advice]) -> String {
         let width = advice.iter().map(|one| one.text.width()).max().unwrap_or_default();
         let lines = advice.iter().map(|one| {
-            let how = match one.replayed {
-                Some(_) => format!("--set {}", one.assignment()),
-                None => format!("--set {}; no replay can tell, `tiller ab --flag` can", one.assignment()),
-            };
             format!(
                 "  {:width$}  {}\n    {}",
                 one_line(&one.text, 200),
                 self.bold(&one.price),
-                self.faint(&how)
+                self.faint(&one.how())
             )
         });
         self.section(&format!("What to do ({REPLAY_LIMIT})"), &Vec::from_iter(lines).join("\n"))

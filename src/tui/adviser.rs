@@ -8,7 +8,6 @@ use crate::accounting::{Ledger, Replayer};
 use crate::agent::State;
 use crate::report::Advice;
 use crate::session::{Entry, Header, Log};
-use crate::settings::Assignment;
 
 /// Advice is worked out anew once the session has grown by this factor, so that all replays together
 /// take only a few times as long as the last.
@@ -19,9 +18,8 @@ pub struct Adviser {
     running: Option<Background<Vec<Advice>>>,
     /// The session's tokens at the last start.
     started_at: Option<f64>,
-    /// Each with whether it has been taken.
-    advice: Option<Vec<(Advice, bool)>>,
-    /// The settings against which that was checked.
+    advice: Option<Vec<Advice>>,
+    /// The settings against which it was last checked.
     checked: Option<Arc<State>>,
 }
 
@@ -32,7 +30,7 @@ impl Adviser {
     }
 
     pub fn with(advice: Vec<Advice>) -> Self {
-        Self { advice: Some(advice.into_iter().map(|one| (one, false)).collect()), ..Self::default() }
+        Self { advice: Some(advice), ..Self::default() }
     }
 
     /// Starts the replays, unless the last ones still hold.
@@ -53,16 +51,13 @@ impl Adviser {
     }
 
     /// `None` until the first replays have ended. What has been taken keeps its place, and so its key.
-    pub fn advice(&mut self, ctx: &Ctx) -> Option<&[(Advice, bool)]> {
+    pub fn advice(&mut self, ctx: &Ctx) -> Option<&[Advice]> {
         if let Some(advice) = self.running.as_mut().and_then(|running| running.arrived().next()) {
             *self = Self { started_at: self.started_at, ..Self::with(advice) };
         }
         let state = &ctx.session.state;
         if self.checked.replace(state.clone()).is_none_or(|checked| !Arc::ptr_eq(&checked, state)) {
-            for (one, is_taken) in self.advice.iter_mut().flatten() {
-                let wanted = Assignment::new(one.setting, one.value).ok().map(|wanted| wanted.value);
-                *is_taken = wanted == ctx.session.settings().get(one.setting);
-            }
+            self.advice.iter_mut().flatten().for_each(|one| one.check(ctx.session.settings()));
         }
         self.advice.as_deref()
     }

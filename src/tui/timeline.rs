@@ -41,6 +41,7 @@ impl Timeline {
 
     pub fn columns(&self, inks: Vec<Ink>, values: impl Fn(Range<usize>) -> Vec<f64>) -> Columns {
         Columns {
+            is_about_first: false,
             inks,
             values: self.stretches.iter().cloned().map(values).collect(),
             widths: self.cells.iter().map(Range::len).collect(),

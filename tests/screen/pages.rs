@@ -24,6 +24,7 @@ fn after_some_work(project: &Project) -> Terminal {
 fn timeless(screen: &Terminal) -> String {
     let is_time = |word: &str| word.starts_with(|c: char| c.is_ascii_digit()) && word.ends_with('s');
     let row = |row: &str| {
+        let row = row.replace(['━', '╸'], "");
         let words = row.trim_matches(['│', '─', '╭', '╮', '╰', '╯']).split_whitespace();
         Vec::from_iter(words.map(|word| if is_time(word) { "TIME" } else { word })).join(" ")
     };

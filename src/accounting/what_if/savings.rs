@@ -43,14 +43,14 @@ const CANDIDATES: [Candidate; 7] = [
     Candidate {
         setting: COMPACT_AT.key,
         value: "auto",
-        effect: "Compact long before the window is full",
+        effect: "Summarise long before the window is full",
         follows: |had| had.is_none_or(|had| had.compact_at != CompactAt::Auto),
         apply: |settings| settings.compact_at = CompactAt::Auto,
     },
     Candidate {
         setting: COMPACT_AT.key,
         value: "60000",
-        effect: "Compact earlier",
+        effect: "Summarise earlier, at 60k tokens",
         follows: |had| had.is_some_and(|had| had.compact_at == CompactAt::Auto),
         apply: |settings| settings.compact_at = EARLIER,
     },

@@ -4,7 +4,7 @@ use crate::accounting::{Amount, BillPart, Group, Ledger, Saving, Spending, Split
 use crate::message::{Effort, MCP_PREFIX};
 use crate::report::scale::Unit;
 use crate::session::Origin;
-use crate::settings::{Exposure, Settings};
+use crate::settings::{Assignment, Exposure, Settings};
 use crate::text::{counted, money, percent};
 
 pub const REPLAY_LIMIT: &str = "a replay cannot show a loss of quality";
@@ -26,6 +26,8 @@ pub struct Advice {
     pub value: &'static str,
     /// `None` where no replay can tell, since the model would act otherwise.
     pub replayed: Option<Saving>,
+    /// The user has the setting now, though the session, or its agent, did not.
+    pub is_taken: bool,
 }
 
 impl Advice {
@@ -38,9 +40,10 @@ impl Advice {
             setting: saving.setting,
             value: saving.value,
             replayed: Some(saving.clone()),
+            is_taken: false,
         });
         let rubric = fan_out(split).filter(|_| !settings.code_mode_rubric).and_then(|calls| {
-            let text = format!("Rubric: ask for one script, not {}", counted(calls.count, "call"));
+            let text = format!("Rubric: one script, not {}", counted(calls.count, "call"));
             Self::to_try(text, ("code_mode_rubric", "true"), calls.amount, total, WORTH_A_TRY)
         });
         let output = split.groups(BillPart::ModelOutput);
@@ -51,7 +54,9 @@ impl Advice {
             let text = "Have the model think less".to_owned();
             Self::to_try(text, ("reasoning_effort", "low"), writing.amount, total, MUCH_WRITING)
         });
-        replayed.chain(rubric).chain(effort).collect()
+        let mut all = Vec::from_iter(replayed.chain(rubric).chain(effort));
+        all.iter_mut().for_each(|one| one.check(settings));
+        all
     }
 
     /// Adds what only a session's own blocks can tell.
@@ -85,7 +90,19 @@ impl Advice {
         let unit = Unit::of_bill(total);
         let (stake, total) = (unit.value(at_stake), unit.value(total));
         let price = format!("up to {} ({})", unit.spell(at_stake), percent(stake, total));
-        (stake > total * least_share).then_some(Self { text, price, setting, value, replayed: None })
+        (stake > total * least_share).then_some(Self {
+            text,
+            price,
+            setting,
+            value,
+            replayed: None,
+            is_taken: false,
+        })
+    }
+
+    pub fn check(&mut self, settings: &Settings) {
+        let wanted = Assignment::new(self.setting, self.value).ok().map(|wanted| wanted.value);
+        self.is_taken = wanted == settings.get(self.setting);
     }
 
     /// `key=value`
@@ -93,11 +110,12 @@ impl Advice {
         format!("{}={}", self.setting, self.value)
     }
 
-    /// How far its price can be trusted.
-    pub fn basis(&self) -> String {
+    /// How to take it, or to find out whether it pays.
+    pub fn how(&self) -> String {
         match self.replayed {
-            Some(_) => format!("replayed; {REPLAY_LIMIT}"),
-            None => format!("test it with tiller ab --flag {}", self.assignment()),
+            _ if self.is_taken => format!("tiller already does this for you: {}", self.assignment()),
+            Some(_) => format!("--set {}", self.assignment()),
+            None => format!("no replay can tell; try tiller ab --flag {}", self.assignment()),
         }
     }
 }

@@ -75,13 +75,17 @@ impl<'a> Rows<'a> {
     pub fn line(&self, row: &Row, width: usize) -> Line<'static> {
         let (theme, calls) = (&self.ctx.theme, self.ctx.session.transcript.calls());
         let (bar_width, time_width) = ((width / 7).min(24), if width >= TIMED_FROM { 7 } else { 0 });
-        let name_width = width.saturating_sub(bar_width + time_width + 2 * FIGURE_WIDTH + 3);
         let cost = self.sheet.cost(row.calls(self.sheet));
         let [mut bar, mut tokens, mut amount] = self.figures(cost, bar_width);
+        if matches!(row, Row::Turns { is_open: true, .. }) {
+            bar = Span::default();
+        }
+        // A narrow pane gives a name the room of a bar that is too small to show.
+        let bar_width = if time_width == 0 && bar.content.trim().is_empty() { 0 } else { bar_width };
+        let name_width = width.saturating_sub(bar_width + time_width + 2 * FIGURE_WIDTH + 3);
         let (name, ms) = match row {
             Row::Turns { turns, is_open } => {
-                bar = if *is_open { Span::default() } else { bar };
-                (self.turns_name(turns, *is_open, row.calls(self.sheet).len()), None)
+                (self.turns_name(turns, *is_open, row.calls(self.sheet).len(), name_width), None)
             }
             Row::Call(call) => {
                 let Some(call) = calls.get(*call) else { return Line::default() };
@@ -143,11 +147,17 @@ impl<'a> Rows<'a> {
         ]
     }
 
-    fn turns_name(&self, turns: &Range<usize>, is_open: bool, calls: usize) -> Line<'static> {
+    fn turns_name(&self, turns: &Range<usize>, is_open: bool, calls: usize, width: usize) -> Line<'static> {
         let theme = &self.ctx.theme;
         let [first, last] = [turns.start, turns.end - 1].map(|at| self.sheet.turns[at].number);
         let name = if first == last { format!("turn {first}") } else { format!("turns {first}-{last}") };
-        let calls = if first == last { format!(" · {}", counted(calls, "call")) } else { String::new() };
+        let forms = [
+            format!(" · {}", counted(calls, "call")),
+            format!(" {}", counted(calls, "call")),
+            format!(" × {calls}"),
+        ];
+        let calls =
+            forms.into_iter().find(|form| name.len() + form.chars().count() + 2 <= width).unwrap_or_default();
         Line::from(vec![
             Span::styled(if is_open { "▾ " } else { "▸ " }, theme.muted),
             Span::styled(name, if is_open { theme.strong } else { Style::new() }),
@@ -173,7 +183,8 @@ impl<'a> Rows<'a> {
         let room = width.saturating_sub(line.width());
         // In a narrow pane, a file's name says more than the dots for its folder.
         let short = shorten(summary, room + 2);
-        line.push_span(one_line(short.strip_prefix("…/").unwrap_or(&short), room));
+        let name = short.strip_prefix("…/").filter(|name| !name.contains('/'));
+        line.push_span(name.map_or_else(|| shorten(summary, room), |name| one_line(name, room)));
         line
     }
 }

@@ -92,8 +92,8 @@ impl SessionsTab {
     fn advice_lines(&mut self, width: usize, ctx: &Ctx) -> Vec<Line<'static>> {
         let button = Reach::of_other_sessions(ctx).button();
         let advice = self.adviser.advice(ctx).unwrap_or_default().iter().zip(KEYS);
-        let mut lines = Vec::from_iter(advice.map(|((advice, is_taken), key)| {
-            let button = (!is_taken).then_some(button);
+        let mut lines = Vec::from_iter(advice.map(|(advice, key)| {
+            let button = (!advice.is_taken).then_some(button);
             let mut line =
                 advice_list::line(key, &advice.text, &advice.price, button, width.saturating_sub(2), ctx);
             line.spans.insert(0, Span::raw("  "));
@@ -218,8 +218,8 @@ impl Tab for SessionsTab {
         self.receive(inspected.ctx);
         if let Some(at) = KEYS.iter().position(|key| *key == action) {
             let advice = self.adviser.advice(inspected.ctx).and_then(|advice| advice.get(at));
-            let take = |(advice, _): &(_, bool)| Reach::of_other_sessions(inspected.ctx).take(advice);
-            return Outcome::Effects(advice.filter(|(_, is_taken)| !is_taken).map(take).unwrap_or_default());
+            let take = |advice| Reach::of_other_sessions(inspected.ctx).take(advice);
+            return Outcome::Effects(advice.filter(|advice| !advice.is_taken).map(take).unwrap_or_default());
         }
         let Some(report) = &self.report else { return Outcome::NOTHING };
         match action {

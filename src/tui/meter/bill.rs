@@ -39,8 +39,7 @@ impl Meter {
         }
         let [input, output] = self.tokens(count, ctx);
         let tokens = [figure("input", input, theme), figure("output", output, theme)];
-        let speed = self.live.speed(ctx).map(|speed| Span::styled(speed, theme.muted).into());
-        lines.push(fitting(tokens.into_iter().chain(speed).chain(cached_share(ctx)), width, theme));
+        lines.push(fitting(tokens.into_iter().chain(cached_share(ctx)), width, theme));
         lines
     }
 

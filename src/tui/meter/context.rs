@@ -47,9 +47,10 @@ impl Meter {
         ]
     }
 
-    /// Of the next request's input.
+    /// Of the next request's input. While a reply streams, its speed stands there.
     pub(super) fn next_price(&mut self, ctx: &Ctx) -> Option<Line<'static>> {
-        self.live.next_usd(ctx).map(|usd| figure("next", money(usd), &ctx.theme))
+        let speed = self.live.speed(ctx).map(Line::from);
+        speed.or_else(|| self.live.next_usd(ctx).map(|usd| figure("next", money(usd), &ctx.theme)))
     }
 }
 

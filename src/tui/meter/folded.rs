@@ -11,7 +11,7 @@ use crate::tui::widgets::{Column, figure, fitting, hint_line, spread, stacked_ba
 
 const LABEL_WIDTH: usize = 13;
 /// Of the words right of the bars, and the key after them.
-const WORDS_WIDTH: usize = 51;
+const WORDS_WIDTH: usize = 52;
 const WIDEST_BAR: usize = 16;
 /// From this width on, the second largest part is named too.
 const TWO_PARTS_FROM: usize = 96;
@@ -27,7 +27,8 @@ impl Meter {
             let mut line =
                 table_row(&[Column::left(label_width), Column::left(bar_width)], [label, bar], width);
             line.push_span(" ");
-            line.extend(fitting(words, width.saturating_sub(line.width() + hint.width() + 1), theme));
+            let room = width.saturating_sub(line.width() + hint.width() + 2);
+            line.extend(fitting(words.into_iter().filter(|word| word.width() <= room), room, theme));
             spread(line, hint, width)
         };
 

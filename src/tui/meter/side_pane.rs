@@ -62,8 +62,8 @@ impl SidePane {
         if !session.is_busy() && session.ledger.requests().len() >= ADVICE_FROM {
             self.adviser.keep_up(&session.header, &session.entries, &session.ledger, ctx);
         }
-        let mut open = self.adviser.advice(ctx).into_iter().flatten().filter(|(_, is_taken)| !is_taken);
-        let Some((best, _)) = open.next() else { return Vec::new() };
+        let mut open = self.adviser.advice(ctx).into_iter().flatten().filter(|one| !one.is_taken);
+        let Some(best) = open.next() else { return Vec::new() };
         let rows = wrap_words(&best.text, width.saturating_sub(2)).into_iter().take(2).enumerate();
         let mut lines = Vec::from_iter(rows.map(|(at, row)| {
             Line::from(vec![Span::styled(if at == 0 { "▲ " } else { "  " }, theme.warning), Span::raw(row)])

@@ -45,7 +45,13 @@ impl Theme {
 impl Ink {
     /// Exactly `width` columns, of which the bar fills `share`.
     pub fn bar(self, share: f64, width: usize) -> Span<'static> {
-        Span::styled(format!("{:width$}", bar(share, width).replace('█', self.fill)), self.style)
+        // Without colour, a solid bar would vanish in a chosen row.
+        let fill = if self.fill == "█" && self.style.fg.is_none() && self.style.add_modifier.is_empty() {
+            "▉"
+        } else {
+            self.fill
+        };
+        Span::styled(format!("{:width$}", bar(share, width).replace('█', fill)), self.style)
     }
 
     /// For a row that belongs to the one above it, and for lists in which full bars would run into each other.
@@ -78,6 +84,8 @@ pub struct Columns {
     pub values: Vec<Vec<f64>>,
     /// The cells that each column takes. From three on, the last is a gap.
     pub widths: Vec<usize>,
+    /// The chart is about its lowest layer, which is then exact in a cell that can show only one.
+    pub is_about_first: bool,
 }
 
 impl Columns {
@@ -95,10 +103,16 @@ impl Columns {
             [Span::styled(glyph.repeat(width - gap), style), Span::raw(" ".repeat(gap))]
         };
         let row = |row| {
-            let cells = columns.iter().map(|layers| Cell::of(layers, row, rows));
+            let cells = columns.iter().map(|layers| self.cell(layers, row, rows));
             cells.zip(&self.widths).flat_map(|(cell, width)| spans(cell, *width)).collect()
         };
         (0..rows).map(row).collect()
+    }
+
+    fn cell(&self, layers: &[f64], row: usize, rows: usize) -> Option<Cell> {
+        let all = Cell::of(layers, row, rows)?;
+        let first = layers.get(..1).filter(|_| self.is_about_first && all.filled < 8);
+        first.and_then(|first| Cell::of(first, row, rows)).or(Some(all))
     }
 
     fn paint(&self, cell: &Cell) -> (&'static str, Style) {

@@ -26,7 +26,7 @@ pub struct Tile {
 pub fn draw(area: Rect, buf: &mut Buffer, ui: &Ui, tiles: &[Tile], label: impl Fn(usize) -> String) {
     let width = usize::from(area.width);
     let (cells, total) = (area.area() as f64, tiles.iter().map(|tile| tile.tokens as f64).sum::<f64>());
-    let (mut before, mut start, mut drawn) = (0.0, 0, 0);
+    let (mut before, mut start, mut drawn) = (0.0, 0, [0; BillPart::ALL.len()]);
     for (at, tile) in tiles.iter().enumerate() {
         // Rounding the running total keeps the errors from adding up.
         before += tile.tokens as f64;
@@ -41,7 +41,7 @@ pub fn draw(area: Rect, buf: &mut Buffer, ui: &Ui, tiles: &[Tile], label: impl F
         for stretch in &stretches {
             let name = (Some(stretch) == widest).then(|| name_in(&label(at), stretch.len() - 1));
             let span = tile.span(
-                drawn % 2 == 1,
+                drawn[tile.part as usize] % 2 == 1,
                 stretch.start == start,
                 &name.unwrap_or_default(),
                 stretch.len(),
@@ -50,7 +50,7 @@ pub fn draw(area: Rect, buf: &mut Buffer, ui: &Ui, tiles: &[Tile], label: impl F
             let (x, y) = (area.x + (stretch.start % width) as u16, area.y + (stretch.start / width) as u16);
             put(buf, Rect::new(x, y, stretch.len() as u16, 1), 0, ui.control(span, Click::Button(at)));
         }
-        drawn += usize::from(end > start);
+        drawn[tile.part as usize] += usize::from(end > start);
         start = end;
     }
 }

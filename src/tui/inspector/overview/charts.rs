@@ -107,7 +107,8 @@ impl Charts {
         put(buf, take_top(&mut area, 1, 0), 0, ruled(title, note, width, theme));
 
         let has_turns = room >= 6;
-        let rows = room - 2 - usize::from(has_turns);
+        let has_marks = has_turns || inspected.pinned.is_some();
+        let rows = room - 1 - usize::from(has_marks) - usize::from(has_turns);
         let context_rows = if rows >= 8 { ((rows - 1) * 2 / 5).min(9) } else { 0 };
         let cost_rows = (rows - context_rows - usize::from(context_rows > 0)).min(16);
         let axis = |label: &str, edge: &str| Span::styled(format!("{label:>6} {edge}"), theme.muted);
@@ -125,7 +126,7 @@ impl Charts {
         let mut lines = scaled(&cost, cost_rows, unit);
         let has_misses = requests.iter().any(|request| request.miss().is_some());
         let marks = self.timeline.marks(requests, inspected.pinned, theme);
-        lines.push(labelled(axis(if has_misses { "misses" } else { "" }, " "), marks));
+        lines.extend(has_marks.then(|| labelled(axis(if has_misses { "misses" } else { "" }, " "), marks)));
         if context_rows > 0 {
             lines.push(ruled(Span::styled("Context", theme.title), context_note(inspected), width, theme));
             lines.extend(scaled(&context, context_rows, Unit::Tokens));
@@ -157,7 +158,7 @@ impl Charts {
                 size(&largest).saturating_sub(portion.context[largest]) as f64,
             ]
         });
-        (cost, context)
+        (Columns { is_about_first: true, ..cost }, Columns { is_about_first: true, ..context })
     }
 
     /// The replayed bill over the real one, and its legend.
@@ -179,7 +180,10 @@ impl Charts {
         let legend = names.map(|(ink, name)| {
             Line::from(vec![Span::styled(ink.fill, ink.style), Span::styled(format!(" {name}"), theme.muted)])
         });
-        (self.timeline.columns(inks.into(), values), fitting(legend, usize::MAX, theme))
+        (
+            Columns { is_about_first: true, ..self.timeline.columns(inks.into(), values) },
+            fitting(legend, usize::MAX, theme),
+        )
     }
 }
 
@@ -199,7 +203,5 @@ fn context_note(inspected: &Inspected) -> Line<'static> {
     let request = inspected.ledger.requests().get(inspected.at());
     let size = compact_count(request.map_or(0, |request| request.bill.usage.prompt_tokens()));
     let when = if inspected.pinned.is_some() { "▲" } else { "last" };
-    let limit = inspected.ctx.session.state.compact_at.filter(|_| inspected.other_log.is_none());
-    let limit = limit.map(|limit| format!(" · summarised by {}", compact_count(limit))).unwrap_or_default();
-    Span::styled(format!("{when} {size} tokens{limit}"), inspected.ctx.theme.muted).into()
+    Span::styled(format!("{when} {size} tokens"), inspected.ctx.theme.muted).into()
 }

@@ -25,8 +25,8 @@ const WORTH_DROPPING: (f64, usize) = (0.1, 20);
 pub struct Remedies {
     pub list: List,
     adviser: Adviser,
-    /// `None` while the first replays run. Each with whether it has been taken.
-    advice: Option<Vec<(Advice, bool)>>,
+    /// `None` while the first replays run.
+    advice: Option<Vec<Advice>>,
     /// With the number of turns at which it was looked for.
     drop: Option<(usize, Option<DropAdvice>)>,
     /// What the chosen setting would cost now, with that setting and the context's version.
@@ -95,17 +95,17 @@ impl Remedies {
         1 + self.len().max(1) + usize::from(self.len() > 0 && is_roomy)
     }
 
-    fn setting(&self, at: usize) -> Option<&(Advice, bool)> {
+    fn setting(&self, at: usize) -> Option<&Advice> {
         self.advice.as_ref()?.get(at)
     }
 
     pub fn chosen_replay(&self) -> Option<&Saving> {
-        self.setting(self.list.selected)?.0.replayed.as_ref()
+        self.setting(self.list.selected)?.replayed.as_ref()
     }
 
     pub fn take(&self, at: usize, inspected: &Inspected) -> Outcome {
         match (self.setting(at), self.to_drop().filter(|_| at + 1 == self.len())) {
-            (Some((advice, false)), _) => Outcome::Effects(reach(inspected).take(advice)),
+            (Some(advice), _) if !advice.is_taken => Outcome::Effects(reach(inspected).take(advice)),
             (None, Some(drop)) => inspected.drop_or_restore(&drop.results),
             _ => Outcome::NOTHING,
         }
@@ -115,7 +115,7 @@ impl Remedies {
         let (ctx, len) = (inspected.ctx, self.len());
         let (title, detail) = (take_top(&mut area, 1, 0), take_bottom(&mut area, 1, len.max(1) as u16));
         let about = (!self.list.unfocused).then(|| self.detail(inspected));
-        let is_replayed = self.advice.iter().flatten().any(|(advice, _)| advice.replayed.is_some());
+        let is_replayed = self.advice.iter().flatten().any(|advice| advice.replayed.is_some());
         // Without a row of its own, the detail stands in the heading.
         let note = about.as_deref().filter(|_| detail.is_empty()).unwrap_or(if is_replayed {
             REPLAY_LIMIT
@@ -127,17 +127,19 @@ impl Remedies {
         if len == 0 {
             let text = match self.advice {
                 None => format!("  {} replaying the session under other settings", ctx.spinner()),
+                Some(_) if inspected.unit() == Unit::Tokens => {
+                    "  A replay needs a price to find savings. Give the model one under [models].".to_owned()
+                }
                 Some(_) => {
-                    "  Nothing. No setting that a replay can try would have made this session cheaper."
-                        .to_owned()
+                    "  No setting that a replay can try would have made this session cheaper.".to_owned()
                 }
             };
             return put(buf, area, 0, Span::styled(text, ctx.theme.muted));
         }
         let mut list = std::mem::take(&mut self.list);
         list.draw(area, buf, ctx, len, |at, width| match (self.setting(at), self.to_drop()) {
-            (Some((advice, is_taken)), _) => {
-                let button = (!is_taken).then(|| reach(inspected).button());
+            (Some(advice), _) => {
+                let button = (!advice.is_taken).then(|| reach(inspected).button());
                 line(KEYS[at], &advice.text, &advice.price, button, width, ctx)
             }
             (None, Some(drop)) => {
@@ -154,7 +156,7 @@ impl Remedies {
     /// Of the chosen row: its setting and what changing that costs now, or the drop's whole price.
     fn detail(&mut self, inspected: &Inspected) -> String {
         let ctx = inspected.ctx;
-        let Some((advice, _)) = self.setting(self.list.selected).cloned() else {
+        let Some(advice) = self.setting(self.list.selected).cloned() else {
             let offer = self.to_drop().and_then(|drop| inspected.dropping.offer(&drop.results, ctx));
             return offer.unwrap_or_default();
         };
@@ -171,16 +173,15 @@ impl Remedies {
             .map(|quote| format!(" · changing it now: {}", quote.price_now()))
             .unwrap_or_default();
         match advice.replayed {
-            Some(_) => format!("{} · {}{now}", advice.assignment(), advice.basis()),
-            None => advice.basis() + &now,
+            Some(_) => format!("sets {}{now}", advice.assignment()),
+            None => advice.how() + &now,
         }
     }
 }
 
 /// What no replay can price comes last, and is not crowded out by replays that overlap each other.
-fn fitting(advice: &[(Advice, bool)], room: usize) -> Vec<(Advice, bool)> {
-    let (replayed, others): (Vec<_>, Vec<_>) =
-        advice.iter().cloned().partition(|(one, _)| one.replayed.is_some());
+fn fitting(advice: &[Advice], room: usize) -> Vec<Advice> {
+    let (replayed, others): (Vec<_>, Vec<_>) = advice.iter().cloned().partition(|one| one.replayed.is_some());
     let for_replayed = room - others.len().min(room / 2);
     replayed.into_iter().take(for_replayed).chain(others).take(room).collect()
 }
