@@ -71,6 +71,14 @@ impl Quote {
         news
     }
 
+    /// Like its clauses, but a change that is appended is not compared with one made in place.
+    pub fn briefly(&self) -> String {
+        match (self.in_place, self.saving()) {
+            (Some(_), Some(saving)) => format!("{saving}, and keeps the cache"),
+            _ => self.to_string(),
+        }
+    }
+
     /// The cost of the lost cache alone, short enough for a column.
     pub fn price_now(&self) -> String {
         match self.cache {

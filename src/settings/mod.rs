@@ -28,6 +28,7 @@ mod tables;
 mod tariff;
 mod terms;
 mod text_files;
+mod titles;
 mod tool_name;
 mod trust;
 mod values;
@@ -53,6 +54,7 @@ pub use terms::{
     CacheTerms, OUTPUT_CAP_FIELDS, Reasoning, Sale, Terms, catalog_date, catalog_names, stale_catalog,
 };
 pub use text_files::read_text;
+pub use titles::title_of;
 pub use tool_name::{AGENT_TOOL, BUILTIN_TOOLS, FETCH_TOOL, PATCH_TOOL};
 pub use trust::Claim;
 pub use values::*;

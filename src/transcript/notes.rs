@@ -5,6 +5,7 @@ use crate::session::{
     Amendment, Aside, AsideKind, Body, Cause, Change, Entry, EntryId, Guidance, Level, Outcome, Purpose,
     Reply, Rewrite, Setup, Stop,
 };
+use crate::settings::title_of;
 use crate::steering::{CHECK, ESCALATE, KEEP_ON_FLIP};
 use crate::text::{count, counted, dollars, estimate_tokens, one_line};
 
@@ -42,9 +43,10 @@ impl Transcript {
             // It stands in full above.
             Body::Guidance(guidance) if guidance.origin.name() == CHECK.key => None,
             Body::Guidance(Guidance { topic, text, amends: Some(amendment), .. }) => {
-                let did = if matches!(amendment, Amendment::Text(_)) { "appended" } else { "withdrew" };
+                let did = if matches!(amendment, Amendment::Text(_)) { "appended" } else { "withdrawn" };
                 let tokens = counted(estimate_tokens(text) as usize, "token");
-                info(format!("{did} {} ({tokens}), which keeps the cache", one_line(topic, GUIDANCE_COLUMNS)))
+                let title = one_line(&title_of(topic), GUIDANCE_COLUMNS);
+                info(format!("{title} {did} ({tokens}), which keeps the cache"))
             }
             Body::Guidance(Guidance { topic, text, .. }) => {
                 let tokens = counted(estimate_tokens(text) as usize, "token");
@@ -122,8 +124,8 @@ fn setup_note(cause: &Cause, before: &Setup, after: &Setup) -> String {
         _ if key == KEEP_ON_FLIP.key => "took the appended flips out of the history".to_owned(),
         _ if before.model != after.model => format!("switched to {}", after.model),
         _ if *cause == Cause::Reload => "reloaded the instructions".to_owned(),
-        (false, true) => format!("added {key} to the system prompt"),
-        (true, false) => format!("took {key} out of the system prompt"),
-        _ => format!("{key} changed what is sent"),
+        (false, true) => format!("{} added to the system prompt", title_of(key)),
+        (true, false) => format!("{} taken out of the system prompt", title_of(key)),
+        _ => format!("{} changed what is sent", title_of(key)),
     }
 }

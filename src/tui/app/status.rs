@@ -22,6 +22,14 @@ const KEYS: [(Action, &str); 4] = [
     (Action::ToolCalls, "Calls"),
 ];
 
+/// How much the chips say.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Wording {
+    Whole,
+    WithoutStates,
+    Least,
+}
+
 fn is_on(measure: &Measure, ctx: &Ctx) -> bool {
     (measure.status)(&Situation { settings: ctx.session.settings(), tools: &ctx.session.tools }).active
 }
@@ -34,12 +42,14 @@ pub fn flip(switch: usize, ctx: &Ctx) -> Vec<Effect> {
 
 /// `instead` takes the place of the chips, unless it is empty. `keys` is how many of them to name at most.
 pub fn status_line(width: usize, instead: Line<'static>, keys: usize, ctx: &Ctx) -> Line<'static> {
-    let left = |is_long| if instead.width() > 0 { instead.clone() } else { chips(is_long, ctx) };
-    let ways = [(true, keys)].into_iter().chain((1..=keys).rev().map(|keys| (false, keys)));
-    let mut lines = ways.map(|(is_long, keys)| (left(is_long), key_hints(&KEYS[..keys], ctx)));
+    let left = |wording| if instead.width() > 0 { instead.clone() } else { chips(wording, ctx) };
+    let ways = [(Wording::Whole, keys), (Wording::WithoutStates, keys)]
+        .into_iter()
+        .chain((1..=keys).rev().map(|keys| (Wording::Least, keys)));
+    let mut lines = ways.map(|(wording, keys)| (left(wording), key_hints(&KEYS[..keys], ctx)));
     match lines.find(|(left, right)| left.width() + 2 + right.width() <= width) {
         Some((left, right)) => spread(left, right, width),
-        None => left(false),
+        None => left(Wording::Least),
     }
 }
 
@@ -54,7 +64,7 @@ fn key_hints(keys: &[(Action, &str)], ctx: &Ctx) -> Line<'static> {
     }))
 }
 
-fn chips(is_long: bool, ctx: &Ctx) -> Line<'static> {
+fn chips(wording: Wording, ctx: &Ctx) -> Line<'static> {
     let (session, theme) = (ctx.session, &ctx.theme);
     let mut chips = Vec::new();
     let mut add =
@@ -65,7 +75,11 @@ fn chips(is_long: bool, ctx: &Ctx) -> Line<'static> {
         } else {
             ('○', " off", theme.muted)
         };
-        add(format!("{mark} {name}{}", if is_long { state } else { "" }), style, Click::Button(at));
+        add(
+            format!("{mark} {name}{}", if wording == Wording::Whole { state } else { "" }),
+            style,
+            Click::Button(at),
+        );
     }
     let failed = session.jobs.iter().filter(|job| job.failure.is_some()).count();
     for (jobs, name, style) in
@@ -77,7 +91,8 @@ fn chips(is_long: bool, ctx: &Ctx) -> Line<'static> {
     }
     let stripped = session.ledger.stripped().len();
     if stripped > 0 {
-        let count = if is_long { counted(stripped, "warning") } else { stripped.to_string() };
+        let count =
+            if wording != Wording::Least { counted(stripped, "warning") } else { stripped.to_string() };
         add(count + " stripped", theme.steering, Click::Key(Action::Settings));
     }
     spaced(chips)

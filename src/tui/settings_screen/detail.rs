@@ -22,10 +22,13 @@ impl SettingsScreen {
             let is_typed = matches!(self.typing, Some((Field::Value, _)));
             let key = ctx.keys.label(if is_typed { Action::Accept } else { Action::Flip });
             let to = match &change.value {
-                toml::Value::Boolean(on) => if *on { "on" } else { "off" }.to_owned(),
-                value => value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+                toml::Value::Boolean(on) => format!("turns it {}", if *on { "on" } else { "off" }),
+                value => format!(
+                    "sets {}",
+                    one_line(&value.as_str().map_or_else(|| value.to_string(), str::to_owned), 30)
+                ),
             };
-            all.push((format!("{key} → {} · {words}", one_line(&to, 30)), theme.accent));
+            all.push((format!("{key} {to} · {words}"), theme.accent));
         }
         all.extend(
             info.measure.as_ref().and_then(|measure| measure.place.clone()).map(|place| (place, plain)),

@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use toml::Value;
 
 use super::measures::{MeasureInfo, Measures};
-use super::words;
 use crate::accounting::Pricing;
 use crate::context::{Context, McpOffer, SKILLS_HEADING, SetupInputs};
 use crate::session::{Change, Origin, Setup};
@@ -95,7 +94,7 @@ impl SettingInfo {
     pub fn title(&self) -> String {
         match self.path.as_slice() {
             [_, name] => one_line(name, 400),
-            _ => words::title(&self.key),
+            _ => settings::title_of(&self.key),
         }
     }
 
@@ -226,9 +225,11 @@ pub fn price(next: &Settings, session: &SessionView, now: Timestamp) -> Option<S
         Some(same) if same == setup => history_change(next, &setup, session, now),
         _ => Some(Change::Setup(setup.into())),
     };
-    Some(change.map_or("free: the next request stays as it is".to_owned(), |change| {
-        present.quote(change).to_string()
-    }))
+    Some(
+        change.map_or("free: the next request stays as it is".to_owned(), |change| {
+            present.quote(change).briefly()
+        }),
+    )
 }
 
 /// What the measures that work on the history would do at once, which they would not do now.

@@ -117,7 +117,9 @@ impl SettingsScreen {
         }
         let Rows { shown, list, .. } = &mut self.rows;
         let unit = Unit::of_bill(ctx.session.ledger.shares().total());
-        let scale = unit.scale(shown.iter().filter_map(|at| cost(&self.info[*at])));
+        // With two decimals, cents would pass for dollars.
+        let cent = Amount { usd: 0.01, tokens: 0.0 };
+        let scale = unit.scale(shown.iter().filter_map(|at| cost(&self.info[*at])).chain([cent]));
         if shown.is_empty() {
             put(buf, area, 0, Span::styled("  No setting matches.", theme.muted));
         }

@@ -1,26 +1,7 @@
-//! The screen's words for settings and for what measures do. A key without an entry gets plain ones.
+//! The screen's words for what measures do. A key without an entry gets plain ones.
 
 use crate::settings::Settings;
 use crate::steering::{BUDGET_WARNINGS, first_warned_step};
-
-const TITLES: &[(&str, &str)] = &[
-    ("code_mode_rubric", "Code-mode rubric"),
-    ("tool_use_enforcement", "Tool-use enforcement"),
-    ("strip_budget_warnings", "Strip old warnings"),
-    ("fanout_nudge", "Fan-out nudge"),
-    ("measures", "Your own measures"),
-    ("instructions", "Instruction files"),
-    ("check", "Check command"),
-    ("max_iterations", "Steps in a turn"),
-    ("compact_at", "Summarise early"),
-    ("long_cache", "One-hour cache"),
-    ("max_cost_usd", "Spending cap"),
-    ("mcp_exposure", "MCP exposure"),
-    ("subagent_model", "Sub-agents' model"),
-    ("pass_env", "Pass variables"),
-    ("mcp", "MCP servers"),
-    ("borrow", "Other agents' files"),
-];
 
 /// A measure's key, what it waits for, and the word that follows the count of its acts.
 const ACTS: &[(&str, &str, &str)] = &[
@@ -39,14 +20,6 @@ const ACTS: &[(&str, &str, &str)] = &[
     ("keep_cache_on_flip", "a flip", "appended"),
     ("long_cache", "a request", "cached"),
 ];
-
-pub fn title(key: &str) -> String {
-    if let Some((_, title)) = TITLES.iter().find(|(known, _)| *known == key) {
-        return (*title).to_owned();
-    }
-    let (first, rest) = key.split_at_checked(1).unwrap_or_default();
-    first.to_uppercase() + &rest.replace('_', " ")
-}
 
 /// For a measure that is on and is no part of the system prompt: how often it has acted, or what it waits for.
 pub fn progress(key: &str, fired: usize, settings: &Settings) -> String {
