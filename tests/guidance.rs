@@ -70,7 +70,7 @@ fn compact(project: &Project, screen: &Terminal, summary: &str) {
 fn one_key_starts_the_work_and_the_plan_outlasts_compactions_until_it_is_done() {
     let project = Project::new();
     let screen = plan(&project);
-    assert_eq!(screen.text().matches(" now and $").count(), 2, "{}", screen.text());
+    assert_eq!(screen.text().matches(" now and ").count(), 2, "{}", screen.text());
     let write = call("write", json!({ "path": "made", "content": "x" }));
     project.server.script([
         write,

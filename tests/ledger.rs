@@ -43,7 +43,7 @@ fn the_meter_equals_the_reported_usage() {
     let screen = project.screen(&["--set", "max_cost_usd=2"]);
     project.server.script([read("small.txt").billed(1000, 0, 50), say("Ripe.").billed(1000, 2000, 50)]);
     screen.enter("go");
-    for figure in ["input 4,000", "output 100", "Bill 1.1¢ of $2", "Model output", "cache 4:", "next "] {
+    for figure in ["input 4,000", "output 100", "Bill 1.1¢ of $2", "Model output", "warm 4:", "next "] {
         screen.expect(figure);
     }
     screen.resize(80, 24);
@@ -89,9 +89,8 @@ fn a_fan_out_is_the_headline_and_its_advice_turns_the_rubric_on() {
     screen.expect("▾ turn 1");
     screen.press("f3");
     screen.expect("mostly from 12 reads in logs/");
-    screen.expect("one script, not 12 calls");
-    let row = screen.text().lines().find(|line| line.contains("Rubric: ")).unwrap().to_owned();
-    screen.send(&row.chars().find(char::is_ascii_lowercase).unwrap().to_string());
+    screen.expect("a Rubric: one script, not 12 calls");
+    screen.send("a");
     screen.expect("✓ on");
     screen.press("esc");
     turn(&project, &screen, [], "Again.");

@@ -2,7 +2,7 @@
 
 use super::CacheBreak;
 use crate::session::{Cause, Origin};
-use crate::steering::{MASKING, is_measure};
+use crate::steering::{MASKING, STRIPPING, is_measure};
 
 impl CacheBreak {
     pub fn printable_cause(&self) -> String {
@@ -23,6 +23,7 @@ impl CacheBreak {
             Cause::Reload => "After a reload",
             Cause::Rewind => "After a rewind",
             Cause::Microcompaction => "After clearing results",
+            cause if cause.is(STRIPPING.key) => "After a strip",
             _ => &format!("After {}", self.printable_cause()),
         };
         title.to_owned()

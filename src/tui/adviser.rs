@@ -9,8 +9,9 @@ use crate::agent::State;
 use crate::report::Advice;
 use crate::session::{Entry, Header, Log};
 
-/// Advice is worked out anew once the session has grown by this factor, so that all replays together
-/// take only a few times as long as the last.
+/// A session of more requests is not replayed just for being opened, and then only once it has grown by
+/// [`GROWTH`], so that all its replays together take only a few times as long as the last.
+const LONG: usize = 500;
 const GROWTH: f64 = 1.25;
 
 #[derive(Default)]
@@ -24,9 +25,10 @@ pub struct Adviser {
 }
 
 impl Adviser {
-    /// It waits for the session to grow before it starts.
-    pub fn later(ledger: &Ledger) -> Self {
-        Self { started_at: Some(ledger.shares().total().tokens), ..Self::default() }
+    /// For advice that the user has not asked for.
+    pub fn unasked(ledger: &Ledger) -> Self {
+        let started_at = (ledger.requests().len() > LONG).then(|| ledger.shares().total().tokens);
+        Self { started_at, ..Self::default() }
     }
 
     pub fn with(advice: Vec<Advice>) -> Self {
@@ -36,7 +38,8 @@ impl Adviser {
     /// Starts the replays, unless the last ones still hold.
     pub fn keep_up(&mut self, header: &Header, entries: &[Arc<Entry>], ledger: &Ledger, ctx: &Ctx) {
         let tokens = ledger.shares().total().tokens;
-        if self.running.is_some() || self.started_at.is_some_and(|then| tokens <= then * GROWTH) {
+        let growth = if ledger.requests().len() > LONG { GROWTH } else { 1.0 };
+        if self.running.is_some() || self.started_at.is_some_and(|then| tokens <= then * growth) {
             return;
         }
         let log = Log { header: header.clone(), entries: entries.to_vec(), damaged: Vec::new() };
@@ -48,6 +51,11 @@ impl Adviser {
             let split = ledger.split(&spending, &log.header.cwd);
             Advice::of_session(&ledger, &spending, &split, &savings, &settings)
         }));
+    }
+
+    /// The session has gone on since the advice was priced.
+    pub fn is_behind(&self, ledger: &Ledger) -> bool {
+        self.running.is_some() || self.started_at != Some(ledger.shares().total().tokens)
     }
 
     /// `None` until the first replays have ended. What has been taken keeps its place, and so its key.

@@ -10,6 +10,7 @@ use super::widgets::{Columns, Ink};
 use crate::accounting::{BillPart, Billed, Shares};
 use crate::report::{Unit, stretches};
 
+/// Of a column in a narrow chart.
 const WIDEST_STEP: usize = 4;
 
 #[derive(Clone, Default)]
@@ -26,10 +27,10 @@ impl Timeline {
     pub fn new(requests: Range<usize>, area: Rect) -> Self {
         let stretches = stretches(requests, area.width.into());
         let (count, width) = (stretches.len(), usize::from(area.width));
-        // Single requests may take one cell or two to fill the chart. Sums may not, since their area is money.
+        // Single requests may take a cell more or less to fill the chart. Sums may not, since their area is money.
         let used = match width / count.max(1) {
-            1 if stretches.first().is_some_and(|first| first.len() == 1) => width,
-            step => count * step.clamp(1, WIDEST_STEP),
+            1 | 2 if stretches.first().is_some_and(|first| first.len() == 1) => width,
+            step => count * step.clamp(1, WIDEST_STEP.max(width / 16)),
         };
         let cells = (0..count).map(|at| at * used / count..(at + 1) * used / count).collect();
         Self { stretches, cells, area }

@@ -86,7 +86,7 @@ impl Ledger {
 
     /// The output as it was written, and the misses by their cause.
     fn request_groups(&self) -> Vec<(BillPart, Group)> {
-        let mut written = Group::new("Writing replies and reasoning", Subject::Writing);
+        let mut written = Group::new("Writing it", Subject::Writing);
         let mut summaries = Group::new(Origin::Summary.title(), Subject::Sending(Origin::Summary));
         let mut misses = BTreeMap::<String, Group>::new();
         for (at, request) in self.requests().iter().enumerate() {

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::contents::Inspection;
 use crate::message::{ModelRef, Usage};
-use crate::text::{Table, count, counted, dollars, one_line};
+use crate::report::scale::Unit;
+use crate::text::{Table, count, counted, one_line};
 
 /// These shapes are a promise.
 #[derive(Serialize)]
@@ -36,12 +37,14 @@ impl Inspection<'_> {
     }
 
     pub(super) fn subagents_table(&self) -> Table {
-        let rows = self.ledger.subagents().all().iter().map(|one| {
+        let all = self.ledger.subagents().all();
+        let scale = Unit::Money.scale(all.iter().map(|one| one.totals.amount()));
+        let rows = all.iter().map(|one| {
             vec![
                 one_line(&one.name, 32),
                 one_line(&one.model.to_string(), 40),
                 count(one.totals.requests as u64),
-                dollars(one.totals.cost_usd()),
+                one.totals.cost_usd().map_or("unknown".to_owned(), |_| scale.show(one.totals.amount())),
                 count(one.kept_out),
                 one.ending().to_owned(),
             ]

@@ -6,7 +6,7 @@ use crate::accounting::RequestPrice;
 use crate::context::plan_approval;
 use crate::session::Change;
 use crate::settings::PermissionMode;
-use crate::text::{compact_count, dollars};
+use crate::text::{compact_count, money};
 use crate::tui::controls::Click;
 use crate::tui::keys::Action;
 use crate::tui::pane::Ctx;
@@ -63,7 +63,7 @@ fn describe(request: RequestPrice) -> String {
     let tokens = format!("{} tokens", compact_count(request.tokens));
     match request.usd {
         Some((first, later)) => {
-            format!("{tokens}, about {} now and {} a request", dollars(first), dollars(later))
+            format!("{tokens}, about {} now and {} a request", money(first), money(later))
         }
         None => format!("{tokens} a request"),
     }

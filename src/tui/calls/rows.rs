@@ -69,7 +69,7 @@ impl<'a> Rows<'a> {
 
     /// For the right end of a heading.
     pub fn column_names(ctx: &Ctx) -> Span<'static> {
-        Span::styled("tokens so far", ctx.theme.muted)
+        Span::styled("size · so far", ctx.theme.muted)
     }
 
     pub fn line(&self, row: &Row, width: usize) -> Line<'static> {

@@ -170,6 +170,7 @@ fn draw_sessions(report: &UsageReport, list: &mut List, mut area: Rect, buf: &mu
 impl Tab for SessionsTab {
     fn hints(&self, _inspected: &Inspected) -> Vec<Hint<'static>> {
         vec![
+            (Action::PreviousGrouping, ""),
             (Action::NextGrouping, "regroup"),
             (Action::SwitchList, "other list"),
             (Action::Accept, "inspect"),

@@ -185,11 +185,11 @@ impl Figures {
         let columns = [Column::left(name_width), Column::left(bar_width), Column::right(7), Column::right(4)];
         let mut line = table_row(&columns, cells, width);
         let room = width.saturating_sub(line.width() + 2);
-        // A remark's first clause is the dispensable one, and a list of names is cut at its end.
-        let remark = match self.remark.split_once(", ") {
-            Some((_, rest)) if !self.is_part && self.remark.chars().count() > room => rest,
-            _ => &self.remark,
-        };
+        // A list of names loses its last ones, and a remark its first clause. Nothing is cut short.
+        let starts = self.remark.rmatch_indices(" · ").map(|(end, _)| &self.remark[..end]);
+        let clause = self.remark.split_once(", ").filter(|_| !self.is_part).map(|(_, rest)| rest);
+        let mut forms = [self.remark.as_str()].into_iter().chain(starts).chain(clause);
+        let remark = forms.find(|form| Span::raw(*form).width() <= room).unwrap_or_default();
         line.push_span(Span::styled(format!("  {remark}"), theme.muted));
         line
     }

@@ -96,5 +96,5 @@ pub(super) fn cache_clock(ctx: &Ctx) -> Option<Line<'static>> {
     }
     ctx.redraw_in(Duration::from_millis(u64::from(left.subsec_millis()) + 1));
     let seconds = left.as_secs();
-    Some(figure("cache", format!("{}:{:02}", seconds / 60, seconds % 60), &ctx.theme))
+    Some(figure("warm", format!("{}:{:02}", seconds / 60, seconds % 60), &ctx.theme))
 }

@@ -93,6 +93,13 @@ fn request_chart(pane: Rect, rows: usize, unit: Unit, ctx: &Ctx) -> Vec<Line<'st
     let mut lines =
         vec![ruled(Span::styled(chart_title(1, unit), theme.title), scale, pane.width.into(), theme)];
     lines.extend(columns.rows(rows, top));
-    lines.push(timeline.marks(requests, None, theme));
+    let mut marks = timeline.marks(requests, None, theme);
+    marks
+        .spans
+        .truncate(marks.spans.iter().rposition(|mark| mark.content.contains('×')).map_or(0, |last| last + 1));
+    let word = Span::styled(" miss", theme.muted);
+    let has_room = (1..=usize::from(pane.width).saturating_sub(word.width())).contains(&marks.width());
+    marks.extend(has_room.then_some(word));
+    lines.push(marks);
     lines
 }

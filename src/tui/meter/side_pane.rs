@@ -16,8 +16,6 @@ use crate::tui::widgets::{put, spread, take_bottom, take_top, wrap_words};
 
 /// A shorter session has too little to go by.
 const ADVICE_FROM: usize = 10;
-/// A longer one is not replayed just for being opened.
-const ADVICE_AT_ONCE_UP_TO: usize = 500;
 
 pub struct SidePane {
     meter: Meter,
@@ -29,9 +27,7 @@ pub struct SidePane {
 
 impl SidePane {
     pub fn new(ctx: &Ctx) -> Self {
-        let ledger = &ctx.session.ledger;
-        let is_long = ledger.requests().len() > ADVICE_AT_ONCE_UP_TO;
-        let adviser = if is_long { Adviser::later(ledger) } else { Adviser::default() };
+        let adviser = Adviser::unasked(&ctx.session.ledger);
         Self {
             meter: Meter::new(Default::default(), ctx),
             calls: ToolPane::default(),
@@ -63,13 +59,18 @@ impl SidePane {
             self.adviser.keep_up(&session.header, &session.entries, &session.ledger, ctx);
         }
         let mut open = self.adviser.advice(ctx).into_iter().flatten().filter(|one| !one.is_taken);
-        let Some(best) = open.next() else { return Vec::new() };
+        let Some(best) = open.next().cloned() else { return Vec::new() };
+        let when = if self.adviser.is_behind(&session.ledger) { ", earlier" } else { "" };
         let rows = wrap_words(&best.text, width.saturating_sub(2)).into_iter().take(2).enumerate();
         let mut lines = Vec::from_iter(rows.map(|(at, row)| {
             Line::from(vec![Span::styled(if at == 0 { "▲ " } else { "  " }, theme.warning), Span::raw(row)])
         }));
         let key = Span::styled(ctx.keys.label(Action::Inspect), theme.key);
-        lines.push(spread(Span::styled(format!("  {}", best.price), theme.warning), key, width));
+        lines.push(spread(
+            vec![Span::styled(format!("  {}", best.price), theme.warning), Span::styled(when, theme.muted)],
+            key,
+            width,
+        ));
         lines
     }
 }

@@ -82,7 +82,7 @@ pub struct Columns {
     pub inks: Vec<Ink>,
     /// For each column, a value for each ink.
     pub values: Vec<Vec<f64>>,
-    /// The cells that each column takes. From three on, the last is a gap.
+    /// The cells that each column takes. Where all have three or more, the last is a gap.
     pub widths: Vec<usize>,
     /// The chart is about its lowest layer, which is then exact in a cell that can show only one.
     pub is_about_first: bool,
@@ -97,9 +97,9 @@ impl Columns {
     pub fn rows(&self, rows: usize, top: f64) -> Vec<Line<'static>> {
         let layers = |column: &Vec<f64>| Vec::from_iter(column.iter().map(|value| value / top));
         let columns = Vec::from_iter(self.values.iter().map(layers));
+        let gap = usize::from(self.widths.iter().all(|width| *width > 2));
         let spans = |cell: Option<Cell>, width: usize| {
             let (glyph, style) = cell.map_or((" ", Style::new()), |cell| self.paint(&cell));
-            let gap = usize::from(width > 2);
             [Span::styled(glyph.repeat(width - gap), style), Span::raw(" ".repeat(gap))]
         };
         let row = |row| {

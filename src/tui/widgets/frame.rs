@@ -20,14 +20,17 @@ pub fn centered(area: Rect, width: u16, height: u16) -> Rect {
 }
 
 /// `Enter choose · Esc close`, with the keys as they are bound. A click on one does what its key does.
+/// A hint without words shares those of the next: `↑↓ choose`.
 pub fn hint_line(hints: &[Hint], ui: &Ui) -> Line<'static> {
-    let mut line = Line::default();
+    let (mut line, mut is_apart) = (Line::default(), false);
     for (action, what) in hints {
         let key = ui.keys.label(*action);
         if !key.is_empty() {
-            line.extend((!line.spans.is_empty()).then(|| Span::styled(" · ", ui.theme.muted)));
-            let hint =
-                vec![Span::styled(key, ui.theme.key), Span::styled(format!(" {what}"), ui.theme.muted)];
+            line.extend(is_apart.then(|| Span::styled(" · ", ui.theme.muted)));
+            is_apart = !what.is_empty();
+            // Keys with long names would run into each other.
+            let words = if is_apart || key.chars().count() > 1 { format!(" {what}") } else { String::new() };
+            let hint = vec![Span::styled(key, ui.theme.key), Span::styled(words, ui.theme.muted)];
             line.extend(ui.control(hint, Click::Key(*action)));
         }
     }

@@ -90,10 +90,13 @@ impl Tab for Overview {
     fn hints(&self, _inspected: &Inspected) -> Vec<Hint<'static>> {
         let accept = if self.focus == Focus::Advice { "act" } else { "open" };
         vec![
+            (Action::Up, ""),
             (Action::Down, "choose"),
             (Action::Accept, accept),
-            (Action::EarlierRequest, "request"),
-            (Action::EarlierBreak, "miss"),
+            (Action::EarlierRequest, ""),
+            (Action::LaterRequest, "request"),
+            (Action::EarlierBreak, ""),
+            (Action::LaterBreak, "miss"),
         ]
     }
 

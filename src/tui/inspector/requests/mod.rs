@@ -130,8 +130,8 @@ fn show_changes(request: &Billed, inspected: &Inspected) -> Outcome {
 impl Tab for RequestsTab {
     fn hints(&self, inspected: &Inspected) -> Vec<Hint<'static>> {
         let mut hints = vec![
-            (Action::EarlierRequest, "earlier"),
-            (Action::LaterRequest, "later"),
+            (Action::EarlierRequest, ""),
+            (Action::LaterRequest, "request"),
             (Action::Accept, "open"),
             (Action::Drop, "drop"),
             (Action::ShowBody, "body"),
