@@ -59,3 +59,13 @@ fn random_sessions_cost_what_a_what_if_says() {
         }
     });
 }
+
+#[test]
+fn the_users_compaction_stands_after_a_turn_that_a_kill_cut_short() {
+    let acts =
+        [Act::Prompt(vec![Step::ReadLarge, Step::KillCommand(0)]), Act::Prompt(vec![Step::KillCommand(1)])];
+    let acts = [&acts[..], &[Act::Compact, Act::Prompt(Vec::new())]].concat();
+    let report = report(&acts, &[], "compact_at=900000");
+    assert!(report["requests"].to_string().contains("compaction"));
+    assert_eq!(report["what_if"]["usage"], report["usage"]);
+}

@@ -82,6 +82,7 @@ impl<'a> Replayer<'a> {
         let mut actuals = actuals.peekable();
         let ping = billed.iter().find(|request| request.purpose == Purpose::Ping);
         let mut replay = Replay {
+            log: self.log,
             models: &self.models(&premise),
             history: History::new(self.log, self.actual, premise),
             ping_output: ping.map_or(PING_OUTPUT_TOKENS, |ping| ping.bill.usage.output_tokens),
@@ -140,6 +141,7 @@ impl<'a> Replayer<'a> {
 }
 
 struct Replay<'a> {
+    log: &'a Log,
     history: History<'a>,
     models: &'a HashMap<&'a ModelRef, Model>,
     ping_output: u64,
@@ -199,6 +201,18 @@ impl Replay<'_> {
         }
     }
 
+    /// A turn that a kill cut short has no end in the log, and the user may compact after it.
+    fn turn_goes_on_after(&self, entry: &Entry) -> bool {
+        let later = &self.log.entries[self.log.entries.partition_point(|other| other.id <= entry.id)..];
+        let goes_on = later.iter().find_map(|entry| match &entry.body {
+            Body::Request(request) if request.purpose.is_conversation() => Some(true),
+            Body::TurnEnded { .. } => Some(true),
+            Body::User(message) => Some(message.mid_turn),
+            _ => None,
+        });
+        self.in_turn && goes_on == Some(true)
+    }
+
     fn drops_compaction(&self) -> bool {
         match self.logged_summary {
             Some(fate) => fate == Fate::Goes,
@@ -216,10 +230,11 @@ impl Replay<'_> {
             _ => CacheOutcome::AsBilled,
         };
         let premise = &self.history.premise;
-        let is_of_policy = self.history.is_foreign || (self.in_turn && !self.was_refused);
+        let is_of_policy =
+            || self.history.is_foreign || (!self.was_refused && self.turn_goes_on_after(entry));
         self.skips_reply = match request.purpose {
             Purpose::Ping => premise.remakes(KEEP_WARM.key),
-            Purpose::Compaction if is_of_policy && premise.remakes(COMPACT_AT.key) => {
+            Purpose::Compaction if is_of_policy() && premise.remakes(COMPACT_AT.key) => {
                 if self.logged_summary.is_none() {
                     self.logged_summary = Some(Fate::Goes);
                     self.prepare(entry, request, Moment::Request, next);
