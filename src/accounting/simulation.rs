@@ -120,6 +120,7 @@ impl Simulation {
             output_estimated: false,
             cache_reported: true,
             cache_lifetime_s: LIFETIME_S.cast_unsigned(),
+            cache_best_effort: false,
             tier: Default::default(),
             rates: Some(RATES),
             cost_usd: None,

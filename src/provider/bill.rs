@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::stream::Attempt;
 use crate::message::Usage;
 use crate::session::Bill;
-use crate::settings::{Sale, Terms};
+use crate::settings::{Capability, Sale, Terms};
 
 pub(super) fn bill(
     attempt: &Attempt,
@@ -33,6 +33,7 @@ pub(super) fn bill(
         output_estimated: false,
         cache_reported: has_input && reported.has_cache_counts,
         cache_lifetime_s: terms.cache.lifetime.as_secs(),
+        cache_best_effort: terms.can(Capability::BestEffortCache),
         tier: reported.tier,
         rates,
         cost_usd: reported.cost_usd.or(rates.map(|rates| rates.cost(&usage))),

@@ -311,6 +311,9 @@ pub struct Bill {
     pub cache_reported: bool,
     /// How long the provider keeps this prompt cached, from the request's start.
     pub cache_lifetime_s: u64,
+    /// The cache trails the prompt, and promises no hit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cache_best_effort: bool,
     #[serde(default, skip_serializing_if = "ServiceTier::is_standard")]
     pub tier: ServiceTier,
     /// The prices in force when the request ended.

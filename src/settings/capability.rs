@@ -11,6 +11,8 @@ pub enum Capability {
     CacheMarks,
     /// Sells a cache that lasts for an hour.
     LongCache,
+    /// Its cache trails the prompt by thousands of tokens, and promises no hit.
+    BestEffortCache,
     /// Says why a request missed the cache, if it is told which came before.
     CacheDiagnostics,
     /// This and the next two keep a session on the machine that has its cache.

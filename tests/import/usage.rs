@@ -254,3 +254,61 @@ fn the_screen_regroups_and_opens_a_session_in_the_inspector() {
     screen.resize(100, 30);
     screen.expect("work on plum");
 }
+
+/// Two of pi's requests, ten minutes apart, neither of which found anything in the cache.
+fn write_paused_log(project: &Project, model: &str) {
+    let (provider, model) = model.split_once('/').unwrap();
+    let usage = json!({ "input": 50_000, "output": 10, "cacheRead": 0, "cacheWrite": 0 });
+    let content = json!([{ "type": "text", "text": "Yes." }]);
+    let reply = json!({ "role": "assistant", "provider": provider, "model": model, "content": content, "usage": usage });
+    let mut rows = vec![json!({ "type": "session", "version": 3, "id": "s", "cwd": "/srv/nuts" })];
+    for time in ["2026-12-20T12:00:00Z", "2026-12-20T12:10:00Z"] {
+        let messages = [json!({ "role": "user", "content": "go" }), reply.clone()];
+        rows.extend(
+            messages.map(|message| json!({ "type": "message", "timestamp": time, "message": message })),
+        );
+    }
+    project.write("pi.jsonl", super::lines(&rows));
+}
+
+#[test]
+fn an_imported_cache_lasts_as_long_as_the_models_terms_say() {
+    let project = Project::new();
+    project.configure("long_cache = true");
+    for (model, cause) in [
+        ("openai/gpt-6.2-sol", "unknown"),
+        ("deepseek/deepseek-flash", "unknown"),
+        ("anthropic/claude-sonnet-5-5", "expired"),
+    ] {
+        write_paused_log(&project, model);
+        let report = project.run(&["inspect", "--json", "pi.jsonl"]).json();
+        assert_eq!(crate::inspect::causes(&report), [None, Some(cause)], "{model}");
+    }
+}
+
+#[test]
+fn a_cache_that_lasts_an_hour_for_free_is_not_replayed_as_the_dear_one() {
+    let project = Project::new();
+    let [after_an_hours, after_a_short_one] = ["deepseek/deepseek-flash", "xai/grok-4.7"].map(|model| {
+        write_paused_log(&project, model);
+        let args = ["inspect", "--json", "pi.jsonl", "--what-if", "model=anthropic/claude-sonnet-5-5"];
+        project.run(&args).json()["what_if"]["cost_usd"].as_f64().unwrap()
+    });
+    assert_eq!(after_an_hours, after_a_short_one);
+}
+
+#[test]
+fn both_reports_say_that_an_unfinished_sub_agent_may_lack_a_request() {
+    let project = Project::new();
+    let task = crate::support::call("agent", json!({ "prompt": "look" }));
+    project.turn(&["go"], [task, say("Found."), say("Done.")]);
+    let whole = std::fs::read_to_string(project.log()).unwrap();
+    let until_its_end = whole.split_inclusive('\n').take_while(|line| !line.contains("\"ended\""));
+    for (log, is_said) in [(until_its_end.collect::<String>(), true), (whole.clone(), false)] {
+        project.write("log.jsonl", log);
+        for command in ["inspect", "usage"] {
+            let notes = project.run(&[command, "--json", "log.jsonl"]).json()["notes"].to_string();
+            assert_eq!(notes.contains("last request of 1 unfinished sub-agent"), is_said, "{notes}");
+        }
+    }
+}

@@ -4,6 +4,7 @@ use serde_json::json;
 use tiller::internals::{Effort, Settings};
 
 use super::{playing, sse};
+use crate::inspect::causes;
 use crate::support::{Project, Reply, assert_has, bash, say};
 
 fn input_price(settings: &str, model: &str, time: &str) -> Option<f64> {
@@ -50,6 +51,15 @@ fn a_known_model_has_its_price_under_another_name_but_not_on_the_users_own_serve
         ("cloud/anthropic/claude-sonnet-4", Some(3.0)),
         ("cloud/claude-opus-4-6[1m]", Some(5.0)),
         ("cloud/azure/gpt-5.5-2026-04-23", Some(5.0)),
+        ("cloud/databricks-claude-sonnet-4-5", Some(3.0)),
+        ("cloud/anthropic--claude-4.5-opus", Some(5.0)),
+        ("cloud/claude-4-opus", Some(15.0)),
+        ("cloud/claude-opus-4-5-thinking", Some(5.0)),
+        ("cloud/anthropic/claude-3.7-sonnet:thinking", Some(3.0)),
+        ("cloud/openai/gpt-5.5:nitro", Some(5.0)),
+        ("cloud/z-ai/glm-4.7:free", None),
+        ("cloud/claude-opus-4-6-fast", None),
+        ("here/qwen3.5-27b-claude-4.6-opus", None),
         ("anthropic/GLM-4.7", Some(0.6)),
         ("here/claude-haiku-4-5", Some(1.0)),
         ("here/glm-4.7", None),
@@ -58,6 +68,21 @@ fn a_known_model_has_its_price_under_another_name_but_not_on_the_users_own_serve
         ("cloud/日本語のモデルの名前", None),
     ] {
         assert_eq!(input_price(settings, model, "2027-01-02T00:00Z"), price, "{model}");
+    }
+}
+
+#[test]
+fn a_cache_is_best_effort_by_the_models_terms_and_not_by_its_name() {
+    for (own, lagging, lost) in [
+        ("like = 'gemini/gemini-3.8-flash'", None, "best effort"),
+        ("capabilities = ['best-effort-cache']", None, "best effort"),
+        ("", Some("unknown"), "unknown"),
+    ] {
+        let project = Project::new();
+        project.configure(&format!("[models.'openai-chat/scripted']\n{own}"));
+        let step = |command| bash(command).billed(12_000, 8_000, 1);
+        project.turn(&["--yolo", "go"], [step("echo 1"), step("echo 2"), say("Done.").billed(20_000, 0, 1)]);
+        assert_eq!(causes(&project.run(&["inspect", "--json"]).json()), [None, lagging, Some(lost)], "{own}");
     }
 }
 

@@ -72,11 +72,9 @@ impl BreakDetector {
         let cacheable =
             if bill.cache_reported { before.bill.usage.prompt_tokens().min(sent_again) } else { 0 };
         let has_expired = request.time > before.cold_at();
-        // Gemini's cache trails the prompt by thousands of tokens, so only what it had can be lost. It promises no hit.
-        let is_best_effort = rewrite.is_none()
-            && request.model == before.model
-            && !has_expired
-            && request.model.name.contains("gemini");
+        // A cache that trails the prompt can lose only what it had.
+        let is_best_effort =
+            rewrite.is_none() && request.model == before.model && !has_expired && bill.cache_best_effort;
         let cacheable =
             if is_best_effort { cacheable.min(before.bill.usage.cache_read_input_tokens) } else { cacheable };
         let lost_tokens = cacheable.saturating_sub(bill.usage.cache_read_input_tokens);

@@ -40,6 +40,8 @@ impl Model {
     pub fn bill(&self, request: &Billed, mut usage: Usage, premise: &Premise) -> Bill {
         let (logged, cache) = (&request.bill, self.terms.cache);
         let was_long = logged.cache_lifetime_s >= CacheTerms::LONG_LIFETIME.as_secs()
+            // Some caches last as long for free.
+            && logged.rates.is_none_or(|rates| rates.cache_write > rates.input)
             && premise.recorded.as_ref().is_none_or(|recorded| recorded.policy.long_cache);
         let is_long = if premise.changes(LONG_CACHE.key) && cache.sells_long && self.terms.has_price() {
             cache.is_long

@@ -36,6 +36,9 @@ pub struct Inspection<'a> {
 impl<'a> Inspection<'a> {
     pub fn new(log: &'a Log, format: Format, caveats: Caveats, settings: &Settings) -> Self {
         let ledger = Ledger::of(&log.entries);
+        let unfinished_subagents =
+            ledger.subagents().all().iter().filter(|one| one.outcome.is_none()).count();
+        let caveats = Caveats { unfinished_subagents, ..caveats };
         let savings = Replayer::new(log, &ledger).savings(settings);
         let spending = ledger.spending();
         let split = ledger.split(&spending, &log.header.cwd);
@@ -247,7 +250,6 @@ impl<'a> Inspection<'a> {
             ));
         }
         notes.extend(self.subagents_note());
-        notes.extend(self.unfinished_subagents_note());
         notes.extend(self.caveats.notes());
         notes
     }

@@ -52,15 +52,6 @@ impl Inspection<'_> {
         Table::new(&["sub-agent", "model", ">requests", ">cost", ">tokens kept out", ""]).with(rows)
     }
 
-    /// Their own logs have the rest, and a resume copies it.
-    pub(super) fn unfinished_subagents_note(&self) -> Option<String> {
-        let count = self.ledger.subagents().all().iter().filter(|one| one.outcome.is_none()).count();
-        (count > 0).then(|| {
-            let subagents = counted(count, "unfinished sub-agent");
-            format!("The last request of {subagents} is missing from the totals until the session goes on.")
-        })
-    }
-
     pub(super) fn subagents_note(&self) -> Option<String> {
         let count = self.ledger.subagents().all().len();
         (count > 0).then(|| {

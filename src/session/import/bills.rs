@@ -13,8 +13,8 @@ use super::format::Format;
 use super::prices::Prices;
 use super::rows::{Keywords, rows};
 use crate::message::ModelRef;
-use crate::session::Bill;
 use crate::session::log::read_header;
+use crate::session::{Bill, SubagentNews};
 use crate::settings::Settings;
 
 const PROMPT_CHARS: usize = 200;
@@ -75,7 +75,7 @@ impl Bills {
             charges: Vec::new(),
             caveats: Caveats::default(),
         };
-        let keywords = Keywords::new(&["\"bill\"", "\"estimate\""]);
+        let keywords = Keywords::new(&["\"bill\"", "\"estimate\"", "\"news\""]);
         // An import logs no setup, and tiller makes no request without one.
         let mut has_setup = false;
         let mut unanswered = None;
@@ -91,8 +91,18 @@ impl Bills {
             if entry.kind == "user" && bills.first_prompt.is_empty() {
                 bills.first_prompt = start_of(&entry.text);
             }
-            let Billed { model, bill } =
-                entry.news.unwrap_or(Billed { model: entry.model, bill: entry.bill.or(entry.estimate) });
+            let (model, bill) = match entry.news {
+                Some(SubagentNews::Billed { model, bill, .. }) => (Some(model), Some(bill)),
+                Some(SubagentNews::Started { .. }) => {
+                    bills.caveats.unfinished_subagents += 1;
+                    continue;
+                }
+                Some(SubagentNews::Ended { .. }) => {
+                    bills.caveats.unfinished_subagents = bills.caveats.unfinished_subagents.saturating_sub(1);
+                    continue;
+                }
+                None => (entry.model, entry.bill.or(entry.estimate)),
+            };
             let charge = entry.time.zip(model).zip(bill).map(|((time, model), bill)| Charge {
                 id: has_setup.then(|| time.as_nanosecond().to_string()),
                 time,
@@ -124,14 +134,7 @@ struct TillerEntry {
     bill: Option<Bill>,
     /// Of a request.
     estimate: Option<Bill>,
-    /// Of a sub-agent.
-    news: Option<Billed>,
-}
-
-#[derive(Deserialize)]
-struct Billed {
-    model: Option<ModelRef>,
-    bill: Option<Bill>,
+    news: Option<SubagentNews>,
 }
 
 fn start_of(text: &str) -> String {

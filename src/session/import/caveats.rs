@@ -12,6 +12,8 @@ pub struct Caveats {
     pub starts_midway: bool,
     /// Sub-agents that ran, but of whose requests the log holds none.
     pub unrecorded_subagents: usize,
+    /// Sub-agents of tiller's with no ending in the log. Their own logs have the rest, and a resume copies it.
+    pub unfinished_subagents: usize,
     /// Requests that a fork copied from its parent.
     pub inherited_requests: usize,
     pub priority_requests: usize,
@@ -45,6 +47,12 @@ impl Caveats {
                 "The bills of",
                 " were not recorded, and are missing from the totals",
             ),
+            (
+                self.unfinished_subagents,
+                "unfinished sub-agent",
+                "The last request of",
+                " is missing from the totals until the session goes on",
+            ),
             (self.skipped_rows, "unknown or damaged row", "Skipped", ""),
         ];
         let mut lines = Vec::new();
@@ -62,6 +70,7 @@ impl AddAssign for Caveats {
         self.skipped_rows += other.skipped_rows;
         self.starts_midway |= other.starts_midway;
         self.unrecorded_subagents += other.unrecorded_subagents;
+        self.unfinished_subagents += other.unfinished_subagents;
         self.inherited_requests += other.inherited_requests;
         self.priority_requests += other.priority_requests;
         self.priority_at_standard_price += other.priority_at_standard_price;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::conversation::{Conversation, Metered};
 use crate::message::{ModelRef, Rates, ServiceTier, Usage};
 use crate::session::Bill;
-use crate::settings::{CacheTerms, Sale, Settings, Terms, stale_catalog};
+use crate::settings::{CacheTerms, Capability, Sale, Settings, Terms, stale_catalog};
 
 /// The prices of the models that one log names.
 pub(super) struct Prices(HashMap<ModelRef, ModelPrices>);
@@ -45,11 +45,12 @@ impl Prices {
     pub fn bill(&self, time: Timestamp, model: &ModelRef, metered: &Metered) -> Option<Bill> {
         let recorded = metered.cost_usd.filter(|usd| usd.is_finite() && *usd > 0.0);
         let usage = Some(metered.usage).filter(|usage| *usage != Usage::default() || recorded.is_some())?;
-        let rates = self.rates(time, model, metered);
-        let lifetime = if metered.long_cache_share > 0.5 {
-            CacheTerms::LONG_LIFETIME
-        } else {
-            CacheTerms::SHORT_LIFETIME
+        let (terms, rates) = (&self.0.get(model)?.terms, self.rates(time, model, metered));
+        let lifetime = match terms.cache {
+            _ if metered.long_cache_share > 0.5 => CacheTerms::LONG_LIFETIME,
+            // The log says which cache the other agent asked for, whatever tiller would.
+            CacheTerms { is_long: true, .. } => CacheTerms::SHORT_LIFETIME,
+            CacheTerms { lifetime, .. } => lifetime,
         };
         Some(Bill {
             usage,
@@ -57,6 +58,7 @@ impl Prices {
             output_estimated: metered.output_estimated,
             cache_reported: true,
             cache_lifetime_s: lifetime.as_secs(),
+            cache_best_effort: terms.can(Capability::BestEffortCache),
             tier: metered.tier,
             rates,
             cost_usd: recorded.or(rates.map(|rates| rates.cost(&usage))),

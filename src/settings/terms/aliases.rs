@@ -7,6 +7,8 @@ pub(super) fn makers_names(name: &str) -> Vec<String> {
     let name = name.to_lowercase();
     // A gateway's route, and Claude Code's mark for the long window.
     let mut name = name.rsplit('/').next().unwrap_or_default().trim_end_matches("[1m]");
+    // OpenRouter's ways of routing, which leave the model as it is. `:free` is none of them.
+    name = [":nitro", ":floor", ":exacto"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name);
     // Bedrock puts a region and the maker in front, and a version behind.
     while let Some((_, rest)) = name.split_once('.').filter(|(head, _)| !head.contains(char::is_numeric)) {
         name = rest;
@@ -17,10 +19,24 @@ pub(super) fn makers_names(name: &str) -> Vec<String> {
     let dated = name.replace('@', "-");
     let undated = without_date(&dated).to_owned();
     let with_hyphens = undated.replace('.', "-");
+    let claude = claudes_names(&with_hyphens);
     let first_of_its_number = format!("{with_hyphens}-0");
     let mut names = vec![dated, undated, with_hyphens, first_of_its_number];
+    names.extend(claude.into_iter().flatten());
     names.dedup();
     names
+}
+
+/// Resellers put their own name in front, the version before or after the family, and the mode behind.
+fn claudes_names(name: &str) -> Option<[String; 3]> {
+    // A version in front is another model's, which was trained on Claude's answers.
+    let (_, rest) = name.split_once("claude-").filter(|(front, _)| !front.contains(char::is_numeric))?;
+    let words = rest.split(['-', ':']).filter(|word| !["thinking", "latest"].contains(word));
+    let (version, family): (Vec<_>, Vec<_>) = words.partition(|word| word.parse::<u8>().is_ok());
+    let (version, family) = (version.join("-"), family.join("-"));
+    let name = format!("claude-{family}-{version}");
+    let first_of_its_number = format!("{name}-0");
+    Some([name, first_of_its_number, format!("claude-{version}-{family}-latest")])
 }
 
 fn without_date(name: &str) -> &str {
