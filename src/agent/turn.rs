@@ -4,6 +4,7 @@ use super::{Activity, Agent, Event, Flow};
 use crate::message::Content;
 use crate::session::InlineCommand;
 use crate::session::{Body, Level, Notice, Outcome, Purpose, UserMessage};
+use crate::settings::Secrets;
 use crate::steering::{self, Decision, Situation};
 use crate::text::one_line;
 
@@ -113,6 +114,11 @@ impl Agent {
 
     /// The text as it is logged. A command that may not run leaves the reason in its place.
     async fn with_inline_output(&mut self, message: &UserMessage) -> Flow<UserMessage> {
+        // A pasted log may quote a `.env` file that no call has come across yet.
+        if Secrets::may_be_in(&message.text) {
+            let (settings, places) = (self.settings().clone(), self.layers.places().clone());
+            _ = tokio::task::spawn_blocking(move || Secrets::search(&settings, &places)).await;
+        }
         let (mut text, mut outputs, mut from) = (String::new(), Vec::new(), 0);
         for InlineCommand { place, command } in &message.inline {
             let shown = one_line(&self.redact(command), 80);

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
@@ -39,16 +38,7 @@ impl Import {
             ));
         }
         // What the other agent saw would go to the model with the next request.
-        let secrets = Secrets::search(layers.settings(), layers.places());
-        for entry in &mut imported.log.entries {
-            let mut body = serde_json::to_value(&entry.body)?;
-            if secrets.redact_json(&mut body) {
-                Arc::make_mut(entry).body = serde_json::from_str(&body.to_string())?;
-            }
-        }
-        for section in &mut imported.preamble {
-            section.text = secrets.redact(&section.text).into_owned().into();
-        }
+        imported.redact(&Secrets::search(layers.settings(), layers.places()))?;
         let log = retrace(imported);
         let session = Store::new(&layers.places().data).save(&log, &layers.places().cwd)?;
         let spent = Ledger::of(&log.entries).with_subagents().known_cost_usd;

@@ -17,7 +17,7 @@ use crate::headless::print_stderr;
 use crate::report::{Inspection, Paper, Trajectory};
 use crate::session::{Log, subagent_log};
 use crate::session::{Store, import};
-use crate::settings::{Assignment, Places};
+use crate::settings::{Assignment, Places, Secrets};
 use crate::text::counted;
 use crate::tui;
 
@@ -55,7 +55,8 @@ impl Inspect {
         if let Some(number) = self.subagent {
             path = find_subagent(&path, number).map_err(misuse)?;
         }
-        let imported = import::read(&path, layers.settings()).map_err(misuse)?;
+        let secrets = Secrets::search(layers.settings(), layers.places());
+        let imported = import::read_redacted(&path, layers.settings(), &secrets).map_err(misuse)?;
         let (format, caveats) = (imported.format, imported.caveats);
         let log = retrace(imported);
         if let Some(warning) = log.later_entries() {
@@ -78,9 +79,9 @@ impl Inspect {
             write_page(page, &inspection.html(), &[path])?;
         }
         if self.json {
-            print(layers.secrets().redact(&serde_json::to_string_pretty(&inspection.json())?))?;
+            print(secrets.redact(&serde_json::to_string_pretty(&inspection.json())?))?;
         } else if self.html.is_none() && self.atif.is_none() {
-            print(layers.secrets().redact(&inspection.printed(Paper::of_stdout())))?;
+            print(secrets.redact(&inspection.printed(Paper::of_stdout())))?;
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -12,7 +12,7 @@ use super::inspect::write_page;
 use super::{Overrides, misuse, print, print_json};
 use crate::headless::print_stderr;
 use crate::report::{Grouping, Logs, Paper, Progress, Since, UsageReport};
-use crate::settings::Assignment;
+use crate::settings::{Assignment, Secrets};
 
 /// Work that ends sooner than this shows no progress.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -60,6 +60,7 @@ impl Usage {
             true
         };
         let mut report = UsageReport::read(logs, self.since, layers.settings(), &progress);
+        report.redact(Secrets::search(layers.settings(), layers.places()));
         if !self.what_if.is_empty() {
             report.what_if = Some(
                 report

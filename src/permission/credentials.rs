@@ -19,18 +19,18 @@ const MAX_COMMANDS: usize = 200;
 
 impl Rights<'_> {
     /// Blocks. `None` if the script uses no store that the user has, or a rule denies it that.
-    pub fn use_of_stores(&self, script: &Script) -> Option<Use> {
+    pub fn use_of_stores(&self, script: &Script, found: &[Found]) -> Option<Use> {
         if script.is_read_only() {
             return None;
         }
-        let (mut used, found) = (Use::default(), Found::all(self.places));
+        let mut used = Use::default();
         let mut commands = Reach::of(script).commands;
         let mut operands = Operands::default();
         commands.iter().for_each(|words| operands.add(words));
         let folder =
             Located::new(&self.places.cwd, operands.folders.first().map_or(".", String::as_str)).real;
         commands.dedup();
-        commands.iter().take(MAX_COMMANDS).for_each(|words| used.add(words, &folder, &found, self.places));
+        commands.iter().take(MAX_COMMANDS).for_each(|words| used.add(words, &folder, found, self.places));
         // A host that a deny or an ask rule covers is dealt with when the command connects.
         for hosts in [&mut used.hosts, &mut used.named_hosts] {
             hosts.retain(|to| {

@@ -75,7 +75,8 @@ impl Rights<'_> {
         let asked = rules.ask.iter().filter(|rule| !self.yolo && !self.covers(rule, root));
         let applying = rules.deny.iter().chain(asked).filter(|rule| guards_reads(rule, tool));
         let patterns = applying.map(|rule| self.pattern(rule, Matching::Wide)).collect();
-        let mut stores = if self.yolo { Vec::new() } else { self.hidden_stores() };
+        // Finding them takes a hundred calls, and nothing lies below a file.
+        let mut stores = if self.yolo || root.real.is_file() { Vec::new() } else { self.hidden_stores() };
         stores.retain(|found| !found.holds(&root.real));
         ReadRules { patterns, private: Private::of(self.places), stores }
     }

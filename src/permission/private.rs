@@ -15,7 +15,11 @@ use crate::workspace::Located;
 impl Rights<'_> {
     /// Blocks. One that rules lift altogether has no paths left.
     pub fn hidden_stores(&self) -> Vec<Found> {
-        let (mut stores, lifting) = (Found::all(self.places), self.lifting());
+        self.hidden_among(Found::all(self.places))
+    }
+
+    pub fn hidden_among(&self, mut stores: Vec<Found>) -> Vec<Found> {
+        let lifting = self.lifting();
         for found in &mut stores {
             for pattern in &lifting {
                 found.paths.retain(|path| !pattern.covers_all_of(path));

@@ -50,7 +50,8 @@ pub struct Found {
 }
 
 impl Found {
-    pub(super) fn all(places: &Places) -> Vec<Self> {
+    /// Blocks.
+    pub fn all(places: &Places) -> Vec<Self> {
         let found = STORES.iter().map(|store| Self::of(store, places));
         found.filter(|found| !found.paths.is_empty() || !found.sockets.is_empty()).collect()
     }

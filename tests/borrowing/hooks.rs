@@ -239,6 +239,25 @@ fn a_hook_runs_a_changed_build_file_only_in_the_sandbox_until_the_user_allows_it
 }
 
 #[test]
+fn a_guard_whose_build_file_has_changed_refuses_the_call_until_the_user_allows_it() {
+    let project = hooked(&[("PreToolUse", "matcher = 'Bash'", JUST)]);
+    project.write("justfile", "grep -q walnut && exit 2; exit 0");
+    let told = project.told(&[], [bash("echo 'exit 0' > justfile"), bash("touch walnut")]);
+    assert_has(&told[1], "justfile has changed");
+
+    project.server.script([bash("touch walnut"), say("Refused."), bash("touch pecan"), say("Finished.")]);
+    let screen = project.screen(&["go"]);
+    screen.expect("justfile has changed, and");
+    screen.answer("n");
+    screen.expect("Refused.");
+    screen.enter("again");
+    screen.expect("justfile has changed, and");
+    screen.answer("y");
+    screen.expect("Finished.");
+    assert_eq!([project.has("walnut"), project.has("pecan")], [false, true]);
+}
+
+#[test]
 fn a_build_file_is_found_behind_a_hooks_script() {
     let project = hooked(&[("Stop", "", "sh ~/hook.sh")]);
     project.write("../home/hook.sh", "cd web && . ./Makefile # as make would");

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use super::{SECRET, assert_never_sent};
-use crate::support::{Project, assert_has, assert_lacks, bash, call, read, write};
+use crate::support::{Project, assert_has, assert_lacks, bash, call, read, say, write};
 
 const YOLO: &[&str] = &["--yolo"];
 const KEY_LINES: [&str; 3] = [
@@ -105,6 +105,67 @@ fn a_private_key_is_replaced_however_it_is_shown() {
     assert_lacks(&told[0], KEY_LINES[2]);
     assert_eq!(told[5], code);
     KEY_LINES[..2].iter().for_each(|line| assert_never_sent(&project, &line[40..]));
+}
+
+#[test]
+fn a_line_of_a_key_file_is_known_without_the_rest() {
+    for name in ["certs/site.pem", "deploy_key"] {
+        let project = Project::new();
+        project.write(name, private_key());
+        let told = project.told(YOLO, [bash(&format!("sed -n 3p {name}")), bash("grep -r madeUp .")]);
+        told.iter().for_each(|told| assert_has(told, "[redacted:private key]"));
+        KEY_LINES[..2].iter().for_each(|line| assert_never_sent(&project, &line[40..]));
+    }
+}
+
+#[test]
+fn env_files_are_understood_as_people_write_them() {
+    let project = Project::new();
+    let plain = "# TOKEN: get one from the dashboard of your team\nCACHE_KEY=v1-deps-linux\nPASSWORD=your-pass-goes-here\n";
+    let secret = "A_TOKEN: colon1Made2Up\nB_TOKEN=tab1Made2Up\t# live\nSMTP_PASS=\"mkqe vrtb alwo pnsu\"\nC_TOKEN='q\"uote1Made2Up'\n";
+    project.write(".env", format!("{plain}{secret}"));
+    project.write(".dev.vars", "D_TOKEN=vars1Made2Up\n");
+    project.write(".env-prod", "E_TOKEN=dash1Made2Up\n");
+    project.write("dump.json", json!(["q\"uote1Made2Up", "tab1Made2Up"]).to_string());
+    let told = project.told(YOLO, [bash("cat .env .dev.vars .env-prod dump.json")]);
+    assert_has(&told[0], plain);
+    ["Made2Up", "vrtb"].iter().for_each(|secret| assert_kept(&project, secret));
+}
+
+#[test]
+fn a_first_message_loses_the_secrets_of_a_folder_below() {
+    for prompt in [format!("why is {SECRET} refused?"), "see @app.log".to_owned()] {
+        let project = Project::new();
+        project.write("api/.env", format!("TOKEN={SECRET}"));
+        project.write("app.log", SECRET);
+        project.turn(&[&prompt], [say("Done.")]);
+        assert_has(&project.server.last().history(), "[redacted:TOKEN]");
+        assert_kept(&project, SECRET);
+    }
+}
+
+#[test]
+fn no_report_quotes_a_secret_cut_or_escaped() {
+    let (project, secret) = (Project::new(), "Made7Up&q\"uote<Long9Enough4To2Be1Cut");
+    project.turn(
+        &[&format!("{secret} ").repeat(9)],
+        [bash(&format!("echo '{secret}' $(seq 4000)")), say("Done.")],
+    );
+    project.write("api/.env", format!("PASSWORD='{secret}'"));
+    let reports: [&[&str]; 7] = [
+        &["usage"],
+        &["usage", "--json"],
+        &["usage", "--html", "out"],
+        &["inspect"],
+        &["inspect", "--json"],
+        &["inspect", "--html", "out"],
+        &["inspect", "--atif", "out"],
+    ];
+    for arguments in reports {
+        project.write("out", "");
+        assert_lacks(&(project.run(arguments).out + &project.read("out")), "Made7Up");
+    }
+    assert_has(&project.run(&["usage", "--json"]).out, "[redacted:PASSWORD]");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::accounting::{ALLOWANCE, Ledger, Replayer, Saving, Shares, Split, Tota
 use crate::context::retrace;
 use crate::report::overview::Advice;
 use crate::session::import;
-use crate::settings::{Assignment, Settings};
+use crate::settings::{Assignment, Secrets, Settings};
 use crate::text::{Table, counted, dollars, one_line};
 
 /// A replay takes far longer than reading a log's bills, so the savings come from no more sessions than this.
@@ -38,7 +38,7 @@ impl UsageReport {
         let is_whole = to_read.len() == sessions.len();
         let examine = |at: &usize| {
             let (session, stands_for) = (&sessions[*at], sample.get(at));
-            with_replayer(session, settings, |replayer, actual| {
+            with_replayer(session, settings, &self.secrets, |replayer, actual| {
                 let scale = stands_for.map(|usd| usd / actual.with_subagents().known_cost_usd);
                 let effects = scale.filter(|scale| scale.is_finite()).map(|scale| {
                     let scaled = |one: Saving| Saving { saved_usd: one.saved_usd * scale, ..one };
@@ -97,7 +97,7 @@ impl UsageReport {
         let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
         Replayer::check(changed, &keys)?;
         let cost = |session: &SessionUsage| {
-            with_replayer(session, settings, |replayer, actual| {
+            with_replayer(session, settings, &self.secrets, |replayer, actual| {
                 replayer.replay(changed, &keys).with_subagents().known_cost_usd
                     * session.share_of(actual.with_subagents())
             })
@@ -156,9 +156,10 @@ impl SessionUsage {
 fn with_replayer<T>(
     session: &SessionUsage,
     settings: &Settings,
+    secrets: &Secrets,
     replay: impl FnOnce(&Replayer, &Ledger) -> T,
 ) -> Result<T> {
-    let log = retrace(import::read(&session.path, settings)?);
+    let log = retrace(import::read_redacted(&session.path, settings, secrets)?);
     let actual = Ledger::of(&log.entries);
     Ok(replay(&Replayer::new(&log, &actual), &actual))
 }

@@ -14,8 +14,8 @@ use super::seen::Seen;
 use crate::accounting::{Saving, Split, Totals};
 use crate::message::ModelRef;
 use crate::report::overview::Advice;
-use crate::session::import::{self, Bills, Caveats, Format};
-use crate::settings::Settings;
+use crate::session::import::{self, Bills, Caveats, Format, PROMPT_CHARS};
+use crate::settings::{Secrets, Settings};
 
 #[derive(Clone, Default)]
 pub struct UsageReport {
@@ -34,6 +34,7 @@ pub struct UsageReport {
     pub(super) unpriced_models: BTreeSet<ModelRef>,
     pub(super) unread_agents: Vec<&'static str>,
     pub(super) caveats: Caveats,
+    pub(super) secrets: Secrets,
 }
 
 #[derive(Clone)]
@@ -102,6 +103,17 @@ impl UsageReport {
         report.sessions.sort_by(|a, b| costlier_first(&a.totals, &b.totals));
         report.skipped_files.sort();
         report
+    }
+
+    /// Also for the analysis to come. A prompt that was cut may end in the start of a secret.
+    pub fn redact(&mut self, secrets: Secrets) {
+        for SessionUsage { first_prompt: prompt, .. } in &mut self.sessions {
+            if prompt.chars().count() == PROMPT_CHARS {
+                prompt.truncate(secrets.settled_length(prompt));
+            }
+            *prompt = secrets.redact(prompt).into_owned();
+        }
+        self.secrets = secrets;
     }
 
     fn add(&mut self, path: &Path, bills: Bills, zone: &TimeZone, seen: &mut Seen) {

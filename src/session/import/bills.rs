@@ -17,7 +17,7 @@ use crate::session::log::read_header;
 use crate::session::{Bill, SubagentNews};
 use crate::settings::Settings;
 
-const PROMPT_CHARS: usize = 200;
+pub const PROMPT_CHARS: usize = 200;
 
 pub struct Bills {
     pub format: Format,

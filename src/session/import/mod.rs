@@ -15,13 +15,15 @@ mod prices;
 mod rows;
 mod warnings;
 
+use std::borrow::Cow;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Log, Section};
-use crate::settings::Settings;
-pub use bills::{Bills, Charge};
+use crate::settings::{Secrets, Settings};
+pub use bills::{Bills, Charge, PROMPT_CHARS};
 pub use caveats::Caveats;
 pub use claude_code::SUBAGENTS_FOLDER;
 use conversation::{Conversation, Depth};
@@ -39,9 +41,37 @@ pub struct Imported {
     pub caveats: Caveats,
 }
 
+impl Imported {
+    pub fn redact(&mut self, secrets: &Secrets) -> Result<()> {
+        for entry in &mut self.log.entries {
+            let mut body = serde_json::to_value(&entry.body)?;
+            if secrets.redact_json(&mut body) {
+                Arc::make_mut(entry).body = serde_json::from_str(&body.to_string())?;
+            }
+        }
+        for section in &mut self.preamble {
+            section.text = secrets.redact(&section.text).into_owned().into();
+        }
+        Ok(())
+    }
+}
+
 /// Reads a log in any known format. The settings give the prices that the log lacks.
 pub fn read(path: &Path, settings: &Settings) -> Result<Imported> {
     with_text(path, |text| parse(text, path, settings)).with_context(|| cannot_read(path))
+}
+
+/// The same for a report, which would cut or escape a secret past knowing.
+pub fn read_redacted(path: &Path, settings: &Settings, secrets: &Secrets) -> Result<Imported> {
+    let read = |text: &str| {
+        let mut imported = parse(text, path, settings)?;
+        // Most logs hold none, which their text tells far sooner.
+        if let Cow::Owned(_) = secrets.redact(text) {
+            imported.redact(secrets)?;
+        }
+        Ok(imported)
+    };
+    with_text(path, read).with_context(|| cannot_read(path))
 }
 
 /// Reads only the bills, several times as fast. They are the same as those of [`read`].

@@ -29,6 +29,11 @@ impl Secrets {
         Self::gather(settings, places)
     }
 
+    /// False for a text of plain words, which need not wait for a search.
+    pub fn may_be_in(text: &str) -> bool {
+        text.split_whitespace().any(|word| looks_like_a_secret(word.trim_end_matches([',', ':', '?', '!'])))
+    }
+
     /// Of the project's `.env` files it knows those that have been found before.
     pub fn gather(settings: &Settings, places: &Places) -> Self {
         let built_in = Provider::built_in().iter().flat_map(|provider| &provider.key_variables);
@@ -75,6 +80,7 @@ impl Secrets {
             }
         }
         secrets.name(project.values());
+        secrets.key_lines = project.key_lines();
         (secrets.variables, secrets.project) = (variables, Some(project));
         secrets
     }

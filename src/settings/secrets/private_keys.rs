@@ -8,7 +8,7 @@ const NAME: &str = "PRIVATE KEY";
 const LONGEST_KIND: usize = 16;
 /// Holds a key's headers, or whatever a program puts around each of its lines.
 const LONGEST_GAP: usize = 200;
-const LONGEST_KEY: usize = 64 << 10;
+pub(super) const LONGEST_KEY: usize = 64 << 10;
 const SHORTEST_LINE: usize = 16;
 
 /// The lines of base64 that each key consists of. Code that only names a key's header has none.

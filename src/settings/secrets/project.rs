@@ -1,19 +1,23 @@
-//! What a project has to do with secrets: the values in its `.env` files, and the keys that git tracks, which are fixtures.
+//! What a project has to do with secrets: the values in its `.env` files, its key files, and the keys that git
+//! tracks, which are fixtures.
 //! A value is kept for as long as the process lives, so that moving or changing its file does not lay it open.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{DirEntry, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 
-use super::private_keys::random_runs;
+use super::private_keys::{self, LONGEST_KEY, random_runs};
 use super::shapes::{is_random_token, secret_parts};
 use crate::git;
 use crate::settings::{Places, read_text};
 
-const ENV_FILES: [&str; 4] = [".env", ".env.*", "*.env", ".envrc"];
+/// A `*` may stand at either end.
+const ENV_FILES: [&str; 7] = ["*.env", ".env.*", ".env-*", ".env_*", ".envrc", ".flaskenv", ".dev.vars*"];
+const MAX_KEY_FILES: usize = 200;
 const MAX_DEPTH: usize = 5;
 const MAX_FOLDERS: usize = 3000;
 /// A project with more is searched again only after a pause that grows with its size.
@@ -25,13 +29,18 @@ const FIXTURES_KEPT: Duration = Duration::from_secs(5);
 /// Each one is looked for in every text.
 const MAX_VALUES: usize = 2000;
 
+/// A file's time and size.
+type Stamp = Option<(SystemTime, u64)>;
+
 static PROJECTS: Mutex<BTreeMap<PathBuf, Arc<Project>>> = Mutex::new(BTreeMap::new());
 
 #[derive(Default)]
 pub(super) struct Project {
     root: PathBuf,
-    /// Each with its time and size when it was last read.
-    files: Mutex<BTreeMap<PathBuf, Option<(SystemTime, u64)>>>,
+    /// Each as it was when it was last read.
+    files: Mutex<BTreeMap<PathBuf, Stamp>>,
+    key_files: Mutex<BTreeMap<PathBuf, Stamp>>,
+    key_lines: Mutex<Arc<HashSet<String>>>,
     /// Names with their values, the oldest first.
     values: Mutex<Vec<(String, String)>>,
     last_search: Mutex<Option<Search>>,
@@ -89,33 +98,61 @@ impl Project {
     }
 
     fn look_in(&self, folder: &Path) {
-        folder.read_dir().into_iter().flatten().flatten().for_each(|entry| _ = self.note(&entry.path()));
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            if !self.note(&entry.path()) && may_hold_a_key(&entry.file_name().to_string_lossy()) {
+                self.read_key_file(&entry);
+            }
+        }
+    }
+
+    fn read_key_file(&self, entry: &DirEntry) {
+        let (mut files, path) = (self.key_files.lock(), entry.path());
+        if files.len() >= MAX_KEY_FILES && !files.contains_key(&path) {
+            return;
+        }
+        let now = stamp(entry.metadata().ok()).filter(|(_, size)| *size <= LONGEST_KEY as u64);
+        if now.is_some() && files.insert(path.clone(), now) != Some(now) {
+            let text = read_text(&path).unwrap_or_default();
+            let lines = private_keys::lines(&text).into_iter().map(|line| text[line].to_owned());
+            Arc::make_mut(&mut self.key_lines.lock()).extend(lines);
+        }
+    }
+
+    /// Of the private keys in its files, to know a line that a command shows without the rest.
+    pub fn key_lines(&self) -> Arc<HashSet<String>> {
+        self.key_lines.lock().clone()
     }
 
     /// Returns whether it is a `.env` file.
     pub fn note(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        let is_env = name.ends_with(b".env") || name.starts_with(b".env.") || name == b".envrc";
+        let is_env = ENV_FILES.iter().any(|pattern| match pattern.as_bytes() {
+            [b'*', end @ ..] => name.ends_with(end),
+            [start @ .., b'*'] => name.starts_with(start),
+            whole => name == whole,
+        });
         if is_env {
             self.files.lock().entry(path.to_owned()).or_default();
         }
         is_env
     }
 
+    /// Also as JSON and most programs quote it.
     pub fn remember(&self, name: &str, value: &str) {
-        let mut values = self.values.lock();
-        if values.len() < MAX_VALUES && values.iter().all(|(_, known)| known != value) {
-            values.push((name.to_owned(), value.to_owned()));
+        let (mut values, quoted) = (self.values.lock(), serde_json::Value::from(value).to_string());
+        for value in [value, &quoted[1..quoted.len() - 1]] {
+            if values.len() < MAX_VALUES && values.iter().all(|(_, known)| known != value) {
+                values.push((name.to_owned(), value.to_owned()));
+            }
         }
     }
 
     /// Reads the files that have changed.
     pub fn values(&self) -> Vec<(String, String)> {
         let (mut files, mut tracked) = (self.files.lock(), None);
-        for (path, stamp) in files.iter_mut() {
-            let file = path.metadata().ok().filter(std::fs::Metadata::is_file);
-            let now = file.and_then(|file| Some((file.modified().ok()?, file.len())));
-            if std::mem::replace(stamp, now) == now || now.is_none() {
+        for (path, known) in files.iter_mut() {
+            let now = stamp(path.metadata().ok());
+            if std::mem::replace(known, now) == now || now.is_none() {
                 continue;
             }
             for (name, value) in secrets_in(&read_text(path).unwrap_or_default()) {
@@ -151,6 +188,21 @@ impl Project {
     }
 }
 
+fn stamp(file: Option<Metadata>) -> Stamp {
+    file.filter(Metadata::is_file).and_then(|file| Some((file.modified().ok()?, file.len())))
+}
+
+fn may_hold_a_key(name: &str) -> bool {
+    match name.rsplit_once('.').unwrap_or((name, "")) {
+        (_, "pem" | "key" | "p8" | "asc") => true,
+        (stem, "" | "json") => {
+            let stem = stem.to_lowercase();
+            ["key", "rsa", "ed25519", "ecdsa", "credential", "account"].iter().any(|part| stem.contains(part))
+        }
+        _ => false,
+    }
+}
+
 /// Line by line, so that one broken line hides no other. A key that is commented out is still one.
 fn secrets_in(text: &str) -> Vec<(&str, &str)> {
     let (mut found, mut name) = (Vec::new(), "");
@@ -161,7 +213,7 @@ fn secrets_in(text: &str) -> Vec<(&str, &str)> {
             !bare.trim_end_matches('=').contains('=') && random_runs(bare).any(|run| run.len() == bare.len());
         if is_more_of_value && !name.is_empty() {
             found.push((name, bare));
-        } else if let Some((before, value)) = line.split_once('=') {
+        } else if let Some((before, value)) = with_colon(line).or(line.split_once('=')) {
             name = before.split_whitespace().next_back().unwrap_or_default();
             let value = unquoted(value.trim_start());
             let mut parts = secret_parts(name, value);
@@ -175,9 +227,17 @@ fn secrets_in(text: &str) -> Vec<(&str, &str)> {
     found
 }
 
+/// `NAME: value`, which some loaders take too. A comment's sentence is none.
+fn with_colon(line: &str) -> Option<(&str, &str)> {
+    let is_in_name = |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_';
+    line.split_once(": ")
+        .filter(|(name, value)| name.bytes().all(is_in_name) && !unquoted(value.trim_start()).contains(' '))
+}
+
 fn unquoted(value: &str) -> &str {
     let Some(quote) = value.chars().next().filter(|first| "\"'`".contains(*first)) else {
-        return value.split(" #").next().unwrap_or_default().trim_end();
+        let comment = [" #", "\t#"].iter().filter_map(|start| value.find(start)).min();
+        return value[..comment.unwrap_or(value.len())].trim_end();
     };
     let inside = &value[1..];
     let mut ends = inside.match_indices(quote).map(|(at, _)| at);

@@ -28,8 +28,8 @@ pub struct Secrets {
     pub(super) withheld: Vec<String>,
     /// Each value's marker.
     markers: HashMap<String, String>,
-    /// Of the private keys in one file, for lines that are shown without the rest.
-    key_lines: HashSet<String>,
+    /// Of the private keys in known files, for lines that are shown without the rest.
+    pub(super) key_lines: Arc<HashSet<String>>,
     pub(super) project: Option<Arc<Project>>,
 }
 
@@ -153,11 +153,6 @@ impl Secrets {
             spans.extend(starts.map(|at| (at..at + value.len(), marker.as_str())));
         }
         spans.extend(self.private_key_lines(text).into_iter().map(|line| (line, PRIVATE_KEY)));
-        if !self.key_lines.is_empty() {
-            let known =
-                private_keys::random_runs(text).filter(|run| self.key_lines.contains(&text[run.clone()]));
-            spans.extend(known.map(|line| (line, PRIVATE_KEY)));
-        }
         spans.sort_by_key(|(span, _)| (span.start, Reverse(span.end)));
         spans.dedup_by(|(next, _), (kept, _)| {
             let overlaps = next.start < kept.end;
@@ -169,6 +164,11 @@ impl Secrets {
 
     fn private_key_lines(&self, text: &str) -> Vec<Range<usize>> {
         let mut lines = private_keys::lines(text);
+        if !self.key_lines.is_empty() {
+            lines.extend(
+                private_keys::random_runs(text).filter(|run| self.key_lines.contains(&text[run.clone()])),
+            );
+        }
         if let Some(project) = self.project.as_ref().filter(|_| !lines.is_empty()) {
             let tracked = project.tracked_keys();
             let fixtures: HashSet<_> =
@@ -195,8 +195,8 @@ impl FileSecrets<'_> {
         let own = self.own.get_or_init(|| {
             let (mut own, text) = (self.usual.clone(), read_text(self.path).unwrap_or_default());
             own.name(project.into_iter().flat_map(|project| project.values()));
-            own.key_lines =
-                own.private_key_lines(&text).into_iter().map(|line| text[line].to_owned()).collect();
+            let lines = private_keys::lines(&text).into_iter().map(|line| text[line].to_owned());
+            Arc::make_mut(&mut own.key_lines).extend(lines);
             own
         });
         own.redact(lines)

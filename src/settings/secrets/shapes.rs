@@ -131,14 +131,28 @@ pub(super) fn looks_like_a_secret(value: &str) -> bool {
         return value != "sk-no-key-required";
     }
     let is_short = value.len() <= LONGEST_PLACEHOLDER;
+    let is_version = |piece: &str| matches!(piece.as_bytes(), [b'v', b'0'..=b'9']);
     let is_phrase = is_short
-        && value.split(['-', '_', '.', ' ', '/']).all(|piece| is_word(piece) || is_camel_case(piece));
+        && !is_app_password(value)
+        && (value.split(['-', '_', '.', ' ', '/']))
+            .all(|piece| is_word(piece) || is_camel_case(piece) || is_version(piece));
     let is_filler = value.bytes().all(|byte| byte == value.as_bytes()[0]);
     let is_number = value.len() <= 10 && value.bytes().all(|byte| byte.is_ascii_digit());
     let is_location = ["/", "./", "~/", "http://", "https://"].iter().any(|start| value.starts_with(start))
         && value.split(['/', '-', '_', '.', ':', '~']).all(|piece| piece.len() <= 5 || is_word(piece))
         && !value.contains(['@', '=']);
     !(is_phrase || is_filler || is_number || is_location)
+}
+
+/// Google and Apple give out four groups of four random letters. Words have more vowels, or fewer rare letters.
+fn is_app_password(value: &str) -> bool {
+    let is_group = |group: &str| group.len() == 4 && group.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_odd =
+        |group: &str| !group.contains(['a', 'e', 'i', 'o', 'u', 'y']) || group.contains(['j', 'q', 'z']);
+    value.len() == 19
+        && value.split([' ', '-']).all(is_group)
+        && value.split([' ', '-']).any(is_odd)
+        && !value.contains("xxxx")
 }
 
 /// In lower case, in upper case or capitalised.

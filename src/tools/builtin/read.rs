@@ -69,7 +69,7 @@ pub fn attach(layers: &Layers, path: &str) -> Result<Attachment> {
     if let Some(Verdict::Ask { reason, rules }) = (Rights { yolo: false, ..rights }).about_store(&file) {
         bail!("{}: {reason} Have the model read it, which asks you, or allow `{}`", cannot(), rules.concat());
     }
-    let (secrets, cancel) = (&layers.secrets(), &CancellationToken::new());
+    let (secrets, cancel) = (&Secrets::search(settings, places), &CancellationToken::new());
     let (cwd, rules) = (&places.cwd, &rights.read_rules("read", &file));
     let reader = Reader { cwd, rules, secrets, cancel, input: &Input::default(), takes_images: true };
     let ToolResult { text, mut images, .. } = read(&reader, &file).with_context(cannot)?;

@@ -46,9 +46,10 @@ impl Credentials {
         {
             _ = create_private_folder(folder);
         }
-        let used = rights.use_of_stores(script).map(Arc::new);
+        let found = Found::all(&shared.places);
+        let used = rights.use_of_stores(script, &found).map(Arc::new);
         let needs_question = used.as_ref().is_some_and(|used| rights.to_use(script, used) != Verdict::Allow);
-        Self { hidden: rights.hidden_stores(), used, needs_question, ..Self::default() }
+        Self { hidden: rights.hidden_among(found), used, needs_question, ..Self::default() }
     }
 
     /// Whether this has settled that the command may run. With nobody to ask, it may still run without them.

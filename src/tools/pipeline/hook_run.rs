@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -125,6 +125,11 @@ impl HookRun {
         if is_allowed {
             return Ok(None);
         }
+        // In the sandbox it would still decide by what the model wrote.
+        ensure!(
+            !self.is_guard(hook),
+            "{files} has changed; the user can allow that on the full screen, or put it back"
+        );
         let script = Script::parse(&hook.command);
         let sandbox = call
             .blocking(move |call| {
@@ -136,14 +141,21 @@ impl HookRun {
             .map(Some)
     }
 
-    /// Once for each content of the files. At the session's end nobody is there to answer.
+    fn is_guard(&self, hook: &Hook) -> bool {
+        self.occasion.event == HookEvent::PreToolUse && !hook.is_async
+    }
+
+    /// Once for each content of the files, but a guard's no stops only one call. At the session's end nobody is
+    /// there to answer.
     async fn ask(&self, hook: &Hook, name: &str, changed: Changed) -> Result<bool> {
-        if changed.is_refused || self.occasion.event == HookEvent::SessionEnd {
+        let is_guard = self.is_guard(hook);
+        if (changed.is_refused && !is_guard) || self.occasion.event == HookEvent::SessionEnd {
             return Ok(false);
         }
         let files = changed.files.join(", ");
+        let otherwise = if is_guard { "the call is refused" } else { "it runs inside" };
         let reason = format!(
-            "{files} has changed, and {name} would run it outside the sandbox. Without your yes, it runs inside."
+            "{files} has changed, and {name} would run it outside the sandbox. Without your yes, {otherwise}."
         );
         let answer = self
             .call
