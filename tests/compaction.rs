@@ -151,6 +151,19 @@ fn a_model_that_writes_no_summary_does_not_end_the_session() {
 }
 
 #[test]
+fn a_size_that_the_user_chose_holds_though_the_model_works_on() {
+    let project = Project::new();
+    project.configure("compact_at = 5000");
+    project.turn(&["count the walnuts"], [say(&"word ".repeat(7000))]);
+    project.server.otherwise(|request| match asks_for_summary(request) {
+        true => say("Next file:").and_call("glob", json!({ "pattern": "*" })),
+        false => say("Counted."),
+    });
+    assert_has(&project.turn(&["-c", "go on"], []).err, "excerpts");
+    assert_lacks(&project.server.last().history(), "Next file:");
+}
+
+#[test]
 fn a_history_many_times_the_window_is_compacted() {
     for message in ["prompt is too long", "prompt is too long: 90000 tokens > 8000 maximum"] {
         let project = Project::new();

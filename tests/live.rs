@@ -197,7 +197,12 @@ fn a_replaced_key_is_used_after_a_reload() {
 #[test]
 fn a_resumed_session_is_told_once_that_its_job_is_gone() {
     let project = Project::new();
-    project.told(&["--yolo"], [call("bash", json!({ "command": "sleep 60", "background": true }))]);
+    let job = call("bash", json!({ "command": "sleep 60", "background": true }));
+    project.server.script([job, Reply { stall_after: Some(0), ..say("Started.") }]);
+    let mut killed = project.spawn(&["-p", "--yolo", "go"]);
+    wait_for("the job's start", || project.server.requests().len() == 2);
+    killed.kill().unwrap();
+    killed.wait().unwrap();
     project.told(&["-c"], []);
     project.told(&["-c"], []);
     assert_eq!(project.server.last().history().matches("is no longer running").count(), 1);

@@ -6,7 +6,7 @@ use crate::context::compact_at as window_limit;
 use crate::provider::{Failure, FailureKind};
 use crate::repair::{bare_calls, may_be_meant};
 use crate::session::{Cause, Change, Level, Outcome, Purpose, Reply, Stop};
-use crate::settings::HookEvent;
+use crate::settings::{CompactAt, HookEvent};
 use crate::steering::{COMPACT_AT, EarlyCompaction, Moment, NextRequest};
 use crate::text::count;
 use crate::tools::SessionSource;
@@ -131,6 +131,8 @@ impl Agent {
             Need::Urgent => (false, ""),
             Need::Optional { focus } => (true, focus),
         };
+        let is_chosen_size =
+            cause.is(COMPACT_AT.key) && matches!(self.settings().compact_at, CompactAt::Tokens(_));
         let mut retries = Retries::default();
         let mut misses = 0;
         let spent_before = self.folds.ledger.known_cost_usd();
@@ -151,13 +153,14 @@ impl Agent {
                     misses += 1;
                     continue;
                 }
-                Ok(_) if is_optional => {
+                // A size that the user chose holds as a window does, even if the model would rather work on.
+                Ok(reply) if is_optional && !(is_chosen_size && reply.calls().next().is_some()) => {
                     return Err(Outcome::Failed(
                         "the model wrote no whole summary, and the history is as it was".to_owned(),
                     ));
                 }
                 // To stop here would stop every later turn here too.
-                Ok(_) if is_last => {
+                Ok(_) if is_last || is_optional => {
                     let news =
                         "the model wrote no whole summary, so excerpts of the earlier work stand in for one";
                     self.remark(Level::Warning, news)?;
