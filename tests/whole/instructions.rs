@@ -118,11 +118,7 @@ impl InForce {
     }
 
     pub fn check(&self, request: &Request, purpose: Purpose, project: &Project) {
-        assert!(
-            request.system.starts_with(include_str!("../../assets/prompts/system.md").trim_end()),
-            "{}",
-            request.system
-        );
+        assert_has(&request.system, include_str!("../../assets/prompts/system.md").trim_end());
         assert_has(&request.system, &format!("Folder: {}\nDate: 2", project.dir.display()));
         assert_lacks(&request.raw, CUT_SUMMARY);
         // A request for a summary may hold only the older part of the history.

@@ -27,7 +27,7 @@ const AT_ONCE: usize = 6;
 
 /// A failure prints the acts so far, as a case for `cases.rs`.
 fn play(acts: &[Act]) {
-    play_in(&mut World::start_with(&[]), acts);
+    play_in(&mut World::start_with(&[], ""), acts);
 }
 
 fn play_in(world: &mut World, acts: &[Act]) {

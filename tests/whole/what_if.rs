@@ -33,7 +33,8 @@ fn script(seed: u64) -> Vec<Act> {
 
 /// The report of a run with these switches flipped, and with a what-if for this setting.
 fn report(acts: &[Act], flipped: &[Switch], what_if: &str) -> Value {
-    let mut world = World::start_with(flipped);
+    // A replay's sizes are estimates, and cannot tell on which side of the smallest cacheable size a prompt falls.
+    let mut world = World::start_with(flipped, &format!("cache_salt = {:?}", "salt ".repeat(150)));
     play_in(&mut world, acts);
     let log = world.log.as_ref().unwrap().to_str().unwrap();
     world.project.run(&["inspect", "--json", "--what-if", what_if, log]).json()

@@ -49,7 +49,7 @@ pub struct World {
 }
 
 impl World {
-    pub fn start_with(flipped: &[Switch]) -> Self {
+    pub fn start_with(flipped: &[Switch], more_settings: &str) -> Self {
         let mut project = Project::new();
         project.server.simulate(Cache::default().with_lifetime("brief", BRIEF_CACHE));
         secrets::plant(&mut project);
@@ -71,7 +71,7 @@ impl World {
         };
         let settings = String::from_iter(flipped.iter().map(setting));
         project.configure(&format!(
-            "{settings}sandbox.writable = [{signs:?}]\n{models}cache_lifetime_s = {}",
+            "{settings}{more_settings}\nsandbox.writable = [{signs:?}]\n{models}cache_lifetime_s = {}",
             BRIEF_CACHE.as_secs()
         ));
         for file in 0..FILES {
