@@ -27,12 +27,12 @@ const AT_ONCE: usize = 6;
 
 /// A failure prints the acts so far, as a case for `cases.rs`.
 fn play(acts: &[Act]) {
-    play_in(&mut World::start_with(&[], ""), acts);
+    play_in(&mut World::start_with(&[], ""), acts, World::act);
 }
 
-fn play_in(world: &mut World, acts: &[Act]) {
+fn play_in(world: &mut World, acts: &[Act], perform: fn(&mut World, &Act)) {
     for (number, act) in acts.iter().enumerate() {
-        if let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| world.act(act))) {
+        if let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| perform(world, act))) {
             let case = format!("{:?}", &acts[..=number]).replace("([", "(vec![");
             eprintln!(
                 "The screen:\n{}\nThe acts up to the failure:\n    play(&{case});",

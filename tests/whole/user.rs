@@ -41,7 +41,7 @@ impl World {
         }
     }
 
-    fn carry_out(&mut self, act: &Act) {
+    pub fn carry_out(&mut self, act: &Act) {
         match act {
             Act::Prompt(steps) => self.turn(steps, false),
             Act::PromptBoth(steps) => self.turn(steps, true),

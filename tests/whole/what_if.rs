@@ -34,8 +34,9 @@ fn script(seed: u64) -> Vec<Act> {
 /// The report of a run with these switches flipped, and with a what-if for this setting.
 fn report(acts: &[Act], flipped: &[Switch], what_if: &str) -> Value {
     // A replay's sizes are estimates, and cannot tell on which side of the smallest cacheable size a prompt falls.
-    let mut world = World::start_with(flipped, &format!("cache_salt = {:?}", "salt ".repeat(150)));
-    play_in(&mut world, acts);
+    let mut world = World::start_with(flipped, &format!("cache_salt = {:?}", "salt ".repeat(300)));
+    // The other promises have their own test.
+    play_in(&mut world, acts, World::carry_out);
     let log = world.log.as_ref().unwrap().to_str().unwrap();
     world.project.run(&["inspect", "--json", "--what-if", what_if, log]).json()
 }
@@ -56,7 +57,9 @@ fn random_sessions_cost_what_a_what_if_says() {
             let (was, real, what) =
                 (usd(&from["cost_usd"]), usd(&to["cost_usd"]), &from["what_if"]["settings"]);
             let is_close = (guess - real).abs() < 0.01 * real + 0.15 * (real - was).abs();
-            assert!(is_close, "{what}: from {was} to {real}, not {guess}, after {acts:?}");
+            let usage =
+                [&from["usage"], &to["usage"], &from["what_if"]["usage"]].map(Value::to_string).join("\n");
+            assert!(is_close, "{what}: from {was} to {real}, not {guess}, after {acts:?}\n{usage}");
         }
     });
 }
@@ -69,4 +72,12 @@ fn the_users_compaction_stands_after_a_turn_that_a_kill_cut_short() {
     let report = report(&acts, &[], "compact_at=900000");
     assert!(report["requests"].to_string().contains("compaction"));
     assert_eq!(report["what_if"]["usage"], report["usage"]);
+}
+
+#[test]
+fn a_switch_of_model_loses_the_cache_whether_or_not_warnings_are_stripped_with_it() {
+    let acts =
+        [Act::Prompt(vec![Step::ReadLarge, Step::Fail, Step::Fail]), Act::Model(1), Act::Prompt(Vec::new())];
+    let report = report(&acts, &[Switch::FewSteps], "strip_budget_warnings=false");
+    assert!(report["what_if"]["cost_usd"].as_f64() > report["cost_usd"].as_f64(), "{}", report["what_if"]);
 }

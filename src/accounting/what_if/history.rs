@@ -225,7 +225,9 @@ impl<'a> History<'a> {
             }
         };
         self.unchanged = self.unchanged.min(blocks.shared_prefix());
-        let is_rewritten = self.unchanged < self.billed.len();
+        // Another model has a cache of its own, though the blocks are the same.
+        let has_switched = self.ledger.requests().last().is_some_and(|last| last.model != *model);
+        let is_rewritten = has_switched || self.unchanged < self.billed.len();
         self.found = self.context.setup().zip(self.ledger.requests().last()).filter(|_| is_rewritten).map(
             // Whether the whole cache went cold is for the bill to say.
             |(setup, last)| {
