@@ -130,9 +130,13 @@ fn seal_after(body: &Value, row: &[Block]) -> String {
 }
 
 fn blocks(body: &Value) -> Vec<Block> {
-    let mut row = Vec::new();
+    let (mut row, is_claude) = (Vec::new(), body["model"].to_string().contains("claude"));
     let mut push = |role: &str, part: &Value| match role {
-        "system" => row.extend(paragraphs(part)),
+        "system" => row.extend(paragraphs(role, part)),
+        _ if role.starts_with("tool") && part.is_string() && !is_claude => row.extend(paragraphs(role, part)),
+        _ if part["type"] == "function_call_output" && part["output"].is_string() => {
+            row.extend(paragraphs(&format!("tool{}", part["call_id"]), &part["output"]));
+        }
         _ => row.push(block(role, part)),
     };
     parts(&body["tools"]).for_each(|tool| push("tool", tool));
@@ -154,11 +158,11 @@ fn parts(content: &Value) -> impl Iterator<Item = &Value> {
     content.as_array().into_iter().flatten().chain(content.is_string().then_some(content))
 }
 
-/// A cache that keeps every prefix keeps the start of a system prompt too.
-fn paragraphs(part: &Value) -> Vec<Block> {
+/// A cache that keeps every prefix keeps the start of a system prompt too, and of a result that a notice ends.
+fn paragraphs(role: &str, part: &Value) -> Vec<Block> {
     let text = part.as_str().or(part["text"].as_str()).unwrap();
-    let mut blocks = Vec::from_iter(text.split("\n\n").map(|paragraph| block("system", &paragraph.into())));
-    blocks.last_mut().unwrap().mark = block("system", part).mark;
+    let mut blocks = Vec::from_iter(text.split("\n\n").map(|paragraph| block(role, &paragraph.into())));
+    blocks.last_mut().unwrap().mark = block(role, part).mark;
     blocks
 }
 
