@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Position;
 use ratatui::style::{Color, Style};
 
@@ -55,10 +55,19 @@ impl Controls {
     pub fn locate(&self, buf: &mut Buffer) {
         let mut cells = self.cells.borrow_mut();
         for (cell, position) in buf.content.iter_mut().zip(buf.area.positions()) {
-            if let Color::Rgb(high, middle, low) = std::mem::take(&mut cell.underline_color) {
-                cells.push((position, u32::from_be_bytes([0, high, middle, low]) as usize));
-            }
+            cells.extend(Self::number_in(cell).map(|number| (position, number)));
+            cell.underline_color = Color::Reset;
         }
+    }
+
+    pub fn number_in(cell: &Cell) -> Option<usize> {
+        let Color::Rgb(high, middle, low) = cell.underline_color else { return None };
+        Some(u32::from_be_bytes([0, high, middle, low]) as usize)
+    }
+
+    /// Those from this number on.
+    pub fn starting_at(&self, number: usize) -> Vec<Click> {
+        self.clicks.borrow()[number..].to_vec()
     }
 
     /// The control that the left button went down on, with its number.

@@ -15,6 +15,7 @@ mod event_loop;
 mod help;
 mod highlight;
 mod inspector;
+mod kept;
 mod keys;
 mod meter;
 mod opening;

@@ -32,10 +32,13 @@ pub struct ToolPane {
 }
 
 impl ToolPane {
-    pub fn follow(&mut self, call: Option<usize>) {
-        if std::mem::replace(&mut self.followed, call) != call {
+    /// Returns whether that moves the pane.
+    pub fn follow(&mut self, call: Option<usize>) -> bool {
+        let has_moved = std::mem::replace(&mut self.followed, call) != call;
+        if has_moved {
             (self.last, self.is_folded) = (call, false);
         }
+        has_moved
     }
 
     pub fn on_event(&mut self, event: &Event, _ctx: &Ctx) {

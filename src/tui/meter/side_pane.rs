@@ -1,5 +1,7 @@
 //! The side pane: the meter, under it the tool calls, and at its foot the best advice.
 
+use std::time::Duration;
+
 use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -10,12 +12,15 @@ use crate::agent::Event;
 use crate::tui::adviser::Adviser;
 use crate::tui::calls::ToolPane;
 use crate::tui::controls::Click;
+use crate::tui::kept::Kept;
 use crate::tui::keys::Action;
 use crate::tui::pane::{Ctx, Effect, Pane};
 use crate::tui::widgets::{put, spread, take_bottom, take_top, wrap_words};
 
 /// A shorter session has too little to go by.
 const ADVICE_FROM: usize = 10;
+/// How often the meter follows a reply that is streaming.
+const STREAM_STEP: Duration = Duration::from_millis(150);
 
 pub struct SidePane {
     meter: Meter,
@@ -23,6 +28,8 @@ pub struct SidePane {
     adviser: Adviser,
     /// The rows of the meter, as last drawn.
     meter_height: u16,
+    kept_meter: Kept,
+    kept_calls: Kept,
 }
 
 impl SidePane {
@@ -33,6 +40,8 @@ impl SidePane {
             calls: ToolPane::default(),
             adviser,
             meter_height: 0,
+            kept_meter: Kept::default(),
+            kept_calls: Kept::default(),
         }
     }
 
@@ -42,7 +51,9 @@ impl SidePane {
 
     /// Unfolds the turn of this call, by its place in the transcript. `None` follows the latest.
     pub fn follow(&mut self, call: Option<usize>) {
-        self.calls.follow(call);
+        if self.calls.follow(call) {
+            self.kept_calls.forget();
+        }
     }
 
     /// The meter alone, in one or two rows.
@@ -77,19 +88,26 @@ impl SidePane {
 
 impl Pane for SidePane {
     fn draw(&mut self, mut area: Rect, buf: &mut Buffer, ctx: &Ctx) {
-        let (meter, advice) = (self.meter.lines(area, ctx), self.advice_lines(area.width.into(), ctx));
-        let top = take_top(&mut area, meter.len(), 0);
+        let draw_lines = |lines: Vec<Line>, place: Rect, buf: &mut Buffer| {
+            ctx.control_area(buf, place, Click::Key(Action::Inspect));
+            lines.into_iter().enumerate().for_each(|(row, line)| put(buf, place, row, line));
+            place
+        };
+        let top = self.kept_meter.draw(area, buf, ctx, |buf| {
+            let lines = self.meter.lines(area, ctx);
+            let place = take_top(&mut { area }, lines.len(), 0);
+            draw_lines(lines, place, buf)
+        });
+        self.meter_height = take_top(&mut area, top.height.into(), 0).height;
+        let advice = self.advice_lines(area.width.into(), ctx);
         let has_room = usize::from(area.height) >= advice.len() + 4;
         let foot = take_bottom(&mut area, if has_room { advice.len() } else { 0 }, 0);
         take_bottom(&mut area, usize::from(!foot.is_empty()), 7);
-        self.meter_height = top.height;
-        for (place, lines) in [(top, meter), (foot, advice)] {
-            ctx.control_area(buf, place, Click::Key(Action::Inspect));
-            for (row, line) in lines.into_iter().enumerate() {
-                put(buf, place, row, line);
-            }
-        }
-        self.calls.draw(area, buf, ctx);
+        draw_lines(advice, foot, buf);
+        self.kept_calls.draw(area, buf, ctx, |buf| {
+            self.calls.draw(area, buf, ctx);
+            area
+        });
     }
 
     fn on_key(&mut self, _key: KeyEvent, _ctx: &Ctx) -> Vec<Effect> {
@@ -97,12 +115,19 @@ impl Pane for SidePane {
     }
 
     fn on_event(&mut self, event: &Event, ctx: &Ctx) -> Vec<Effect> {
+        if let Event::Delta(_) = event {
+            self.kept_meter.forget_after(STREAM_STEP);
+        } else {
+            self.kept_meter.forget();
+            self.kept_calls.forget();
+        }
         self.meter.on_event(event, ctx);
         self.calls.on_event(event, ctx);
         Vec::new()
     }
 
     fn on_mouse(&mut self, mouse: MouseEvent, ctx: &Ctx) -> Vec<Effect> {
+        self.kept_calls.forget();
         self.calls.on_mouse(mouse, ctx)
     }
 }
