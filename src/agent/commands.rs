@@ -251,7 +251,16 @@ impl Agent {
 
     /// At once, so that a resume keeps it.
     fn log_changed_setup(&mut self) -> Flow<()> {
-        if self.folds.context.setup().is_some() { self.log_setup() } else { Ok(()) }
+        if self.folds.context.setup().is_none() {
+            return Ok(());
+        }
+        self.log_setup()?;
+        let logged = self.folds.context.logged_inputs().unwrap_or_default().from_files;
+        let sections = &self.setup_inputs.from_files;
+        if logged.len() == sections.len() && sections.iter().all(|section| logged.contains(section)) {
+            return Ok(());
+        }
+        self.log(Body::Reloaded { sections: sections.clone() })
     }
 
     async fn run_shell(&mut self, command: String) -> Flow<()> {

@@ -102,9 +102,9 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
         path: writer.path().to_owned(),
         entries: log.entries.clone(),
     };
-    let setup = folds.context.amended_setup();
-    let logged = setup.as_ref().map(|setup| SetupInputs { tools: toolbox.specs(), ..SetupInputs::of(setup) });
-    let moved = setup.is_some_and(|setup| setup.folder.as_deref() != Some(&places.cwd.to_string_lossy()));
+    let logged = folds.context.logged_inputs().map(|inputs| SetupInputs { tools: toolbox.specs(), ..inputs });
+    let moved =
+        logged.as_ref().is_some_and(|inputs| inputs.folder.as_deref() != Some(&places.cwd.to_string_lossy()));
     if moved {
         news.push((
             Level::Warning,

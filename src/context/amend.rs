@@ -1,7 +1,7 @@
 //! Changing the system prompt by appending to the history, which keeps the cache.
 
-use super::Context;
-use crate::session::{Amendment, Body, Guidance, Section, Setup};
+use super::{Context, SetupInputs};
+use crate::session::{Amendment, Body, Change, Guidance, Rewrite, Section, Setup};
 use crate::text::one_line;
 
 impl Context {
@@ -20,6 +20,20 @@ impl Context {
             setup.amend(guidance);
         }
         Some(setup)
+    }
+
+    /// What a resumed session makes its setup from.
+    pub fn logged_inputs(&self) -> Option<SetupInputs> {
+        let mut inputs = SetupInputs::of(&self.amended_setup()?);
+        for entry in self.entries.iter().rev() {
+            match &entry.body {
+                Body::Reloaded { sections } => inputs.from_files.clone_from(sections),
+                Body::Rewrite(Rewrite { change: Change::Setup(_), .. }) => {}
+                _ => continue,
+            }
+            break;
+        }
+        Some(inputs)
     }
 
     /// What to append so that the model goes by `wanted`. `None` if words cannot make that change.

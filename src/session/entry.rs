@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::diagnosis::CacheDiagnosis;
 use super::guidance::Guidance;
-use super::{Conditions, Delta, Rewrite, Tag};
+use super::{Conditions, Delta, Rewrite, Section, Tag};
 use crate::message::{Image, ModelRef, Part, Rates, ServiceTier, ToolCall, Usage};
 
 /// The format that this release writes, and the newest that it reads. The log grows by optional fields, new
@@ -53,6 +53,10 @@ pub enum Body {
         path: Vec<String>,
     },
     Rewrite(Rewrite),
+    /// The instructions and skills as a reload found them, where it changed one that is switched off and so no setup.
+    Reloaded {
+        sections: Vec<Section>,
+    },
     User(UserMessage),
     /// Something that the user did and the model should know of.
     Aside(Aside),

@@ -36,3 +36,10 @@ fn a_section_that_is_switched_on_after_a_resume_takes_its_old_place() {
 fn the_screen_names_a_sandbox_that_was_chosen_during_the_turn() {
     play(&[Prompt(vec![FlipMeanwhile(Landlock), Stray])]);
 }
+
+#[test]
+fn a_file_that_is_reloaded_while_it_is_switched_off_outlasts_a_resume() {
+    let acts =
+        [Flip(Instructions), Prompt(vec![]), Reload(vec![Agents]), Flip(Instructions), PromptBoth(vec![])];
+    play(&[&[Prompt(vec![])][..], &acts].concat());
+}

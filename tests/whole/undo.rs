@@ -48,6 +48,11 @@ impl Changes {
         self.turns.last_mut().unwrap().is_doubtful = true;
     }
 
+    /// While a job runs, tiller cannot tell its changes from anyone else's.
+    pub fn doubt_since_turn(&mut self) {
+        self.turns.push(TurnChanges { is_doubtful: true, ..TurnChanges::default() });
+    }
+
     pub fn end_turn(&mut self, project: &Project) {
         let (before, after) = (self.start.take().unwrap(), self.tree(project));
         let states = |name: &String| [before.get(name).cloned(), after.get(name).cloned()];

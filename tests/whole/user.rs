@@ -42,6 +42,9 @@ impl World {
     }
 
     pub fn carry_out(&mut self, act: &Act) {
+        if self.job.is_some() && matches!(act, Act::Rewrite(_) | Act::Reload(_) | Act::Other) {
+            self.changes.doubt_since_turn();
+        }
         match act {
             Act::Prompt(steps) => self.turn(steps, false),
             Act::PromptBoth(steps) => self.turn(steps, true),
