@@ -53,11 +53,8 @@ pub fn check_quotes(log: &Path, server: &Server) -> Vec<u64> {
                 {
                     let slack = 100 + most / 10;
                     let uncached = if usage.cache_read == 0 { SMALLEST_CACHE } else { 0 };
-                    // By tiller's estimate, a prefix this near the limit may have been under it.
-                    let is_near = (SMALLEST_CACHE..SMALLEST_CACHE * 11 / 10).contains(&usage.cache_read);
-                    let doubted = if is_near { usage.cache_read } else { 0 };
                     assert!(
-                        (least.saturating_sub(slack + uncached)..=most + slack + doubted).contains(quoted),
+                        (least.saturating_sub(slack + uncached)..=most + slack).contains(quoted),
                         "the rewrite {id:?} was quoted at {quoted} tokens, and lost {real:?}"
                     );
                     losses.push(*most);

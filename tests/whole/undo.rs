@@ -15,6 +15,8 @@ pub struct Changes {
     turns: Vec<TurnChanges>,
     /// The tree that the running turn started from.
     start: Option<Tree>,
+    /// Of the latest turn, which may have been undone.
+    prompt: String,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,7 +42,7 @@ impl Changes {
     }
 
     pub fn begin_turn(&mut self, prompt: &str, project: &Project, is_doubtful: bool) {
-        self.start = Some(self.tree(project));
+        (self.start, self.prompt) = (Some(self.tree(project)), prompt.to_owned());
         self.turns.push(TurnChanges { prompt: prompt.to_owned(), is_doubtful, ..TurnChanges::default() });
     }
 
@@ -50,7 +52,10 @@ impl Changes {
 
     /// While a job runs, tiller cannot tell its changes from anyone else's.
     pub fn doubt_since_turn(&mut self) {
-        self.turns.push(TurnChanges { is_doubtful: true, ..TurnChanges::default() });
+        if self.turns.last().is_none_or(|turn| turn.prompt != self.prompt) {
+            self.turns.push(TurnChanges { prompt: self.prompt.clone(), ..TurnChanges::default() });
+        }
+        self.doubt();
     }
 
     pub fn end_turn(&mut self, project: &Project) {
@@ -62,11 +67,8 @@ impl Changes {
 
     /// A job has written this file since the last turn ended.
     pub fn add_late(&mut self, file: &str, project: &Project) {
-        let files = [(file.to_owned(), [None, Some(project.read(file))])];
-        if let Some(turn) = self.turns.last_mut() {
-            turn.files.extend(files);
-            turn.is_doubtful = true;
-        }
+        self.doubt_since_turn();
+        self.turns.last_mut().unwrap().files.insert(file.to_owned(), [None, Some(project.read(file))]);
     }
 
     /// What has changed since `before` is another tiller's work, and no part of the running turn.
