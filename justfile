@@ -11,8 +11,8 @@ test:
     cargo test --locked
 
 # Whether cost grows with the session or the repository. PART is session, context, scripts, streams, repository, undo or inspect.
-bench part="": dist-binary
-    TILLER_TEST_BINARY="$PWD/target/dist/tiller" cargo bench --locked --bench speed -- {{part}}
+bench part="":
+    cargo bench --locked --bench speed -- {{part}}
 
 # Kill a running agent at this many random points, and resume it each time.
 kills count="1000":
@@ -46,18 +46,16 @@ picture:
     cargo test --locked --test tiller draw_the_picture -- --ignored
 
 # tiller beside other agents, each given as NAME=BINARY, where NAME is dirge or pi. Needs tmux.
-peers *agents: dist-binary
-    python3 tests/bench/peers.py tiller=target/dist/tiller {{agents}}
+peers *agents:
+    cargo build --locked --release
+    python3 tests/bench/peers.py tiller=target/release/tiller {{agents}}
 
-# The most optimised binary, as target/dist/tiller. Needs Python, and Valgrind for the least memory.
-dist-binary:
-    python3 scripts/build_dist.py
-
-# An archive in target/dist, with that binary, shell completions and a man page.
-dist: dist-binary
+# An archive in target/dist, with the binary, shell completions and a man page.
+dist:
     #!/usr/bin/env bash
     set -euo pipefail
-    tiller=target/dist/tiller
+    cargo build --locked --release
+    tiller=target/release/tiller
     name=$($tiller --version | tr ' ' -)-$(rustc --print host-tuple)
     folder=target/dist/$name
     rm -rf "$folder" && mkdir -p "$folder/completions"

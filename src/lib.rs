@@ -1,13 +1,15 @@
 //! The inside of the `tiller` program. Nothing here is an API: it changes without notice.
 #![doc(hidden)]
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 mod ab;
 mod accounting;
 mod acp;
 mod agent;
+mod catalog;
 mod cli;
 mod context;
+mod disk;
 mod git;
 mod headless;
 mod message;
@@ -17,6 +19,7 @@ mod provider;
 mod readers;
 mod repair;
 mod report;
+mod secrets;
 mod session;
 mod settings;
 mod signals;
@@ -48,11 +51,13 @@ pub mod internals {
     }
     pub use crate::repair::{TextCalls, may_be_meant, repair_reply};
 
+    pub use crate::secrets::Secrets;
     pub use crate::session::{
         Bill, Body, Cause, Change, Entry, EntryId, Log, Notice, Purpose, Reply, Rewrite, Stop, ToolResult,
         UserMessage,
     };
-    pub use crate::settings::{AgentType, Api, Layers, Places, Secrets, Settings, TABLE};
+    pub use crate::settings::{Api, Layers, Places, Settings, TABLE};
+    pub use crate::supplied::AgentType;
     pub use crate::supplied::survey;
     pub use crate::text::TextFile;
     pub use crate::tools::{Section, apply_hunks, builtin_tools, parse_patch};

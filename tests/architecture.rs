@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 /// A module imports only from the rows above it.
 const ROWS: &[&[&str]] = &[
     &["text", "signals"],
-    &["message", "git"],
+    &["message", "git", "disk"],
     &["settings"],
+    &["catalog"],
+    &["secrets"],
     &["session"],
     &["repair"],
     &["steering"],

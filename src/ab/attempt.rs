@@ -9,7 +9,8 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::run::{Arm, Run, Status};
 use crate::accounting::Ledger;
-use crate::session::{Body, Log, Store, create_private_folder};
+use crate::disk::create_private_folder;
+use crate::session::{Body, Log, Store};
 use crate::steering::is_measure;
 
 /// How long a run that was told to end may take.

@@ -9,7 +9,8 @@ use super::Plan;
 use super::attempt::Attempt;
 use super::run::{Arm, Run};
 use crate::agent::SharedCap;
-use crate::session::{Lines, Log, Store, UNDER_WAY, create_private_folder};
+use crate::disk::{Lines, create_private_folder};
+use crate::session::{Log, Store, UNDER_WAY};
 
 const PLAN: &str = "plan.json";
 const RESULTS: &str = "results.jsonl";

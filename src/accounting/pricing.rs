@@ -9,10 +9,11 @@ use jiff::Timestamp;
 use super::ledger::Ledger;
 use super::quote::{Cache, Quote};
 use super::rates::USUAL_RATES;
+use crate::catalog::{CacheTerms, Terms};
 use crate::context::{Context, compact_at as window_limit};
 use crate::message::Rates;
 use crate::session::{Body, Cause, Change, Origin, Rewrite, Setup, Tag, Voids};
-use crate::settings::{CacheTerms, Settings, Terms};
+use crate::settings::Settings;
 use crate::steering::NextRequest;
 use crate::text::money;
 

@@ -2,9 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::catalog::CacheTerms;
 use crate::message::Rates;
 use crate::session::Bill;
-use crate::settings::CacheTerms;
 
 /// The proportions in which most prices stand.
 pub const USUAL_RATES: Rates = Rates { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::pricing::Pricing;
 use super::quote::Cache;
+use crate::catalog::Terms;
 use crate::context::compact_at as window_limit;
 use crate::message::ModelRef;
 use crate::session::{Change, EntryId, Notice, Rewrite, Tag};
-use crate::settings::Terms;
 use crate::steering::{Act, Agenda, Moment, NextRequest, Pause, Shifts};
 
 /// A cache that is said to last five minutes can last an hour.

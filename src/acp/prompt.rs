@@ -9,6 +9,7 @@ use crate::agent::{Command, State};
 use crate::message::Image;
 use crate::permission::{Rights, Verdict};
 use crate::prompt::{Expanded, REVIEW, custom_commands, expand, mention_of, split_command};
+use crate::secrets::Secrets;
 use crate::session::{Attachment, UserMessage};
 use crate::settings::{Layers, Rule};
 use crate::workspace::Located;
@@ -110,7 +111,7 @@ fn attach(resource: acp::TextResourceContents, layers: &Layers) -> (String, Resu
         Some(Verdict::Deny(reason)) => Err(anyhow::anyhow!("cannot attach {path}: {reason}")),
         _ => Ok(Attachment::File {
             path: path.clone(),
-            text: layers.secrets().redact(&resource.text).into_owned(),
+            text: Secrets::of(layers).redact(&resource.text).into_owned(),
         }),
     };
     (path, attached)

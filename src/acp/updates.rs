@@ -93,7 +93,7 @@ impl Updates {
                 self.on_subagent_entry(call_id, entry)
             }
             Event::QuestionClosed(id) if let Some(call_id) = self.askers.remove(id) => self.settle(&call_id),
-            Event::Say(_, text) => self.note(text),
+            Event::Remark(_, text) => self.note(text),
             _ => {}
         }
     }

@@ -1,20 +1,12 @@
 //! Running a reply's calls, and logging what the tools report.
 
-use tokio::sync::oneshot;
-
+use super::guidance::JOB_NEWS;
 use super::{Activity, Agent, Event, Flow};
-use crate::context::OUTCOME_UNKNOWN;
 use crate::message::ToolCall;
 use crate::repair::is_cut_off;
 use crate::session::Outcome;
-use crate::session::{Body, Guidance, Intent, Level, Origin, Reply, ToolResult};
-use crate::settings::RuleList;
-use crate::tools::{Answer, Batch, QuestionId, Report};
-
-pub(super) struct OpenQuestion {
-    call_id: String,
-    asker: oneshot::Sender<Answer>,
-}
+use crate::session::{Body, Guidance, Level, Origin, Reply, ToolResult};
+use crate::tools::{Batch, Report};
 
 impl Agent {
     pub(super) async fn run_calls(&mut self, reply: &Reply) -> Flow<()> {
@@ -26,17 +18,17 @@ impl Agent {
                 calls,
                 seen_files: self.folds.branch.seen_files.clone(),
                 takes_images: self.takes_images(),
-                cancel: self.cancel.clone(),
+                cancel: self.work.cancel.clone(),
             };
             self.serve_keeping_warm(tokio::spawn(self.toolbox.clone().run(batch))).await?;
-            if let Some(fault) = self.fault.clone() {
+            if let Some(fault) = self.work.fault.clone() {
                 return Err(fault);
             }
         }
         self.answer_open_calls(
             "Not run: the output limit cut this call off. Send it again, in smaller parts.",
         )?;
-        self.check_cancelled()
+        self.work.check()
     }
 
     pub(super) fn answer_open_calls(&mut self, text: &str) -> Flow<()> {
@@ -46,43 +38,6 @@ impl Agent {
             self.log(Body::ToolResult(result))?;
         }
         Ok(())
-    }
-
-    /// Bills the request and answers the calls that a crash left open. None is run again.
-    pub(super) fn answer_crashed_calls(&mut self) -> Flow<()> {
-        if let Some(reply) = self.writer.log().missing_reply() {
-            self.log(Body::Reply(reply))?;
-        }
-        let mut reports = self.recover_subagents()?;
-        let log = self.writer.log();
-        let settle = |call: &ToolCall| {
-            if let Some(report) = reports.remove(&call.id) {
-                return report;
-            }
-            let started = |body: &Body| matches!(body, Body::ToolStarted { call_id } if *call_id == call.id);
-            // In a damaged log, the intent itself may be what was lost.
-            let may_have_run =
-                !log.damaged.is_empty() || log.entries.iter().rev().any(|entry| started(&entry.body));
-            ToolResult::error(
-                &call.id,
-                if may_have_run { OUTCOME_UNKNOWN } else { "Not run: tiller stopped first." },
-            )
-        };
-        let results: Vec<_> = self.folds.context.open_calls().map(settle).collect();
-        for result in results {
-            self.log(Body::ToolResult(result))?;
-        }
-        Ok(())
-    }
-
-    /// Tells of a `!command` that a crash cut short.
-    pub(super) fn note_crashed_command(&mut self) -> Flow<()> {
-        let entries = self.writer.log().entries.iter();
-        let last = entries.rev().map(|entry| &entry.body).find(|body| {
-            matches!(body, Body::Intent(Intent::Shell { .. }) | Body::Aside(_) | Body::Request(_))
-        });
-        let Some(Body::Intent(Intent::Shell { command })) = last.cloned() else { return Ok(()) };
-        self.log_shell_output(&command, "[tiller stopped while this ran, so its outcome is unknown]")
     }
 
     pub(super) fn on_report(&mut self, report: Report) {
@@ -101,8 +56,9 @@ impl Agent {
         }
         for (job, _) in jobs {
             let text = format!("{} was ended with the session.", job.name());
-            let guidance = Guidance::once(Origin::System, "job", format!("[{text}]"));
-            let logged = self.log(Body::Guidance(guidance)).and_then(|()| self.remark(Level::Warning, text));
+            let guidance = Guidance::once(Origin::System, JOB_NEWS, format!("[{text}]"));
+            let logged =
+                self.log(Body::Guidance(guidance)).and_then(|()| self.log_remark(Level::Warning, text));
             self.report_failure(logged);
         }
     }
@@ -110,8 +66,8 @@ impl Agent {
     pub(super) fn stop_unless_logged(&mut self, logged: Flow<()>) {
         if let Err(outcome) = logged {
             // Nothing may run that the log cannot record.
-            self.fault = Some(outcome);
-            self.cancel.cancel();
+            self.work.fault = Some(outcome);
+            self.work.cancel.cancel();
         }
     }
 
@@ -122,7 +78,7 @@ impl Agent {
                 let _ = logged.send(());
             }
             Report::Finished(result) => {
-                let refusal = self.refusals.remove(&result.call_id);
+                let refusal = self.questions.take_refusal(&result.call_id);
                 self.log(Body::ToolResult(ToolResult { refusal, ..result }))?;
             }
             Report::ScriptCall(call) => self.log(Body::ScriptCall(call))?,
@@ -134,45 +90,20 @@ impl Agent {
                 self.emit(Event::Jobs(jobs));
             }
             Report::JobEnded { job, failed, text } => {
-                self.guide(Guidance::once(Origin::System, super::guidance::JOB_NEWS, format!("[{text}]")));
+                self.guide(Guidance::once(Origin::System, JOB_NEWS, format!("[{text}]")));
                 if failed {
                     self.log(Body::JobFailed { job })?;
                 }
-                self.remark(if failed { Level::Error } else { Level::Info }, text)?;
+                self.log_remark(if failed { Level::Error } else { Level::Info }, text)?;
             }
             Report::Warning(text) => self.log(Body::Remark { level: Level::Warning, text })?,
-            Report::Touched(file) => self.touched.files.push(file),
+            Report::Touched(file) => self.pending.touched.files.push(file),
             Report::HookContext { event, text } => self.pass_on_hook(event, &text),
             Report::StopTurn(reason) => return Err(Outcome::Failed(reason)),
             Report::Servers => self.follow_servers(),
-            Report::Question { id, mut question, answer } => {
-                question.subagent = self.family.subagent_calling(&question.call_id);
-                self.questions.insert(id, OpenQuestion { call_id: question.call_id.clone(), asker: answer });
-                self.emit(Event::Question { id, question });
-            }
-            Report::QuestionClosed(id) => {
-                self.questions.remove(&id);
-                self.emit(Event::QuestionClosed(id));
-            }
+            Report::Question { id, question, answer } => self.open_question(id, question, answer),
+            Report::QuestionClosed(id) => self.close_question(id),
         }
         Ok(())
-    }
-
-    pub(super) fn answer(&mut self, id: QuestionId, answer: Answer) {
-        let Some(OpenQuestion { call_id, asker }) = self.questions.remove(&id) else { return };
-        if let Answer::No(reason) = &answer
-            && self.folds.context.open_calls().any(|call| call.id == call_id)
-        {
-            let reason = self.redact(reason.trim());
-            self.refusals.insert(call_id, reason);
-        }
-        if let Answer::Always(rules, holds) = &answer {
-            for rule in rules {
-                if let Err(error) = self.save_rule(RuleList::Allow, rule, *holds) {
-                    self.say(Level::Error, format!("allowed this once only: {error}"));
-                }
-            }
-        }
-        let _ = asker.send(answer);
     }
 }

@@ -32,7 +32,7 @@ impl Agent {
             let result = self.run_check(&shown).await?;
             if !result.is_error {
                 let took = duration(Duration::from_millis(result.duration_ms));
-                return self.remark(Level::Info, format!("the check passed in {took}: {shown}"));
+                return self.log_remark(Level::Info, format!("the check passed in {took}: {shown}"));
             }
             failures += 1;
             let is_last = failures > CHECK_RETRIES;
@@ -44,7 +44,7 @@ impl Agent {
                      with /continue or take them back with /undo"
                 )));
             }
-            self.remark(
+            self.log_remark(
                 Level::Warning,
                 format!("the check failed, so the model tries again ({failures} of {CHECK_RETRIES})"),
             )?;
@@ -70,9 +70,11 @@ impl Agent {
         let checks_before = self.folds.branch.turn.checks;
         let command = self.settings().check_command().unwrap_or_default().to_owned();
         let result = self
-            .serve_keeping_warm(tokio::spawn(self.toolbox.clone().run_check(command, self.cancel.clone())))
+            .serve_keeping_warm(tokio::spawn(
+                self.toolbox.clone().run_check(command, self.work.cancel.clone()),
+            ))
             .await?;
-        self.check_cancelled()?;
+        self.work.check()?;
         if self.folds.branch.turn.checks == checks_before {
             return Err(Outcome::Failed(format!(
                 "the check `{shown}` did not run, so the changes are unchecked; allow it or unset `check`. {}",

@@ -2,7 +2,9 @@
 
 use super::model::Model;
 use super::{Activity, Agent, Command, Event, Flow};
-use crate::session::{Aside, AsideKind, Body, Cause, Change, EntryId, Level, Outcome, Rewrite, Shift};
+use crate::session::{
+    Body, Cause, Change, EntryId, Level, Outcome, Rewrite, Shift, UserAction, UserActionKind,
+};
 use crate::settings::Claim;
 use crate::settings::{Assignment, Layer, Layers, SaveTo};
 use crate::steering::AtWork;
@@ -16,21 +18,21 @@ impl Agent {
         let mut flow = Ok(());
         match command.unwrap_or(Command::Close) {
             Command::Prompt(message) => {
-                self.waiting.push(message);
-                self.emit(Event::Waiting(self.waiting.clone()));
+                self.pending.messages.push(message);
+                self.emit(Event::Waiting(self.pending.messages.clone()));
             }
-            Command::SideQuestion(question) if self.in_turn && self.has_logged_model() => {
+            Command::SideQuestion(question) if self.work.in_turn && self.has_logged_model() => {
                 flow = self.ask_beside_turn(&question)
             }
             Command::TakeBack => self.return_waiting(),
             Command::Interrupt => {
-                self.cancel.cancel();
+                self.work.cancel.cancel();
                 self.return_waiting();
                 self.cancel_queued();
             }
             Command::Close => {
-                self.cancel.cancel();
-                self.closing = true;
+                self.work.cancel.cancel();
+                self.front_end.has_gone = true;
             }
             Command::Answer { id, answer } => self.answer(id, answer),
             Command::Set(assignment) => {
@@ -43,23 +45,26 @@ impl Agent {
             Command::RemoveRule(rule) => flow = self.remove_rule(&rule),
             Command::Rename(name) => flow = self.log(Body::Named { name: self.redact(&name) }),
             Command::Drop(result) => {
-                self.pending_rewrites.push(Rewrite::new(Cause::Drop, Change::Stub(vec![result])))
+                self.pending.rewrites.push(Rewrite::new(Cause::Drop, Change::Stub(vec![result])))
             }
             Command::Restore(result) => {
-                self.pending_rewrites.push(Rewrite::new(Cause::Drop, Change::Restore(vec![result])));
+                self.pending.rewrites.push(Rewrite::new(Cause::Drop, Change::Restore(vec![result])));
             }
             Command::EndJob(id) => _ = self.shared.jobs.end(id, EndedBy::User),
             Command::StopSubagent(call_id) => self.stop_subagent(call_id),
             Command::KeepSlowCommands => self.shared.jobs.keep_slow_commands(),
             Command::Background if self.shared.jobs.send_to_background() => {}
-            Command::Background => self.say(Level::Info, "no command is running"),
+            Command::Background => self.remark(Level::Info, "no command is running"),
             // Put off, it would restart the turn the moment that the user interrupts it.
-            Command::Continue if self.in_turn => self.say(Level::Info, "the turn is still running"),
+            Command::Continue if self.work.in_turn => self.remark(Level::Info, "the turn is still running"),
             command => {
-                if self.in_turn && !self.cancel.is_cancelled() && !matches!(command, Command::Queue(_)) {
-                    self.say(Level::Info, "that waits for the turn to end");
+                if self.work.in_turn
+                    && !self.work.cancel.is_cancelled()
+                    && !matches!(command, Command::Queue(_))
+                {
+                    self.remark(Level::Info, "that waits for the turn to end");
                 }
-                self.deferred.push_back(command);
+                self.pending.commands.push_back(command);
                 self.publish_queue();
             }
         }
@@ -71,12 +76,12 @@ impl Agent {
         self.publish_queue();
         let flow = match command {
             Command::Queue(message) => {
-                self.waiting.push(message);
+                self.pending.messages.push(message);
                 return self.run_turn().await;
             }
             Command::Continue => return self.continue_turn().await,
             Command::ApprovePlan { fresh } => match self.approve_plan(fresh) {
-                Ok(()) if !self.waiting.is_empty() => return self.run_turn().await,
+                Ok(()) if !self.pending.messages.is_empty() => return self.run_turn().await,
                 flow => flow,
             },
             Command::SideQuestion(question) => self.ask_between_turns(&question).await,
@@ -118,21 +123,21 @@ impl Agent {
     pub(super) fn report_failure(&self, flow: Flow<()>) {
         match flow {
             Ok(()) | Err(Outcome::Interrupted) => {}
-            Err(outcome) => self.say(Level::Error, outcome.to_string()),
+            Err(outcome) => self.remark(Level::Error, outcome.to_string()),
         }
     }
 
     fn publish_queue(&self) {
-        self.emit(Event::Queued(self.deferred.iter().cloned().collect()));
+        self.emit(Event::Queued(self.pending.commands.iter().cloned().collect()));
     }
 
     /// Gives the front end back the messages that wait for the next step, and those queued for after the turn.
     pub(super) fn return_waiting(&mut self) {
-        let mut returned = std::mem::take(&mut self.waiting);
-        for command in std::mem::take(&mut self.deferred) {
+        let mut returned = std::mem::take(&mut self.pending.messages);
+        for command in std::mem::take(&mut self.pending.commands) {
             match command {
                 Command::Queue(message) => returned.push(message),
-                command => self.deferred.push_back(command),
+                command => self.pending.commands.push_back(command),
             }
         }
         if !returned.is_empty() {
@@ -143,9 +148,12 @@ impl Agent {
     }
 
     fn cancel_queued(&mut self) {
-        if !self.deferred.is_empty() {
-            self.say(Level::Info, format!("cancelled {}", counted(self.deferred.len(), "queued command")));
-            self.deferred.clear();
+        if !self.pending.commands.is_empty() {
+            self.remark(
+                Level::Info,
+                format!("cancelled {}", counted(self.pending.commands.len(), "queued command")),
+            );
+            self.pending.commands.clear();
             self.publish_queue();
         }
     }
@@ -160,11 +168,11 @@ impl Agent {
             self.adopt_settings(self.layers.with(assignment)?)?;
         }
         if assignment.key() == "borrow" {
-            self.deferred.push_back(Command::Reload);
+            self.pending.commands.push_back(Command::Reload);
         }
         let value = assignment.value.to_string();
         if self.redact(&value) != value {
-            self.say(
+            self.remark(
                 Level::Info,
                 "that value holds a key, so it is not logged and will not outlast a resume",
             );
@@ -178,7 +186,9 @@ impl Agent {
         let file = layers.unset(&path)?;
         self.adopt_settings(layers)?;
         match file {
-            Some(file) => self.say(Level::Info, format!("took {} out of {}", path.join("."), file.display())),
+            Some(file) => {
+                self.remark(Level::Info, format!("took {} out of {}", path.join("."), file.display()))
+            }
             None => self.log(Body::Unset { path })?,
         }
         Ok(())
@@ -188,7 +198,7 @@ impl Agent {
         let mut layers = self.layers.clone();
         let file = layers.save(assignment, to)?;
         let adopted = self.adopt_settings(layers);
-        self.say(Level::Info, self.redact(&format!("saved {assignment} to {}", file.display())));
+        self.remark(Level::Info, self.redact(&format!("saved {assignment} to {}", file.display())));
         adopted
     }
 
@@ -210,10 +220,10 @@ impl Agent {
                 former.is_made_from(layers.settings()) && fresh.client.has_key_of(&former.client)
             });
             self.former_model = Some(std::mem::replace(&mut self.model, known.unwrap_or(fresh)));
-            self.screen_is_stale |= self.model.info.is_none();
+            self.front_end.is_stale |= self.model.info.is_none();
         }
-        self.screen_is_stale |= layers.settings().sandbox != self.settings().sandbox;
-        self.touched.is_stale |= layers.settings().instructions != self.settings().instructions;
+        self.front_end.is_stale |= layers.settings().sandbox != self.settings().sandbox;
+        self.pending.touched.is_stale |= layers.settings().instructions != self.settings().instructions;
         let servers_changed = layers.settings().mcp != self.settings().mcp;
         self.layers = layers;
         self.publish_state();
@@ -239,7 +249,7 @@ impl Agent {
     async fn trust(&mut self, claims: &[Claim]) -> Flow<()> {
         self.layers.clone().trust(claims)?;
         self.reload().await?;
-        self.say(Level::Info, format!("trusted {}", counted(claims.len(), "item")));
+        self.remark(Level::Info, format!("trusted {}", counted(claims.len(), "item")));
         Ok(())
     }
 
@@ -252,21 +262,21 @@ impl Agent {
         self.adopt_settings(layers.with_measures(supplied.measures.clone())?)?;
         self.setup_inputs.from_files = supplied.sections.clone();
         self.supplied = supplied.into();
-        self.touched.is_stale = true;
+        self.pending.touched.is_stale = true;
         self.offer_agent_types();
         self.publish_state();
         self.start_servers();
         for warning in warnings {
-            self.say(Level::Warning, warning);
+            self.remark(Level::Warning, warning);
         }
-        self.say(Level::Info, "read the instruction files, skills and settings again");
+        self.remark(Level::Info, "read the instruction files, skills and settings again");
         self.log_changed_setup()
     }
 
     async fn rewind(&mut self, tip: Option<EntryId>, with_files: bool) -> Flow<()> {
         self.rewrite(Cause::Rewind, Change::Rewind(tip))?;
         // What a reload told the model may have stayed on the other branch.
-        self.touched.is_stale = true;
+        self.pending.touched.is_stale = true;
         self.log_changed_setup()?;
         if with_files { self.rewind_files(tip).await } else { Ok(()) }
     }
@@ -287,17 +297,17 @@ impl Agent {
 
     async fn run_shell(&mut self, command: String) -> Flow<()> {
         self.emit(Event::Activity(Activity::Busy(format!("running {command}"))));
-        let running = self.toolbox.clone().run_user_command(command.clone(), self.cancel.clone());
+        let running = self.toolbox.clone().run_user_command(command.clone(), self.work.cancel.clone());
         let result = self.serve_during(running).await;
         self.log_shell_output(&command, &result.text)?;
         match result.changed {
-            Some(changed) => self.remark(Level::Info, format!("{changed}; /diff shows how")),
+            Some(changed) => self.log_remark(Level::Info, format!("{changed}; /diff shows how")),
             None => Ok(()),
         }
     }
 
     pub(super) fn log_shell_output(&mut self, command: &str, output: &str) -> Flow<()> {
         let text = self.redact(&format!("I ran this in the shell:\n$ {command}\n{output}"));
-        self.log(Body::Aside(Aside { kind: AsideKind::Shell, text }))
+        self.log(Body::UserAction(UserAction { kind: UserActionKind::Shell, text }))
     }
 }

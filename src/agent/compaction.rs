@@ -33,8 +33,10 @@ impl Agent {
             return Ok(());
         }
         match self.compact_if_summarised(Cause::of(COMPACT_AT.key), "").await {
-            Err(Outcome::Failed(reason)) if !self.cancel.is_cancelled() => self
-                .remark(Level::Warning, format!("the turn goes on without its early compaction: {reason}")),
+            Err(Outcome::Failed(reason)) if !self.work.cancel.is_cancelled() => self.log_remark(
+                Level::Warning,
+                format!("the turn goes on without its early compaction: {reason}"),
+            ),
             flow => flow,
         }
     }
@@ -105,7 +107,7 @@ impl Agent {
     pub(super) async fn compact_on_request(&mut self, focus: &str) -> Flow<()> {
         let limit = self.summary_limit();
         if self.folds.context.compaction(limit).cut().is_none() {
-            self.say(Level::Info, "there is nothing to compact");
+            self.remark(Level::Info, "there is nothing to compact");
             return Ok(());
         }
         if !self.run_compaction_hooks(Some(focus), false).await? {
@@ -163,7 +165,7 @@ impl Agent {
                 Ok(_) if is_last || is_optional => {
                     let news =
                         "the model wrote no whole summary, so excerpts of the earlier work stand in for one";
-                    self.remark(Level::Warning, news)?;
+                    self.log_remark(Level::Warning, news)?;
                     self.log_compaction(cause, plan.change(cut, plan.excerpts(cut)), spent_before).await?;
                     return Ok(true);
                 }
@@ -188,9 +190,9 @@ impl Agent {
         let news =
             self.pricing().map(|next| next.quote(change.clone()).compaction_news(next.size(), summary_usd));
         self.rewrite(cause, change)?;
-        self.remark(Level::Info, news.unwrap_or_default())?;
+        self.log_remark(Level::Info, news.unwrap_or_default())?;
         if self.parent.is_none() && self.settings().hooks.contains_key(&HookEvent::SessionStart) {
-            self.session_start = Some(SessionSource::Compact);
+            self.pending.start_hooks = Some(SessionSource::Compact);
             self.run_start_hooks().await?;
             self.log_guidance()?;
         }

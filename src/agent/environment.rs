@@ -46,7 +46,7 @@ fn shortened(status: &str) -> String {
 }
 
 pub(super) fn today() -> String {
-    chrono::Local::now().date_naive().to_string()
+    jiff::ZonedDateTime::now().date().to_string()
 }
 
 impl Agent {
@@ -65,18 +65,18 @@ impl Agent {
             };
             (!is_known).then(|| Guidance::standing(Origin::System, topic, text))
         });
-        self.pending_guidance.extend(Vec::from_iter(news));
+        self.pending.guidance.extend(Vec::from_iter(news));
     }
 
     pub(super) async fn await_environment(&mut self) -> Flow<()> {
-        let Some(mut status) = self.git_status.take() else { return Ok(()) };
+        let Some(mut status) = self.pending.git_status.take() else { return Ok(()) };
         let waited = self.serve_until_cancelled(tokio::time::timeout(STATUS_WAIT, &mut status)).await;
         let status = match waited {
             Ok(Ok(Ok(Some(status)))) => Some(self.redact(&status)),
             Ok(_) => None,
             Err(outcome) => {
                 // A finished task cannot be awaited again.
-                self.git_status = Some(start_git_status(&self.layers));
+                self.pending.git_status = Some(start_git_status(&self.layers));
                 return Err(outcome);
             }
         };

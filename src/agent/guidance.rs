@@ -2,15 +2,14 @@
 
 use super::{Agent, Flow};
 use crate::context::plan_approval;
-use crate::session::{Body, Cause, Guidance, Level, Origin, UserMessage};
+use crate::session::{Body, Cause, Guidance, Level, UserMessage};
 use crate::settings::PermissionMode;
 
 pub(super) const JOB_NEWS: &str = "job";
 
 impl Agent {
-    /// It is logged before the next request, since a call and its result must not be parted.
     pub(super) fn guide(&mut self, guidance: Guidance) {
-        self.pending_guidance.push(guidance);
+        self.pending.guidance.push(guidance);
     }
 
     pub(super) fn log_guidance(&mut self) -> Flow<()> {
@@ -20,7 +19,7 @@ impl Agent {
         if (folders.is_some() || self.folds.context.setup().is_none()) && self.parent.is_none() {
             self.log_inherited_settings()?;
         }
-        self.pending_guidance.splice(..0, mode.into_iter().chain(folders));
+        self.pending.guidance.splice(..0, mode.into_iter().chain(folders));
         self.log_pending_guidance()
     }
 
@@ -30,26 +29,8 @@ impl Agent {
         self.log_pending_guidance()
     }
 
-    /// A job does not outlive tiller, and the model may be counting on one.
-    pub(super) fn tell_of_lost_jobs(&mut self) {
-        let mut running = Vec::new();
-        for entry in &self.writer.log().entries {
-            match &entry.body {
-                Body::ToolResult(result) => running.extend(result.job.map(|job| format!("Job {job} "))),
-                Body::Guidance(news) if news.is_about(&Origin::System, JOB_NEWS) => {
-                    running.retain(|job| !news.text.contains(job));
-                }
-                _ => {}
-            }
-        }
-        running.dedup();
-        for job in running {
-            self.guide(Guidance::once(Origin::System, JOB_NEWS, format!("[{job}is no longer running.]")));
-        }
-    }
-
     fn log_pending_guidance(&mut self) -> Flow<()> {
-        for guidance in std::mem::take(&mut self.pending_guidance) {
+        for guidance in std::mem::take(&mut self.pending.guidance) {
             let text = self.redact(&guidance.text);
             let reminder = guidance.reminder.map(|reminder| self.redact(&reminder));
             self.log(Body::Guidance(Guidance { text, reminder, ..guidance }))?;
@@ -60,7 +41,7 @@ impl Agent {
     /// Leaves plan mode and starts the work. With `fresh`, only the user's requests and the plan go along.
     pub(super) fn approve_plan(&mut self, fresh: bool) -> Flow<()> {
         let Some(plan) = self.folds.context.proposed_plan() else {
-            self.say(Level::Info, "there is no plan to approve; ask for one in plan mode");
+            self.remark(Level::Info, "there is no plan to approve; ask for one in plan mode");
             return Ok(());
         };
         if self.settings().permission_mode == PermissionMode::Plan {
@@ -72,7 +53,7 @@ impl Agent {
             self.rewrite(Cause::Compaction, self.folds.context.fresh_start())?;
         }
         self.guide(plan_approval(&plan, fresh));
-        self.waiting.insert(0, UserMessage::new("Carry out the plan."));
+        self.pending.messages.insert(0, UserMessage::new("Carry out the plan."));
         Ok(())
     }
 }

@@ -1,8 +1,6 @@
 //! The hooks around a session, a prompt, a turn and a compaction. Those around a call are the pipeline's.
 
-use tokio_util::sync::CancellationToken;
-
-use super::{Activity, Agent, Event, Flow};
+use super::{Activity, Agent, Event, Flow, Work};
 use crate::session::{Guidance, Level, Origin, Outcome};
 use crate::settings::HookEvent;
 use crate::tools::{Occasion, Ruling};
@@ -18,8 +16,9 @@ impl Agent {
             return Ok(Ruling::default());
         }
         self.emit(Event::Activity(Activity::Busy(format!("running {} hooks", occasion.event))));
-        let ruling = self.serve_during(self.toolbox.clone().run_hooks(occasion, self.cancel.clone())).await;
-        self.check_cancelled()?;
+        let ruling =
+            self.serve_during(self.toolbox.clone().run_hooks(occasion, self.work.cancel.clone())).await;
+        self.work.check()?;
         Ok(ruling)
     }
 
@@ -27,16 +26,16 @@ impl Agent {
         let text = format!("[From the user's {event} hook]\n{text}");
         let guidance = Guidance::once(Origin::Measure(KEY.into()), &event.to_string(), text);
         // A script's calls may each have been told the same.
-        if !self.pending_guidance.contains(&guidance) {
+        if !self.pending.guidance.contains(&guidance) {
             self.guide(guidance);
         }
     }
 
     /// Not before they are needed, so that they delay no frame, and `/trust` can come first.
     pub(super) async fn run_start_hooks(&mut self) -> Flow<()> {
-        let Some(source) = self.session_start.take() else { return Ok(()) };
+        let Some(source) = self.pending.start_hooks.take() else { return Ok(()) };
         if let Some(text) = self.run_hooks(Occasion::session_start(source)).await?.objection() {
-            self.remark(Level::Warning, format!("a SessionStart hook says: {text}"))?;
+            self.log_remark(Level::Warning, format!("a SessionStart hook says: {text}"))?;
         }
         Ok(())
     }
@@ -55,14 +54,14 @@ impl Agent {
         let ruling = self.run_hooks(occasion).await?;
         let Some(reason) = ruling.objection().filter(|_| ruling.stop.is_none()) else { return Ok(false) };
         if *extensions == MAX_EXTENSIONS {
-            self.remark(
+            self.log_remark(
                 Level::Warning,
                 format!("the turn ends, though a {event} hook still objects: {reason}"),
             )?;
             return Ok(false);
         }
         *extensions += 1;
-        self.remark(Level::Info, format!("a {event} hook keeps the turn going"))?;
+        self.log_remark(Level::Info, format!("a {event} hook keeps the turn going"))?;
         self.pass_on_hook(event, &reason);
         Ok(true)
     }
@@ -73,14 +72,17 @@ impl Agent {
             return Ok(true);
         };
         let outcome = if is_needed { "the window is full, so it goes ahead" } else { "it is left out" };
-        self.remark(Level::Warning, format!("a hook objects to the compaction, and {outcome}: {reason}"))?;
+        self.log_remark(
+            Level::Warning,
+            format!("a hook objects to the compaction, and {outcome}: {reason}"),
+        )?;
         Ok(is_needed)
     }
 
     /// Only for a session that has started.
     pub(super) async fn run_end_hooks(&mut self) {
-        if self.session_start.is_none() || self.folds.context.setup().is_some() {
-            (self.cancel, self.fault) = (CancellationToken::new(), None);
+        if self.pending.start_hooks.is_none() || self.folds.context.setup().is_some() {
+            self.work = Work::default();
             let ended = self.run_hooks(Occasion::session_end()).await;
             self.report_failure(ended.map(drop));
         }

@@ -2,8 +2,8 @@
 //! session's own variables.
 
 use super::{Activity, Agent, Event, Flow};
+use crate::secrets::Secrets;
 use crate::session::{InlineCommand, Level, UserMessage};
-use crate::settings::Secrets;
 use crate::text::one_line;
 
 impl Agent {
@@ -41,11 +41,12 @@ impl Agent {
     async fn inline_output(&mut self, command: String) -> Flow<String> {
         let shown = one_line(&self.redact(&command), 80);
         self.emit(Event::Activity(Activity::Busy(format!("running {shown}"))));
-        let result = self.serve_during(self.toolbox.clone().run_inline(command, self.cancel.clone())).await;
-        self.check_cancelled()?;
+        let result =
+            self.serve_during(self.toolbox.clone().run_inline(command, self.work.cancel.clone())).await;
+        self.work.check()?;
         let mut output = result.printed();
         if result.is_error {
-            self.say(Level::Warning, format!("`{shown}` failed: {}", one_line(&result.text, 200)));
+            self.remark(Level::Warning, format!("`{shown}` failed: {}", one_line(&result.text, 200)));
             output.extend(result.printed_lines.is_some().then_some("\n[The command failed.]"));
         }
         Ok(output.trim_matches('\n').to_owned())

@@ -19,8 +19,10 @@ pub(super) struct Touched {
 
 impl Agent {
     pub(super) async fn follow_touched_files(&mut self) -> Flow<()> {
-        let (mut files, is_stale) =
-            (std::mem::take(&mut self.touched.files), std::mem::take(&mut self.touched.is_stale));
+        let (mut files, is_stale) = (
+            std::mem::take(&mut self.pending.touched.files),
+            std::mem::take(&mut self.pending.touched.is_stale),
+        );
         if files.is_empty() && !is_stale {
             return Ok(());
         }
@@ -54,8 +56,8 @@ impl Agent {
             }
         }
         for notice in survey.news(self.layers.places()) {
-            if self.touched.told.insert(notice.clone()) {
-                self.say(Level::Warning, notice);
+            if self.pending.touched.told.insert(notice.clone()) {
+                self.remark(Level::Warning, notice);
             }
         }
         Ok(())

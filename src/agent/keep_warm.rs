@@ -55,19 +55,19 @@ impl Agent {
     }
 
     pub(super) fn next_ping(&self) -> Option<Timestamp> {
-        let (prompt, _) = self.last_sent.get(&self.kept_warm()?.name)?;
+        let (prompt, _) = self.sent.last.get(&self.kept_warm()?.name)?;
         let settings = self.settings();
         let can_send = (prompt.model != self.model.name || prompt.effort == self.effort_plan().opening)
             && !self.is_at_cap()
-            && !self.cancel.is_cancelled();
-        Agenda::next_ping(&self.pricing().filter(|_| can_send)?, settings, self.in_turn)
+            && !self.work.cancel.is_cancelled();
+        Agenda::next_ping(&self.pricing().filter(|_| can_send)?, settings, self.work.in_turn)
     }
 
     pub(super) async fn ping(&mut self) -> Flow<()> {
         // A setting may have changed during the wait.
         let is_wanted = self.next_ping().is_some();
         let sent =
-            self.kept_warm().map(|model| model.name.clone()).and_then(|name| self.last_sent.remove(&name));
+            self.kept_warm().map(|model| model.name.clone()).and_then(|name| self.sent.last.remove(&name));
         let (Some((prompt, tags)), Some(pinged)) = (sent.filter(|_| is_wanted), self.kept_warm()) else {
             return Ok(());
         };
@@ -81,7 +81,7 @@ impl Agent {
         let request = self.log_request(purpose, &prompt, &tags, admission.estimate)?;
         self.writer.keep_sent(request, &body)?;
 
-        let (started, cancel) = (Instant::now(), self.cancel.child_token());
+        let (started, cancel) = (Instant::now(), self.work.cancel.child_token());
         let limit = cancel.clone();
         let timer = tokio::spawn(async move {
             tokio::time::sleep(PING_LIMIT).await;
@@ -91,7 +91,7 @@ impl Agent {
         timer.abort();
 
         let bill = client.bill(&attempt, self.folds.ledger.attempt_size());
-        self.last_sent.extend(attempt.end.is_ok().then(|| (model.clone(), (prompt, tags))));
+        self.sent.last.extend(attempt.end.is_ok().then(|| (model.clone(), (prompt, tags))));
         let stop = attempt.end.unwrap_or_else(|failure| Stop::Failed(failure.message));
         let duration_ms = started.elapsed().as_millis() as u64;
         self.log(Body::Reply(Reply {

@@ -18,39 +18,37 @@ mod keep_warm;
 mod model;
 mod open;
 mod protocol;
+mod questions;
 mod real_calls;
+mod recovery;
 mod request;
 mod rules;
 mod servers;
 mod shifts;
 mod side_question;
+mod state;
 mod subagents;
 mod turn;
 mod undo;
 
-use std::collections::{HashMap, VecDeque};
 use std::pin::pin;
 use std::sync::Arc;
 
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::watch;
-use tokio::task::JoinHandle;
-use tokio_util::sync::CancellationToken;
 
 pub use cap::SharedCap;
 pub use open::{Handle, Launch, OpenError, open};
 pub use protocol::{Activity, Command, Delta, Event, State};
 
 use crate::context::SetupInputs;
-use crate::message::{ModelRef, Prompt};
-use crate::session::{
-    Body, Cause, Change, Conditions, EntryId, Guidance, Level, Outcome, Rewrite, Tag, UserMessage, Writer,
-};
+use crate::secrets::Secrets;
+use crate::session::{Body, Cause, Change, EntryId, Level, Outcome, Rewrite, Writer};
 use crate::settings::{Layers, Settings};
 use crate::supplied::Supplied;
-use crate::tools::SessionSource;
-use crate::tools::{QuestionId, Report, ServerStatus, Shared, Toolbox};
+use crate::tools::{Report, ServerStatus, Shared, Toolbox};
 use folds::Folds;
+use state::{FrontEnd, Pending, Sent, Work};
 
 /// The early end of a turn travels as an error.
 type Flow<T> = Result<T, Outcome>;
@@ -69,47 +67,20 @@ struct Agent {
     live_settings: watch::Sender<Arc<Settings>>,
     supplied: Arc<Supplied>,
     setup_inputs: SetupInputs,
-    /// Until a new session's first request.
-    git_status: Option<JoinHandle<Option<String>>>,
     model: model::Model,
     /// The one before it. Two that take turns keep their connections, and what their servers have said.
     former_model: Option<model::Model>,
+    sent: Sent,
+
     shared: Arc<Shared>,
     toolbox: Toolbox,
-    yolo: bool,
-    sandbox: String,
-    /// The sandbox or the model's window has yet to be found out for the screen.
-    screen_is_stale: bool,
+    reports: UnboundedReceiver<Report>,
     servers: Vec<ServerStatus>,
 
-    commands: UnboundedReceiver<Command>,
-    events: UnboundedSender<Event>,
-    reports: UnboundedReceiver<Report>,
-    is_interactive: bool,
-    /// The front end has gone.
-    closing: bool,
-
-    in_turn: bool,
-    /// Ends the present piece of work.
-    cancel: CancellationToken,
-    /// Why the work was cancelled, if not by the user.
-    fault: Option<Outcome>,
-    waiting: Vec<UserMessage>,
-    /// Commands that wait for the agent to be idle.
-    deferred: VecDeque<Command>,
-    /// Rewrites that wait for the request in flight, whose reasoning is bound to the history as sent.
-    pending_rewrites: Vec<Rewrite>,
-    pending_guidance: Vec<Guidance>,
-    touched: instructions::Touched,
-    /// Why the hooks for a session's start have yet to run.
-    session_start: Option<SessionSource>,
-    /// Each model's last request of the conversation, for a ping to send again.
-    last_sent: HashMap<ModelRef, (Prompt, Vec<Tag>)>,
-    /// Before redaction.
-    logged_conditions: Option<Conditions>,
-    questions: HashMap<QuestionId, calls::OpenQuestion>,
-    /// By the id of a call that has no result yet: the user's reason for saying no to it.
-    refusals: HashMap<String, String>,
+    front_end: FrontEnd,
+    work: Work,
+    pending: Pending,
+    questions: questions::Questions,
     side_questions: side_question::SideQuestions,
 
     family: Arc<family::Family>,
@@ -118,79 +89,19 @@ struct Agent {
     children: subagents::Children,
 }
 
-/// What an agent is given. All else starts empty.
-struct Parts {
-    writer: Writer,
-    folds: Folds,
-    layers: Layers,
-    live_settings: watch::Sender<Arc<Settings>>,
-    supplied: Arc<Supplied>,
-    setup_inputs: SetupInputs,
-    git_status: Option<JoinHandle<Option<String>>>,
-    model: model::Model,
-    shared: Arc<Shared>,
-    toolbox: Toolbox,
-    yolo: bool,
-    commands: UnboundedReceiver<Command>,
-    events: UnboundedSender<Event>,
-    reports: UnboundedReceiver<Report>,
-}
-
 impl Agent {
-    fn new(parts: Parts) -> Self {
-        Self {
-            writer: parts.writer,
-            folds: parts.folds,
-            layers: parts.layers,
-            live_settings: parts.live_settings,
-            supplied: parts.supplied,
-            setup_inputs: parts.setup_inputs,
-            git_status: parts.git_status,
-            model: parts.model,
-            former_model: None,
-            shared: parts.shared,
-            toolbox: parts.toolbox,
-            yolo: parts.yolo,
-            commands: parts.commands,
-            events: parts.events,
-            reports: parts.reports,
-            sandbox: String::new(),
-            screen_is_stale: true,
-            servers: Vec::new(),
-            is_interactive: false,
-            closing: false,
-            in_turn: false,
-            cancel: Default::default(),
-            fault: None,
-            waiting: Vec::new(),
-            deferred: Default::default(),
-            pending_rewrites: Vec::new(),
-            pending_guidance: Vec::new(),
-            touched: Default::default(),
-            session_start: None,
-            last_sent: HashMap::new(),
-            logged_conditions: None,
-            questions: Default::default(),
-            refusals: HashMap::new(),
-            side_questions: Default::default(),
-            family: Arc::default(),
-            parent: None,
-            children: Default::default(),
-        }
-    }
-
     async fn run(mut self, interactive: bool) {
-        self.is_interactive = interactive;
+        self.front_end.is_interactive = interactive;
         self.start_servers();
-        while !self.closing {
-            (self.cancel, self.fault) = (CancellationToken::new(), None);
+        while !self.front_end.has_gone {
+            self.work = Work::default();
             let settled = self.settle_guidance().await;
             self.report_failure(settled);
-            if interactive && std::mem::take(&mut self.screen_is_stale) {
+            if interactive && std::mem::take(&mut self.front_end.is_stale) {
                 self.probe_sandbox_and_model().await;
-            } else if let Some(command) = self.deferred.pop_front() {
+            } else if let Some(command) = self.pending.commands.pop_front() {
                 self.perform(command).await;
-            } else if !self.waiting.is_empty() {
+            } else if !self.pending.messages.is_empty() {
                 self.run_turn().await;
             } else {
                 self.idle().await;
@@ -207,7 +118,7 @@ impl Agent {
 
     async fn idle(&mut self) {
         if let Err(outcome) = self.apply_pending_rewrites() {
-            self.say(Level::Error, outcome.to_string());
+            self.remark(Level::Error, outcome.to_string());
         }
         let ping = keep_warm::sleep_until(self.next_ping());
         tokio::select! {
@@ -215,8 +126,8 @@ impl Agent {
                 let pinged = self.ping().await;
                 self.report_failure(pinged);
             }
-            command = self.commands.recv() => match command {
-                Some(Command::Prompt(message)) => self.waiting.push(message),
+            command = self.front_end.commands.recv() => match command {
+                Some(Command::Prompt(message)) => self.pending.messages.push(message),
                 command => self.on_command(command),
             },
             Some(report) = self.reports.recv() => self.on_report(report),
@@ -230,7 +141,7 @@ impl Agent {
         let done = loop {
             tokio::select! {
                 biased;
-                command = self.commands.recv(), if !self.closing => self.on_command(command),
+                command = self.front_end.commands.recv(), if !self.front_end.has_gone => self.on_command(command),
                 Some(report) = self.reports.recv() => self.on_report(report),
                 Some(event) = self.children.events.recv() => self.on_child_event(event),
                 Some(answered) = self.side_questions.running.join_next() => self.on_side_answer(answered),
@@ -245,17 +156,10 @@ impl Agent {
 
     /// Like [`Self::serve_during`], for work that can simply be dropped.
     async fn serve_until_cancelled<T>(&mut self, work: impl Future<Output = T>) -> Flow<T> {
-        let cancel = self.cancel.clone();
+        let cancel = self.work.cancel.clone();
         let done = self.serve_during(cancel.run_until_cancelled(work)).await;
-        self.check_cancelled()?;
+        self.work.check()?;
         done.ok_or(Outcome::Interrupted)
-    }
-
-    fn check_cancelled(&self) -> Flow<()> {
-        if self.cancel.is_cancelled() {
-            return Err(self.fault.clone().unwrap_or(Outcome::Interrupted));
-        }
-        Ok(())
     }
 
     fn log(&mut self, body: Body) -> Flow<()> {
@@ -274,17 +178,18 @@ impl Agent {
         self.log_rewrite(Rewrite::new(cause, change))
     }
 
-    fn remark(&mut self, level: Level, text: impl Into<String>) -> Flow<()> {
+    fn log_remark(&mut self, level: Level, text: impl Into<String>) -> Flow<()> {
         self.log(Body::Remark { level, text: text.into() })
     }
 
-    fn say(&self, level: Level, text: impl Into<String>) {
-        self.emit(Event::Say(level, text.into()));
+    /// Like [`Self::log_remark`], for a line that is not worth logging or could not be logged.
+    fn remark(&self, level: Level, text: impl Into<String>) {
+        self.emit(Event::Remark(level, text.into()));
     }
 
     fn emit(&self, event: Event) {
         // A front end that has gone is noticed through its commands.
-        let _ = self.events.send(event);
+        let _ = self.front_end.events.send(event);
     }
 
     fn settings(&self) -> &Arc<Settings> {
@@ -293,7 +198,7 @@ impl Agent {
 
     /// Without provider keys, for what is logged or shown.
     fn redact(&self, text: &str) -> String {
-        self.layers.secrets().redact(text).into_owned()
+        Secrets::of(&self.layers).redact(text).into_owned()
     }
 
     fn publish_state(&self) {
@@ -303,8 +208,8 @@ impl Agent {
         self.emit(Event::State(Arc::new(State {
             layers: self.layers.clone(),
             setup_inputs: self.setup_inputs.clone(),
-            yolo: self.yolo,
-            sandbox: self.sandbox.clone(),
+            yolo: self.shared.yolo,
+            sandbox: self.front_end.sandbox.clone(),
             servers: self.servers.clone(),
             effort: self.effort_plan().in_force,
             context_window: window,

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::{Agent, Flow};
+use crate::catalog::catalog_date;
 use crate::message::ModelRef;
 use crate::provider::{Client, ModelInfo};
 use crate::session::Level;
-use crate::settings::{Layers, Settings, catalog_date};
+use crate::settings::{Layers, Settings};
 
 pub(super) struct Model {
     pub name: ModelRef,
@@ -66,7 +67,7 @@ impl Agent {
 
     /// Within a turn, so that no command runs in another sandbox than the screen names.
     pub(super) async fn rename_sandbox(&mut self) {
-        if self.screen_is_stale && !self.sandbox.is_empty() {
+        if self.front_end.is_stale && !self.front_end.sandbox.is_empty() {
             self.name_sandbox().await;
         }
     }
@@ -74,7 +75,7 @@ impl Agent {
     async fn name_sandbox(&mut self) {
         let (shared, settings) = (self.shared.clone(), self.settings().clone());
         let probe = tokio::task::spawn_blocking(move || shared.sandbox_name(&settings));
-        self.sandbox = self.serve_during(probe).await.unwrap_or_default();
+        self.front_end.sandbox = self.serve_during(probe).await.unwrap_or_default();
         self.publish_state();
     }
 
@@ -108,13 +109,13 @@ impl Agent {
             if !self.settings().cap_needs_price && !mem::replace(&mut self.model.warned_of_cap, true) {
                 let text =
                     format!("the price of {name} is unknown, so the cap max_cost_usd cannot hold; {advice}");
-                self.say(Level::Warning, text);
+                self.remark(Level::Warning, text);
             }
         } else if info.is_unlisted && !mem::replace(&mut self.model.warned_of_price, true) {
             let date = catalog_date();
             let text =
                 format!("the price of {name} is unknown, since the catalog of {date} lacks it; {advice}");
-            self.say(Level::Warning, text);
+            self.remark(Level::Warning, text);
         }
     }
 
@@ -124,7 +125,7 @@ impl Agent {
         for (level, text) in notice.into_iter().chain(warnings) {
             if !self.model.warned.contains(&text) {
                 self.model.warned.push(text.clone());
-                self.say(level, text);
+                self.remark(level, text);
             }
         }
     }

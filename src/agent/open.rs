@@ -7,9 +7,8 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use super::Parts;
 use super::model::Model;
-use super::{Agent, Command, Event, Folds, environment};
+use super::{Agent, Command, Event, Folds, FrontEnd, Pending, environment};
 use crate::context::SetupInputs;
 use crate::provider;
 use crate::session::{Body, Cause, Change, Level, Log, Rewrite, Store, Writer};
@@ -122,25 +121,31 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
         SetupInputs::new(&folder, &today, supplied.sections.clone(), toolbox.specs())
     });
     setup_inputs.order_like(&supplied.sections);
-    let mut agent = Agent::new(Parts {
+    let mut agent = Agent {
         writer,
         folds,
         layers,
         live_settings,
         supplied: supplied.into(),
         setup_inputs,
-        git_status,
         model,
+        former_model: None,
+        sent: Default::default(),
         shared,
         toolbox,
-        yolo,
-        commands: command_inbox,
-        events: event_outbox,
         reports,
-    });
-    agent.session_start = Some(source);
+        servers: Vec::new(),
+        front_end: FrontEnd::new(command_inbox, event_outbox),
+        work: Default::default(),
+        pending: Pending { start_hooks: Some(source), git_status, ..Pending::default() },
+        questions: Default::default(),
+        side_questions: Default::default(),
+        family: Default::default(),
+        parent: None,
+        children: Default::default(),
+    };
     // The session may have ended between a touch and the next request.
-    agent.touched.files.extend(agent.folds.branch.seen_files.paths().cloned());
+    agent.pending.touched.files.extend(agent.folds.branch.seen_files.paths().cloned());
     agent.tell_of_lost_jobs();
     agent.offer_agent_types();
     agent.emit(opened);
@@ -152,7 +157,7 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
     }
     agent.open_purse();
     for (level, text) in news {
-        agent.say(level, text);
+        agent.remark(level, text);
     }
     Ok(Handle { commands, events, task: tokio::spawn(agent.run(interactive)) })
 }

@@ -136,7 +136,7 @@ pub enum Event {
         event: Box<Event>,
     },
     /// A line for the user that is not worth logging, or could not be logged.
-    Say(Level, String),
+    Remark(Level, String),
 }
 
 pub use crate::provider::Delta;

@@ -63,7 +63,7 @@ impl Agent {
 
     /// Logs whatever has to change in the request before it goes out.
     pub(super) async fn prepare(&mut self, moment: Moment) -> Flow<()> {
-        self.check_cancelled()?;
+        self.work.check()?;
         self.await_servers().await?;
         self.fit_to_model().await?;
         self.apply_pending_rewrites()?;
@@ -141,7 +141,7 @@ impl Agent {
     }
 
     pub(super) fn apply_pending_rewrites(&mut self) -> Flow<()> {
-        for rewrite in std::mem::take(&mut self.pending_rewrites) {
+        for rewrite in std::mem::take(&mut self.pending.rewrites) {
             self.log_rewrite(rewrite)?;
         }
         Ok(())
@@ -161,15 +161,15 @@ impl Agent {
         let model = prompt.model.clone();
         let request = self.log_request(purpose, &prompt, &tags, admission.estimate)?;
         if purpose.is_conversation() {
-            self.last_sent.insert(model.clone(), (prompt, tags));
+            self.sent.last.insert(model.clone(), (prompt, tags));
         } else {
-            self.last_sent.clear();
+            self.sent.last.clear();
         }
         self.writer.keep_sent(request, &body)?;
 
         let started = Instant::now();
         let (deltas, mut arriving) = mpsc::unbounded_channel::<Delta>();
-        let screen = purpose.is_conversation().then(|| self.events.clone());
+        let screen = purpose.is_conversation().then(|| self.front_end.events.clone());
         let forward = async move {
             while let Some(delta) = arriving.recv().await {
                 if let Some(screen) = &screen {
@@ -178,7 +178,7 @@ impl Agent {
                 }
             }
         };
-        let sending = client.clone().send(body, deltas, self.cancel.clone());
+        let sending = client.clone().send(body, deltas, self.work.cancel.clone());
         let (attempt, ()) = self.serve_during(futures_util::future::join(sending, forward)).await;
 
         let bill = client.bill(&attempt, self.folds.ledger.attempt_size());
@@ -206,7 +206,7 @@ impl Agent {
         if let Some(bill) = truncated {
             self.warn_of_truncation(bill.usage.prompt_tokens())?;
         }
-        if let Err(outcome) = self.check_cancelled() {
+        if let Err(outcome) = self.work.check() {
             self.answer_open_calls("Not run: the user interrupted.")?;
             return Err(outcome);
         }
@@ -238,13 +238,13 @@ impl Agent {
         // A ping to the model that waits leaves them as they are.
         let changed = (prompt.model == self.model.name)
             .then(|| self.conditions(prompt))
-            .filter(|present| self.logged_conditions.as_ref() != Some(present));
+            .filter(|present| self.sent.conditions.as_ref() != Some(present));
         let conditions = (changed.as_ref())
             .map(|present| Arc::new(Conditions { frame: self.redact(&present.frame), ..*present }));
         let model = prompt.model.clone();
         let id =
             self.log_with_id(Body::Request(Request { purpose, model, base, blocks, estimate, conditions }))?;
-        self.logged_conditions = changed.or(self.logged_conditions.take());
+        self.sent.conditions = changed.or(self.sent.conditions.take());
         Ok(id)
     }
 
@@ -263,7 +263,7 @@ impl Agent {
         Conditions {
             policy: Policy::of(self.settings()),
             window: self.model.window(),
-            is_interactive: self.is_interactive,
+            is_interactive: self.front_end.is_interactive,
             frame: self.model.client.encode(&placeholder, self.folds.context.workarounds()),
         }
     }
@@ -279,7 +279,7 @@ impl Agent {
             && let Some(workaround) = objection.workaround(context.images(), context.workarounds())
             && (workaround != Workaround::NoAutoEffort || self.effort_is_own_choice())
         {
-            self.say(Level::Warning, format!("{}; {workaround}", failure.message));
+            self.remark(Level::Warning, format!("{}; {workaround}", failure.message));
             self.rewrite(Cause::Workaround, Change::Workaround(workaround))?;
             self.publish_state();
             return Ok(());
@@ -315,7 +315,7 @@ impl Agent {
         }
         let (reported, sent, model) =
             (count(reported), count(self.folds.ledger.attempt_estimate()), &self.model.name);
-        self.remark(
+        self.log_remark(
             Level::Warning,
             format!(
                 "the server counted {reported} input tokens where about {sent} were sent, so it may be truncating the \

@@ -11,7 +11,7 @@ impl Agent {
     pub(super) fn save_rule(&mut self, list: RuleList, rule: &str, holds: HoldsFor) -> Flow<()> {
         let file = self.layers.save_rule(list, rule, holds)?;
         self.publish_state();
-        self.say(Level::Info, format!("saved the rule {rule} to {}", file.display()));
+        self.remark(Level::Info, format!("saved the rule {rule} to {}", file.display()));
         Ok(())
     }
 
@@ -31,7 +31,7 @@ impl Agent {
             self.log(Body::Unset { path: rest.path.clone() })?;
             self.set(&rest)?;
         }
-        self.say(Level::Info, format!("removed {}", rule.text));
+        self.remark(Level::Info, format!("removed {}", rule.text));
         Ok(())
     }
 

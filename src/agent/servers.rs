@@ -8,7 +8,7 @@ use crate::tools::{PromptCommand, ServerState};
 impl Agent {
     pub(super) fn start_servers(&mut self) {
         if let Err(error) = self.shared.start_servers(self.settings()) {
-            self.say(Level::Warning, format!("scripts cannot call MCP tools: {error:#}"));
+            self.remark(Level::Warning, format!("scripts cannot call MCP tools: {error:#}"));
         }
         self.follow_servers();
     }
@@ -17,7 +17,7 @@ impl Agent {
         let servers = self.shared.servers.status();
         for server in servers.iter().filter(|server| !self.servers.contains(server)) {
             if let ServerState::Failed(reason) = &server.state {
-                self.say(
+                self.remark(
                     Level::Warning,
                     format!("going on without the MCP server {}: {reason}", server.name),
                 );
@@ -27,7 +27,7 @@ impl Agent {
             let known = self.servers.iter().find(|known| known.name == server.name);
             if known.is_none_or(|known| known.warnings != server.warnings) {
                 for warning in &server.warnings {
-                    self.say(Level::Warning, format!("the MCP server {}: {warning}", server.name));
+                    self.remark(Level::Warning, format!("the MCP server {}: {warning}", server.name));
                 }
             }
         }
@@ -55,17 +55,19 @@ impl Agent {
 
     /// If the first waiting message calls a server's prompt, puts that prompt in its place.
     pub(super) async fn fetch_server_prompt(&mut self) -> Flow<()> {
-        let Some(typed) = self.waiting.first().map(|message| message.text.clone()) else { return Ok(()) };
+        let Some(typed) = self.pending.messages.first().map(|message| message.text.clone()) else {
+            return Ok(());
+        };
         let Some((name, arguments)) = PromptCommand::called_by(&typed) else { return Ok(()) };
         self.await_servers().await?;
-        let (prompt, cancel) = (self.shared.servers.prompt(name)?, self.cancel.clone());
+        let (prompt, cancel) = (self.shared.servers.prompt(name)?, self.work.cancel.clone());
         self.emit(Event::Activity(Activity::Busy(format!("fetching /{name}"))));
         let fetched = self.serve_during(prompt.get(arguments, &cancel)).await;
-        self.check_cancelled()?;
+        self.work.check()?;
         let clean = |error| one_line(&self.redact(&strip_escapes(&format!("{error:#}"))), 400);
         let fetched = fetched.map_err(|error| Outcome::Failed(clean(error)))?;
         // It may have been taken back meanwhile.
-        if let Some(message) = self.waiting.first_mut().filter(|message| message.text == typed) {
+        if let Some(message) = self.pending.messages.first_mut().filter(|message| message.text == typed) {
             message.text = fetched.text;
             message.attachments.extend(fetched.attachments);
         }

@@ -18,7 +18,7 @@ impl Agent {
 
     pub(super) fn hand_over(&mut self, stand_in: StandIn) -> Flow<()> {
         self.shift(Shift::HandOver, Some(stand_in)).or_else(|outcome| {
-            self.remark(
+            self.log_remark(
                 Level::Warning,
                 format!("could not hand over, so the turn goes on as it is: {outcome}"),
             )?;
@@ -27,14 +27,14 @@ impl Agent {
     }
 
     pub(super) fn take_back(&mut self, level: Level, reason: &str) -> Flow<()> {
-        self.remark(level, format!("the hand-over ends early: {reason}"))?;
+        self.log_remark(level, format!("the hand-over ends early: {reason}"))?;
         self.shift(Shift::TakeBack, None)
     }
 
     /// A turn does not fail for want of the cheaper model.
     pub(super) fn take_back_or_end(&mut self, outcome: Outcome) -> Flow<()> {
         let is_of_model = matches!(outcome, Outcome::Failed(_) | Outcome::NoPrice(_));
-        if !is_of_model || self.at_work() != AtWork::Cheaper || self.cancel.is_cancelled() {
+        if !is_of_model || self.at_work() != AtWork::Cheaper || self.work.cancel.is_cancelled() {
             return Err(outcome);
         }
         self.take_back(Level::Warning, &outcome.to_string())
@@ -47,7 +47,7 @@ impl Agent {
         }
         // The user's own model can still try.
         self.shift(Shift::Escalate, Some(stronger))
-            .or_else(|outcome| self.remark(Level::Warning, format!("could not escalate: {outcome}")))
+            .or_else(|outcome| self.log_remark(Level::Warning, format!("could not escalate: {outcome}")))
     }
 
     /// When a turn stops, or a session is resumed that a kill stopped.

@@ -8,8 +8,8 @@ use tokio_util::sync::CancellationToken;
 use super::cap::Admission;
 use super::{Activity, Agent, Event, Flow};
 use crate::message::Part;
+use crate::secrets::Secrets;
 use crate::session::{Body, Outcome, SideAnswer, SideQuestion, Stop};
-use crate::settings::Secrets;
 
 /// The admission lasts until the bill is logged.
 type Answered = (SideAnswer, Admission);
@@ -39,7 +39,7 @@ impl Agent {
         if self.folds.context.setup().is_some() && !self.has_logged_model() {
             self.fit_to_model().await?;
         }
-        let answer = self.ask_aside(question, self.cancel.clone())?;
+        let answer = self.ask_aside(question, self.work.cancel.clone())?;
         let (answer, _admission) = self.serve_during(answer).await;
         self.log(Body::SideAnswer(answer))
     }

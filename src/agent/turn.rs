@@ -5,13 +5,19 @@ use crate::message::Content;
 use crate::session::{Body, Level, Notice, Outcome, Purpose, UserMessage};
 use crate::steering::{self, Decision, Situation};
 
+#[derive(PartialEq)]
+enum Joins {
+    NewTurn,
+    RunningTurn,
+}
+
 impl Agent {
     /// Starts a turn with the waiting messages.
     pub(super) async fn run_turn(&mut self) {
         let flow = async {
             self.answer_crashed_calls()?;
             self.run_start_hooks().await?;
-            if !self.admit_waiting(false).await? {
+            if !self.admit_next_message(Joins::NewTurn).await? {
                 return Err(Outcome::Interrupted);
             }
             self.undoable_steps().await
@@ -23,12 +29,12 @@ impl Agent {
     pub(super) async fn continue_turn(&mut self) {
         if self.folds.branch.outcome == Some(Outcome::MaxIterations) {
             // As a new turn, which has steps of its own and is rid of the order to stop.
-            self.waiting.insert(0, UserMessage::new("Go on."));
+            self.pending.messages.insert(0, UserMessage::new("Go on."));
             return self.run_turn().await;
         }
         let last = self.folds.context.last_block();
         if last.is_none_or(|block| matches!(*block.content, Content::Assistant(_))) {
-            self.say(Level::Info, "the last turn is complete; send a message to go on");
+            self.remark(Level::Info, "the last turn is complete; send a message to go on");
             return self.emit(Event::Activity(Activity::Idle));
         }
         let flow = self.undoable_steps().await;
@@ -42,7 +48,7 @@ impl Agent {
         loop {
             self.follow_parent();
             self.run_start_hooks().await?;
-            self.admit_waiting(true).await?;
+            while self.admit_next_message(Joins::RunningTurn).await? {}
             self.follow_touched_files().await?;
             self.log_guidance()?;
             if self.folds.branch.turn.steps.len() >= self.settings().max_iterations.get() as usize
@@ -91,20 +97,20 @@ impl Agent {
         Err(Outcome::MaxIterations)
     }
 
-    /// Returns whether the turn has a message now. The user may take one back while it is made ready.
-    async fn admit_waiting(&mut self, mut mid_turn: bool) -> Flow<bool> {
+    /// Returns false if none waits. The user may take one back while it is made ready.
+    async fn admit_next_message(&mut self, joins: Joins) -> Flow<bool> {
         loop {
             self.fetch_server_prompt().await?;
-            let Some(typed) = self.waiting.first().cloned() else { return Ok(mid_turn) };
+            let Some(typed) = self.pending.messages.first().cloned() else { return Ok(false) };
             let message = self.complete_prompt(&typed).await?;
-            if self.waiting.first() != Some(&typed) {
-                continue;
+            if self.pending.messages.first() == Some(&typed) {
+                let mid_turn = joins == Joins::RunningTurn;
+                self.log(Body::User(UserMessage { mid_turn, attachments: typed.attachments, ..message }))?;
+                // Only now, so that a message that cannot be logged goes back to the editor.
+                self.pending.messages.remove(0);
+                self.emit(Event::Waiting(self.pending.messages.clone()));
+                return Ok(true);
             }
-            self.log(Body::User(UserMessage { mid_turn, attachments: typed.attachments, ..message }))?;
-            // Only now, so that a message that cannot be logged goes back to the editor.
-            self.waiting.remove(0);
-            self.emit(Event::Waiting(self.waiting.clone()));
-            mid_turn = true;
         }
     }
 
@@ -115,7 +121,7 @@ impl Agent {
             self.return_waiting();
         }
         if let Err(unlogged) = self.log(Body::TurnEnded { outcome }) {
-            self.say(Level::Error, unlogged.to_string());
+            self.remark(Level::Error, unlogged.to_string());
         }
         self.emit(Event::Activity(Activity::Idle));
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Activity, Agent, Event, Flow};
-use crate::session::{Aside, AsideKind, Body, EntryId, Intent, Level};
+use crate::session::{Body, EntryId, Intent, Level, UserAction, UserActionKind};
 use crate::text::some_of;
 use crate::workspace::{Journal, Restored};
 
@@ -22,15 +22,15 @@ impl Agent {
         {
             self.shared.undo.begin_turn(first.id).await;
         }
-        self.in_turn = true;
+        self.work.in_turn = true;
         let flow = self.checked_steps().await;
-        self.in_turn = false;
+        self.work.in_turn = false;
         let shared = self.shared.clone();
         // A full disk may be the very thing to warn of.
         if let Some(warning) = self.serve_during(shared.undo.end_turn()).await
-            && self.remark(Level::Warning, self.redact(&warning)).is_err()
+            && self.log_remark(Level::Warning, self.redact(&warning)).is_err()
         {
-            self.say(Level::Warning, warning);
+            self.remark(Level::Warning, warning);
         }
         flow
     }
@@ -60,7 +60,7 @@ impl Agent {
              that changed more",
             listed(&caches)
         );
-        self.say(Level::Warning, text);
+        self.remark(Level::Warning, text);
         Ok(())
     }
 
@@ -73,8 +73,8 @@ impl Agent {
         work: impl FnOnce(&Journal) -> Result<Option<Restored>> + Send + 'static,
     ) -> Flow<()> {
         match self.restore(work, "/undo", "took back the last changes to").await? {
-            None => self.say(Level::Info, "there is no change to undo"),
-            Some(restored) if restored.files.is_empty() && !restored.can_retry => self.say(
+            None => self.remark(Level::Info, "there is no change to undo"),
+            Some(restored) if restored.files.is_empty() && !restored.can_retry => self.remark(
                 Level::Warning,
                 "/undo cannot take back the last turn, and changed nothing; /undo again goes on to the turn before",
             ),
@@ -85,7 +85,7 @@ impl Agent {
 
     pub(super) async fn redo(&mut self) -> Flow<()> {
         if self.restore(Journal::redo, "/redo", "brought back the undone changes to").await?.is_none() {
-            self.say(Level::Info, "there is no change to redo");
+            self.remark(Level::Info, "there is no change to redo");
         }
         Ok(())
     }
@@ -105,10 +105,10 @@ impl Agent {
         self.log(Body::Intent(Intent::Undo))?;
         match self.with_journal(move |journal| journal.undo_after(tip)).await? {
             Some(restored) => {
-                self.say(Level::Info, format!("took back the changes to {}", listed(&restored.files)));
+                self.remark(Level::Info, format!("took back the changes to {}", listed(&restored.files)));
                 self.warn_of_left(&restored, "/undo");
             }
-            None => self.say(Level::Info, "no file has been changed since then"),
+            None => self.remark(Level::Info, "no file has been changed since then"),
         }
         Ok(())
     }
@@ -134,7 +134,7 @@ impl Agent {
         let Some(restored) = self.with_journal(work).await? else { return Ok(None) };
         if !restored.files.is_empty() {
             let text = self.redact(&format!("{command} {did} {}.", listed(&restored.files)));
-            self.log(Body::Aside(Aside { kind: AsideKind::Undo, text }))?;
+            self.log(Body::UserAction(UserAction { kind: UserActionKind::Undo, text }))?;
         }
         self.warn_of_left(&restored, command);
         Ok(Some(restored))
@@ -143,16 +143,16 @@ impl Agent {
     fn warn_of_left(&self, restored: &Restored, command: &str) {
         let left: Vec<String> = restored.left.iter().map(|(path, why)| format!("{path} ({why})")).collect();
         if !left.is_empty() {
-            self.say(Level::Warning, format!("left alone: {}", listed(&left)));
+            self.remark(Level::Warning, format!("left alone: {}", listed(&left)));
         }
         for gap in &restored.gaps {
-            self.say(Level::Warning, format!("not recorded: {gap}"));
+            self.remark(Level::Warning, format!("not recorded: {gap}"));
         }
         if !restored.files.is_empty() && !self.shared.jobs.running().is_empty() {
-            self.say(Level::Info, "a job is still running, and may change files again; /jobs ends it");
+            self.remark(Level::Info, "a job is still running, and may change files again; /jobs ends it");
         }
         if restored.can_retry {
-            self.say(
+            self.remark(
                 Level::Warning,
                 format!("this is not finished; mend the cause, and try {command} again"),
             );
@@ -163,7 +163,7 @@ impl Agent {
                 "git's HEAD has moved from {then} to {now}, and {command} does not move it, so the files and \
                  the branch may disagree; see `git status`"
             );
-            self.say(Level::Warning, text);
+            self.remark(Level::Warning, text);
         }
     }
 

@@ -10,11 +10,13 @@ use anyhow::{Context, Result};
 use crossterm::terminal;
 
 use super::{Overrides, block_on, print};
+use crate::catalog::{Provider, catalog_date};
 use crate::message::ModelRef;
 use crate::permission::{DeniedFiles, Rights};
 use crate::provider::{Client, choose_model, list_models};
+use crate::secrets::Secrets;
 use crate::settings::Finding;
-use crate::settings::{Layers, Places, Provider, catalog_date};
+use crate::settings::{Layers, Places};
 use crate::text::{count, counted, duration, nearest, visible};
 use crate::tui;
 use crate::tui::ui::Ui;
@@ -93,7 +95,7 @@ impl Checkup {
 
     /// Each file that was found, with what became of each part of it.
     fn survey(&mut self, layers: &Layers) -> Result<()> {
-        let (places, secrets) = (layers.places(), layers.secrets());
+        let (places, secrets) = (layers.places(), Secrets::of(layers));
         let survey = crate::supplied::survey(layers);
         let found = survey.findings.into_iter().map(|Finding { file, item, is_used }| {
             if is_used { (file, Fine, "used", item) } else { (file, Note, "not supported", item) }

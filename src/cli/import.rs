@@ -10,8 +10,8 @@ use super::{Overrides, misuse, print};
 use crate::accounting::Ledger;
 use crate::headless::print_stderr;
 use crate::readers;
+use crate::secrets::Secrets;
 use crate::session::Store;
-use crate::settings::Secrets;
 use crate::text::{counted, dollars};
 
 #[derive(Args)]

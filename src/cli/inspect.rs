@@ -15,8 +15,9 @@ use crate::accounting::Ledger;
 use crate::headless::print_stderr;
 use crate::readers::{self, Imported};
 use crate::report::{Inspection, Paper, Trajectory};
+use crate::secrets::Secrets;
 use crate::session::{Log, Store, subagent_log};
-use crate::settings::{Assignment, Places, Secrets};
+use crate::settings::{Assignment, Places};
 use crate::text::counted;
 use crate::tui;
 
@@ -146,7 +147,8 @@ fn write_report(page: &Path, text: &str, logs: &[PathBuf]) -> Result<()> {
             // Not every file system has modes.
             _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
         }
-        let secrets = super::Overrides::default().layers().map(|layers| layers.secrets()).unwrap_or_default();
+        let secrets =
+            super::Overrides::default().layers().map(|layers| Secrets::of(&layers)).unwrap_or_default();
         Ok(file.write_all(secrets.redact(text).as_bytes())?)
     };
     write().with_context(|| format!("cannot write {}", page.display()))?;

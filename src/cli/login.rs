@@ -9,9 +9,11 @@ use reqwest::Url;
 use tokio::sync::mpsc::unbounded_channel;
 
 use super::{Overrides, block_on, misuse, print};
+use crate::catalog::Provider;
 use crate::headless::print_stderr;
 use crate::provider::{ChatGptLogin, USAGE_PAGE, Visit, list_models, privacy_notice, sign_out_of_chatgpt};
-use crate::settings::{Accounts, Layers, Provider};
+use crate::secrets::Accounts;
+use crate::settings::Layers;
 use crate::text::one_line;
 use crate::workspace::{Host, System};
 

@@ -8,7 +8,9 @@ use clap::{Args, Subcommand};
 
 use super::login::visit;
 use super::{Overrides, block_on, misuse, print};
-use crate::settings::{Assignment, Layers, McpServer, Places, SaveTo, stored_sign_in};
+use crate::secrets::Secrets;
+use crate::secrets::stored_sign_in;
+use crate::settings::{Assignment, Layers, McpServer, Places, SaveTo};
 use crate::text::visible;
 use crate::tools::{Login, sign_out};
 
@@ -140,7 +142,7 @@ fn list(layers: &Layers) -> Result<()> {
     if lines.is_empty() {
         print("There are no MCP servers; `tiller mcp add` adds one.")
     } else {
-        print(visible(&layers.secrets().redact(&lines.join("\n"))))
+        print(visible(&Secrets::of(layers).redact(&lines.join("\n"))))
     }
 }
 

@@ -8,10 +8,11 @@ use futures_util::future::join_all;
 use serde::Serialize;
 
 use super::{Overrides, block_on, print, print_json};
+use crate::catalog::{Provider, catalog_date, stale_catalog};
 use crate::headless::print_stderr;
 use crate::message::{ModelRef, Rates};
 use crate::provider::{ModelListing, catalog_models, list_models};
-use crate::settings::{Layers, Provider, catalog_date, stale_catalog};
+use crate::settings::Layers;
 use crate::text::{count, one_line};
 
 #[derive(Args)]

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{Overrides, print};
 use crate::ab::Scenario;
+use crate::secrets::Secrets;
 use crate::supplied;
 use crate::text::visible;
 
@@ -23,7 +24,7 @@ pub fn run(scenarios: &[String]) -> Result<ExitCode> {
     } else {
         print("Accepted, for as long as each value stays the same:")?;
     }
-    let (places, secrets) = (layers.places(), layers.secrets());
+    let (places, secrets) = (layers.places(), Secrets::of(&layers));
     for of_file in claims.chunk_by(|a, b| a.file == b.file) {
         print(visible(&places.label(&of_file[0].file)))?;
         for claim in of_file {

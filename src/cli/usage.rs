@@ -13,7 +13,8 @@ use super::{Overrides, misuse, print, print_json};
 use crate::headless::print_stderr;
 use crate::readers::Logs;
 use crate::report::{Grouping, Paper, Progress, Since, UsageReport};
-use crate::settings::{Assignment, Secrets};
+use crate::secrets::Secrets;
+use crate::settings::Assignment;
 
 /// Work that ends sooner than this shows no progress.
 const PATIENCE: Duration = Duration::from_millis(300);

@@ -48,7 +48,7 @@ pub(super) fn take_large_arguments(
 pub(super) fn history_file<'a>(entries: impl Iterator<Item = &'a Entry>) -> ArchiveFile {
     let sections = entries.flat_map(|entry| match &entry.body {
         Body::User(message) => vec![section("User", &with_images(&message.full_text(), message.images()))],
-        Body::Aside(aside) => vec![section("User", &aside.text)],
+        Body::UserAction(aside) => vec![section("User", &aside.text)],
         Body::Guidance(guidance) => vec![section(&guidance.topic, &guidance.text)],
         Body::Reply(reply) if reply.is_said() => reply.parts.iter().filter_map(reply_section).collect(),
         Body::ToolResult(result) => vec![section("Result", &with_images(&result.text, &result.images))],

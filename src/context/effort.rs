@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Context;
+use crate::catalog::Terms;
 use crate::message::{Effort, ModelRef};
 use crate::session::{Body, Change, Entry, EntryId, Origin, Rewrite, Setup, Tag};
-use crate::settings::{Capability, Terms};
+use crate::settings::Capability;
 
 #[derive(Clone, Default)]
 pub(super) struct Efforts {

@@ -43,7 +43,7 @@ impl History {
                 }
                 self.push_message(entry, [user(message.full_text(), message.images().cloned().collect())]);
             }
-            Body::Aside(aside) => self.push_message(entry, [user(aside.text.clone(), Vec::new())]),
+            Body::UserAction(aside) => self.push_message(entry, [user(aside.text.clone(), Vec::new())]),
             Body::Reply(reply) => self.push_reply(entry, reply),
             Body::ToolResult(result) => self.push_result(entry, result),
             Body::Notice(notice) => self.push_notice(entry, notice),

@@ -138,7 +138,7 @@ impl Run {
             }
             Event::State(state) => self.state = Some(state.clone()),
             // The end of a turn cannot be logged when the disk is the trouble.
-            Event::Say(Level::Error, text) => self.outcome = Outcome::Failed(text.clone()),
+            Event::Remark(Level::Error, text) => self.outcome = Outcome::Failed(text.clone()),
             Event::Subagent { call_id, event } if let Event::Logged(entry) = &**event => {
                 return Vec::from_iter(self.line(&entry.body, Some(call_id)));
             }

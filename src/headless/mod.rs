@@ -83,7 +83,7 @@ async fn run_turn(
 
 fn warning(event: &Event) -> Option<String> {
     match event {
-        Event::Say(_, text) => Some(text.clone()),
+        Event::Remark(_, text) => Some(text.clone()),
         Event::Activity(Activity::Retrying { wait, reason, .. }) => {
             Some(format!("{reason}; retrying in {}", duration(*wait)))
         }

@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::wildcard;
+use crate::disk::read_text;
 use crate::session::Store as Sessions;
-use crate::settings::{Places, read_text};
+use crate::settings::Places;
 use crate::workspace::resolve;
 
 /// The file explains each field.

@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 
 use super::stream::Attempt;
+use crate::catalog::{Sale, Terms};
 use crate::message::Usage;
 use crate::session::Bill;
-use crate::settings::{Capability, Sale, Terms};
+use crate::settings::Capability;
 
 pub(super) fn bill(
     attempt: &Attempt,

@@ -4,18 +4,19 @@ use futures_util::future::join_all;
 use tokio::time::timeout;
 
 use super::models::{SHORT_TIMEOUT, list_models};
+use crate::catalog::{Provider, catalog_names};
 use crate::message::ModelRef;
-use crate::settings::{Places, Provider, Settings, catalog_names};
+use crate::settings::{Places, Settings};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ModelChoice {
+pub struct ChosenModel {
     pub model: ModelRef,
     /// Completes the sentence "tiller chose it because ...".
     pub reason: String,
 }
 
 /// The first provider with a key in the environment, else with a stored key or a key command, else a local server.
-pub async fn choose_model(settings: &Settings, places: &Places) -> Option<ModelChoice> {
+pub async fn choose_model(settings: &Settings, places: &Places) -> Option<ChosenModel> {
     let providers =
         Provider::built_in().iter().filter_map(|known| Provider::named(&known.name, settings).ok());
     let (local, remote): (Vec<_>, Vec<_>) = providers.partition(|provider| provider.local);
@@ -37,7 +38,7 @@ pub async fn choose_model(settings: &Settings, places: &Places) -> Option<ModelC
             }
             None => provider.default_model?,
         };
-        return Some(ModelChoice { model: ModelRef { provider: provider.name, name }, reason });
+        return Some(ChosenModel { model: ModelRef { provider: provider.name, name }, reason });
     }
     if !settings.find_local_servers {
         return None;
@@ -49,7 +50,7 @@ pub async fn choose_model(settings: &Settings, places: &Places) -> Option<ModelC
         let models = answer.ok()?.ok()?.into_iter().filter(|listing| !listing.model.name.contains("embed"));
         // Only a loaded model has a window.
         let model = models.min_by_key(|listing| listing.context_window.is_none())?.model;
-        Some(ModelChoice { model, reason: format!("{} answers on this machine", provider.title) })
+        Some(ChosenModel { model, reason: format!("{} answers on this machine", provider.title) })
     })
 }
 

@@ -19,15 +19,13 @@ use super::failure::{Failure, FailureKind, USAGE_PAGE};
 use super::http::root_cause;
 use super::models::{ServerModel, server_model};
 use super::objection::Objection;
-use super::pacing::Pacing;
 use super::partial_reply::Delta;
 use super::request::RequestSpec;
 use super::stream::{Assembler, Attempt};
+use crate::catalog::{Terms, catalog_names, stale_catalog};
 use crate::message::{ModelRef, Prompt, ServiceTier};
 use crate::session::{Bill, Stop, Workarounds};
-use crate::settings::{
-    Api, Capability, ModelSettings, Places, Settings, Terms, catalog_names, stale_catalog,
-};
+use crate::settings::{Api, Capability, ModelSettings, Places, Settings};
 use crate::text::count;
 
 /// A server that is down or has not loaded the model is asked about it again, but not for ever.
@@ -275,9 +273,7 @@ impl Client {
     ) -> Result<(), Failure> {
         let endpoint = &self.0.endpoint;
         let mut response = endpoint.post(body).await?;
-        let mut pacing = Pacing::new();
         while !assembler.has_ended() {
-            pacing.before_piece().await;
             let chunk = timeout(endpoint.time_limit, response.chunk())
                 .await
                 .map_err(|_| silence(endpoint.time_limit))?;

@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 
 use super::request::RequestSpec;
 use super::{chat, messages, responses};
-use crate::settings::{Api, OUTPUT_CAP_FIELDS};
+use crate::catalog::OUTPUT_CAP_FIELDS;
+use crate::settings::Api;
 
 const HISTORY_FIELDS: [&str; 2] = ["messages", "input"];
 

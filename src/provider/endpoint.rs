@@ -16,7 +16,9 @@ use super::failure::Failure;
 use super::headers::{ask_for_effort_changes, headers, is_vertex_claude, key_advice};
 use super::http::{http_client, read_body, root_cause};
 use super::proxy::{UserProxy, is_loopback};
-use crate::settings::{Accounts, Api, Key, Places, Provider, Secrets, Settings};
+use crate::catalog::Provider;
+use crate::secrets::{Accounts, Key, Secrets};
+use crate::settings::{Api, Places, Settings};
 use crate::text::{duration, one_line};
 
 const MAX_ERROR_BYTES: usize = 64 << 10;

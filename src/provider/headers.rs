@@ -3,7 +3,9 @@
 use anyhow::{Context, Result};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
-use crate::settings::{Api, Key, Places, Provider};
+use crate::catalog::Provider;
+use crate::secrets::Key;
+use crate::settings::{Api, Places};
 
 /// Vertex serves Claude at one whole address a model, and takes only a bearer token.
 pub(super) fn is_vertex_claude(provider: &Provider) -> bool {

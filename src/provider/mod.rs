@@ -17,7 +17,6 @@ mod json;
 mod messages;
 mod models;
 mod objection;
-mod pacing;
 mod partial_reply;
 mod proxy;
 mod reader;

@@ -9,8 +9,10 @@ use tokio::time::timeout;
 use super::endpoint::Endpoint;
 use super::failure::Failure;
 use super::json::{Lenient, count};
+use crate::catalog::{Provider, Reasoning, ServerFacts, catalog_names};
 use crate::message::{Effort, ModelRef, Rates};
-use crate::settings::{Api, Key, Places, Provider, Reasoning, ServerFacts, Settings, Usd, catalog_names};
+use crate::secrets::Key;
+use crate::settings::{Api, Places, Settings, Usd};
 
 /// How long a run waits for facts that it can do without.
 pub(super) const SHORT_TIMEOUT: Duration = Duration::from_secs(2);

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::groups::{Group, alternating, groups};
+use crate::catalog::Terms;
 use crate::message::{Content, Effort, Prompt};
 use crate::session::Workarounds;
-use crate::settings::{Capability, Terms};
+use crate::settings::Capability;
 
 pub(super) struct RequestSpec<'a> {
     pub prompt: &'a Prompt,

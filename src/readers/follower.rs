@@ -12,8 +12,9 @@ use super::conversation::{Depth, Limit};
 use super::format::Format;
 use super::reading::{Content, Reading, cannot_read};
 use super::translation::{Translation, redact};
+use crate::secrets::Secrets;
 use crate::session::{Entry, Header, Log, subagent_log};
-use crate::settings::{Secrets, Settings};
+use crate::settings::Settings;
 
 pub struct Imported {
     pub format: &'static Format,

@@ -7,9 +7,10 @@ use jiff::Timestamp;
 
 use super::caveats::Caveats;
 use super::conversation::{Conversation, Metered};
+use crate::catalog::{CacheTerms, Sale, Terms, stale_catalog};
 use crate::message::{ModelRef, Rates, ServiceTier};
 use crate::session::Bill;
-use crate::settings::{CacheTerms, Capability, Sale, Settings, Terms, stale_catalog};
+use crate::settings::{Capability, Settings};
 
 /// The prices of the models that one log names.
 #[derive(Default)]

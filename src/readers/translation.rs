@@ -10,8 +10,9 @@ use super::caveats::Caveats;
 use super::conversation::Conversation;
 use super::prices::Prices;
 use crate::context::{Context, Retracer};
+use crate::secrets::Secrets;
 use crate::session::{Body, Entry, Origin, Section, Tag};
-use crate::settings::{Secrets, Settings};
+use crate::settings::Settings;
 
 const INFERRED_NAME: &str = "system prompt and tools (inferred)";
 const INFERRED_TEXT: &str =

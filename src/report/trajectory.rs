@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::accounting::{Ledger, SubagentUse};
 use crate::message::{ModelRef, Part};
 use crate::readers::Format;
-use crate::session::{Aside, Body, Guidance, Log, Notice, Reply, subagent_log};
+use crate::session::{Body, Guidance, Log, Notice, Reply, UserAction, subagent_log};
 
 #[derive(Serialize)]
 pub struct Trajectory {
@@ -139,7 +139,7 @@ fn steps(log: &Log, children: &[(String, Trajectory)]) -> Vec<Step> {
     for entry in &log.entries {
         let (source, message, reply) = match &entry.body {
             Body::User(message) => (Source::User, message.full_text(), None),
-            Body::Aside(Aside { text, .. }) => (Source::User, text.clone(), None),
+            Body::UserAction(UserAction { text, .. }) => (Source::User, text.clone(), None),
             Body::Guidance(Guidance { text, .. }) | Body::Notice(Notice { text, .. }) => {
                 (Source::System, text.clone(), None)
             }

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::disk::Lines;
 use crate::message::ModelRef;
-use crate::session::Lines;
 use crate::settings::Row;
 use crate::steering::Measure;
 use crate::text::{counted, one_line};

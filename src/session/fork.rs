@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::lines::create_private_folder;
 use super::log::{read_header, side_folder};
 use super::{Body, Header, Level, Store, Writer};
+use crate::disk::create_private_folder;
 
 impl Store {
     /// Returns the new log. `header` is that of the one at `path`. Blocks.

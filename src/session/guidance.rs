@@ -44,3 +44,13 @@ impl Guidance {
         self.origin == *origin && self.topic == topic
     }
 }
+
+/// Guidance for the present turn only.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    /// The key of the setting that raised it.
+    pub measure: String,
+    pub text: String,
+    /// The call whose result it ends. Without one it is a user message.
+    pub call_id: Option<String>,
+}

@@ -1,13 +1,15 @@
 //! The session log, which is the only truth about a session.
 
+mod call;
 mod conditions;
 mod delta;
 mod diagnosis;
 mod entry;
 mod fork;
 mod guidance;
-mod lines;
+mod id;
 mod log;
+mod request;
 mod rewrite;
 mod sent;
 mod setup;
@@ -15,16 +17,19 @@ mod side_question;
 mod store;
 mod subagent;
 mod tag;
+mod user;
 mod workaround;
 mod writer;
 
+pub use call::*;
 pub use conditions::Conditions;
 pub use delta::{Delta, Run};
 pub use diagnosis::CacheDiagnosis;
 pub use entry::*;
-pub use guidance::{Amendment, Guidance};
-pub use lines::{Lines, create_private_folder};
+pub use guidance::{Amendment, Guidance, Notice};
+pub use id::EntryId;
 pub use log::{Log, LogParser, branch, name_in};
+pub use request::*;
 pub use rewrite::{Cause, Change, Rewrite, Voids};
 pub use sent::sent_body;
 pub use setup::{Section, Setup};
@@ -32,5 +37,6 @@ pub use side_question::{SideAnswer, SideQuestion};
 pub use store::{Store, UNDER_WAY};
 pub use subagent::subagent_log;
 pub use tag::{Origin, Tag};
+pub use user::*;
 pub use workaround::{Workaround, Workarounds};
 pub use writer::{ARCHIVE, Writer};

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::lines::{Lines, create_private_folder};
 use super::log::side_folder;
 use super::{Delta, EntryId};
+use crate::disk::{Lines, create_private_folder};
 
 const FILE: &str = "sent.jsonl";
 

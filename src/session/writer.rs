@@ -9,10 +9,10 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
-use super::lines::{Lines, create_private_folder};
 use super::log::side_folder;
 use super::sent::SentBodies;
 use super::{Body, Entry, EntryId, Log};
+use crate::disk::{Lines, create_private_folder};
 
 /// In a session's folder: the text that has left the context.
 pub const ARCHIVE: &str = "old";

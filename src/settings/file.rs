@@ -8,16 +8,16 @@ use anyhow::{Context, Result};
 use toml::Table;
 use toml_edit::{DocumentMut, Item, TableLike};
 
+use super::Assignment;
 use super::parse::parse_file;
-use super::text_files::read_bytes;
-use super::{Assignment, replace_file};
+use crate::disk::{read_bytes, replace_file};
 use crate::text::TextFile;
 
 pub(super) fn read_file(path: &Path) -> Result<Table> {
     parse_file(read_for_editing(path)?.view(), path)
 }
 
-pub(super) fn read_for_editing(path: &Path) -> Result<TextFile> {
+pub fn read_for_editing(path: &Path) -> Result<TextFile> {
     match read_bytes(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(TextFile::new(&[]))

@@ -18,7 +18,7 @@ use super::survey::Survey;
 use super::tables::{holds, overlay, remove};
 use super::trust::{Trust, itemise};
 use super::values::PermissionMode;
-use super::{Assignment, Claim, HandOver, HoldsFor, Places, Secrets, Settings, StandIn};
+use super::{Assignment, Claim, HandOver, HoldsFor, Places, Settings, StandIn};
 
 /// What a new session takes over from the one before, since the user would not expect them to change.
 pub const KEPT_BY_NEW: [&str; 4] = ["model", "reasoning_effort", "permission_mode", "theme"];
@@ -164,11 +164,6 @@ impl Layers {
 
     pub fn places(&self) -> &Places {
         &self.places
-    }
-
-    /// Read afresh, since a key may have been stored meanwhile.
-    pub fn secrets(&self) -> Secrets {
-        Secrets::gather(&self.merged, &self.places)
     }
 
     /// The strongest layer that sets a key of the table.

@@ -1,7 +1,5 @@
 //! The settings table, its layers, and the files behind them.
 
-mod agent_types;
-mod atomic;
 mod borrowed;
 mod capability;
 mod file;
@@ -18,29 +16,23 @@ mod parse;
 mod pins;
 mod places;
 mod policy;
-mod providers;
 #[cfg(test)]
 mod reference;
 mod rights;
-mod secrets;
 mod sources;
 mod stand_in;
 mod survey;
 mod table;
 mod tables;
-mod tariff;
-mod terms;
-mod text_files;
 mod titles;
 mod tool_name;
 mod trust;
 mod values;
+mod variables;
 
-pub use agent_types::{AgentType, ModelChoice};
-pub use atomic::{is_own_write, lock_if_abandoned, remove_abandoned, replace_file};
 pub use borrowed::typed_rule;
 pub use capability::Capability;
-pub use file::{edit_file, is_being_edited};
+pub use file::{edit_file, is_being_edited, read_for_editing};
 pub use held_rules::{HeldRule, RuleList, RuleSource};
 pub use hooks::{Hook, HookEvent};
 pub use hosts::{HostName, HostPattern};
@@ -50,20 +42,12 @@ pub use own_measures::OwnMeasure;
 pub use parse::Assignment;
 pub use places::{HoldsFor, Places};
 pub use policy::Policy;
-pub use providers::{Provider, ServerFacts};
 pub use rights::{Permissions, Rule, RuleScope, SandboxChoice, SandboxSettings};
-pub use secrets::{
-    Account, Accounts, FileSecrets, Key, Secrets, SignIn, Tokens, store_key, store_sign_in, stored_sign_in,
-    take_turn_to_renew,
-};
 pub use stand_in::{HandOver, StandIn};
 pub use survey::{Finding, Survey};
 pub use table::{Group, Row, Settings, TABLE};
-pub use terms::{
-    CacheTerms, OUTPUT_CAP_FIELDS, Reasoning, Sale, Terms, catalog_date, catalog_names, stale_catalog,
-};
-pub use text_files::read_text;
 pub use titles::title_of;
-pub use tool_name::{AGENT_TOOL, BUILTIN_TOOLS, FETCH_TOOL, PATCH_TOOL};
+pub use tool_name::{AGENT_TOOL, BUILTIN_TOOLS, FETCH_TOOL, GENERAL_AGENT, PATCH_TOOL, agent_type_name};
 pub use trust::Claim;
 pub use values::*;
+pub use variables::{expand, variable};

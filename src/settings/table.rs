@@ -218,17 +218,6 @@ settings! {
 }
 
 impl Row {
-    /// Its choices, less the efforts that the model lacks.
-    pub fn offered(&self, settings: &Settings) -> Vec<&'static str> {
-        let model = settings.own_model().filter(|_| self.key == "reasoning_effort");
-        let terms = model.map(|model| settings.terms(model));
-        let is_offered = |choice: &&str| {
-            let level = terms.as_ref().zip(serde_json::from_str(choice).ok());
-            level.is_none_or(|(terms, effort)| terms.has_effort(effort))
-        };
-        self.choices.iter().copied().filter(is_offered).collect()
-    }
-
     pub fn named(key: &str) -> Result<&'static Self> {
         TABLE.iter().find(|row| row.key == key).with_context(|| {
             let nearest = nearest(key, TABLE.iter().map(|row| row.key)).unwrap_or_default();

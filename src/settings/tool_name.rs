@@ -1,7 +1,9 @@
-//! The names that settings may use for built-in tools.
+//! The names that settings may use for built-in tools and for types of sub-agent.
 
 use serde::de::{Deserializer, Error};
 use serde::{Deserialize, Serialize};
+
+use crate::text::one_line;
 
 /// Known here so that a misspelt name is reported with its file and line.
 pub const BUILTIN_TOOLS: &[&str] = &["read", "write", "edit", "grep", "glob", "bash", FETCH_TOOL, AGENT_TOOL];
@@ -10,6 +12,17 @@ pub const AGENT_TOOL: &str = "agent";
 
 /// It stands in for `edit`, under whose name settings and rules speak of it.
 pub const PATCH_TOOL: &str = "apply_patch";
+
+pub const GENERAL_AGENT: &str = "general";
+const LONGEST_AGENT_NAME: usize = 64;
+
+/// Letter case aside, and with Claude Code's name for the default.
+pub fn agent_type_name(written: &str) -> String {
+    match one_line(written, LONGEST_AGENT_NAME).to_lowercase() {
+        name if name.is_empty() || name == "general-purpose" => GENERAL_AGENT.to_owned(),
+        name => name,
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct ToolName(&'static str);

@@ -7,13 +7,17 @@ use crate::settings::Settings;
 
 const CAUTION_PERCENT: u64 = 70;
 const URGENT_PERCENT: u64 = 90;
+const CAUTION: &str =
+    "[BUDGET: Iteration {step}/{limit}. Steps left: {left}. Keep working, on what matters most first.]";
+const URGENT: &str = "[BUDGET WARNING: Iteration {step}/{limit}. Steps left: {left}. Finish the essential part now, \
+                      then give your final answer.]";
 
 /// What raises the closing instruction.
 pub const CLOSING_KEY: &str = "max_iterations";
 
 pub const MEASURE: Measure = Measure {
     key: "budget_warnings",
-    text: include_str!("../../assets/prompts/budget_warnings.md"),
+    wordings: &[CAUTION, URGENT],
     status: |situation| Status::switched(situation.settings.budget_warnings),
     seam: Seam::AfterStep(warn),
     scenario: "second-turn",
@@ -31,8 +35,7 @@ fn warn(turn: &TurnProgress, situation: &Situation) -> Option<Decision> {
         return None;
     }
     let is_urgent = step * 100 >= limit * URGENT_PERCENT || step + 1 >= limit;
-    let (caution, urgent) = MEASURE.text().split_once('\n')?;
-    let text = if is_urgent { urgent } else { caution };
+    let text = if is_urgent { URGENT } else { CAUTION };
     Some(Decision::Notice(
         (text.replace("{step}", &step.to_string()))
             .replace("{limit}", &limit.to_string())

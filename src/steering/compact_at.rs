@@ -1,8 +1,9 @@
 //! Compacts when the window is nearly full, or long before, since every request pays for the whole context again.
 
 use super::measure::{Act, Measure, Moment, NextRequest, Seam, Situation, Status};
+use crate::catalog::Terms;
 use crate::session::{Cause, Rewrite};
-use crate::settings::{CompactAt, Settings, Terms};
+use crate::settings::{CompactAt, Settings};
 use crate::text::count;
 
 /// Between turns a summary interrupts no work, so it comes earlier there.
@@ -11,7 +12,7 @@ const AUTO_WITHIN_TURN: u64 = 150_000;
 
 pub const MEASURE: Measure = Measure {
     key: "compact_at",
-    text: "",
+    wordings: &[],
     status,
     seam: Seam::Requests(&[shrink, fit_window, compact_early]),
     scenario: "large",

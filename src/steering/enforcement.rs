@@ -9,7 +9,7 @@ const FAMILIES: &[&str] = &["gpt", "codex"];
 pub const MEASURE: Measure = Measure {
     key: "tool_use_enforcement",
     // It quotes no announcement and avoids the words "tool call": a small model would copy either as prose.
-    text: include_str!("../../assets/prompts/tool_use_enforcement.md"),
+    wordings: &[include_str!("../../assets/prompts/tool_use_enforcement.md")],
     status,
     seam: Seam::Prompt,
     scenario: "fix",

@@ -8,8 +8,10 @@ const SIMILAR_CALLS: usize = 10;
 
 pub const MEASURE: Measure = Measure {
     key: "fanout_nudge",
-    text: "[That makes {count} similar {tool} calls. If more are to come, write one bash script that does the rest and \
+    wordings: &[
+        "[That makes {count} similar {tool} calls. If more are to come, write one bash script that does the rest and \
            prints only the result.]",
+    ],
     status: |situation| Status::switched_with_bash(situation.settings.fanout_nudge, situation),
     seam: Seam::AfterStep(nudge),
     scenario: "fanout",

@@ -9,7 +9,7 @@ use crate::settings::{HandOver, Settings};
 
 pub const MEASURE: Measure = Measure {
     key: HandOver::KEY,
-    text: "",
+    wordings: &[],
     status,
     seam: Seam::Requests(&[hand_over, take_back, leave_out_failed_steps]),
     scenario: "fix",

@@ -4,7 +4,7 @@ use super::measure::{Measure, Seam, Status};
 
 pub const MEASURE: Measure = Measure {
     key: "keep_cache_on_flip",
-    text: "",
+    wordings: &[],
     status: |situation| Status::switched(situation.settings.keep_cache_on_flip),
     seam: Seam::Flip,
     scenario: "second-turn",

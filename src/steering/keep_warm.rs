@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use super::measure::{Act, Measure, Moment, NextRequest, Pause, Seam, Situation, Status};
-use crate::settings::{CacheTerms, KeepWarm, Settings};
+use crate::catalog::CacheTerms;
+use crate::settings::{KeepWarm, Settings};
 
 pub const MEASURE: Measure = Measure {
     key: "keep_cache_warm",
-    text: "",
+    wordings: &[],
     status,
     seam: Seam::Requests(&[ping]),
     scenario: "second-turn",

@@ -3,7 +3,7 @@
 use super::measure::{Measure, Seam, Situation, Status};
 
 pub const MEASURE: Measure =
-    Measure { key: "long_cache", text: "", status, seam: Seam::Terms, scenario: "second-turn" };
+    Measure { key: "long_cache", wordings: &[], status, seam: Seam::Terms, scenario: "second-turn" };
 
 fn status(situation: &Situation) -> Status {
     let settings = situation.settings;

@@ -9,8 +9,7 @@ use crate::text::{count, one_line};
 
 pub const MEASURE: Measure = Measure {
     key: "mask_old_results",
-    text: "[Result removed to save context ({size} tokens). To see it again, {how}]\n\
-           [You sent this in full. tiller later moved it out of the history ({size} tokens), to {file}]",
+    wordings: &[RESULT_STUB, ARGUMENT_STUB],
     status: |situation| match situation.settings.mask_old_results {
         Masking::Off => Status::switched(false),
         Masking::WhenCold => Status::new(true, "only when the cache is already lost"),
@@ -20,6 +19,10 @@ pub const MEASURE: Measure = Measure {
     seam: Seam::History(|next, settings| Vec::from_iter(mask(next, settings))),
     scenario: "large",
 };
+
+const RESULT_STUB: &str = "[Result removed to save context ({size} tokens). To see it again, {how}]";
+const ARGUMENT_STUB: &str =
+    "[You sent this in full. tiller later moved it out of the history ({size} tokens), to {file}]";
 
 /// The model may still be working from the results of this many replies.
 const RECENT_REPLIES: usize = 4;
@@ -72,16 +75,12 @@ pub fn stub(tokens: u64, call: &ToolCall, result: &ToolResult, file: Option<Stri
         (None, Some(file)) => format!("read {}.", file.display()),
         (None, None) => format!("repeat the call: {} {}", call.name, one_line(&call.subject(), 80)),
     };
-    wording(0, tokens).replace("{how}", &how)
+    RESULT_STUB.replace("{size}", &count(tokens)).replace("{how}", &how)
 }
 
 /// What stands in the place of a long string among a call's arguments.
 pub fn argument_stub(tokens: u64, file: &str) -> String {
-    wording(1, tokens).replace("{file}", file)
-}
-
-fn wording(line: usize, tokens: u64) -> String {
-    MEASURE.text().lines().nth(line).unwrap_or_default().replace("{size}", &count(tokens))
+    ARGUMENT_STUB.replace("{size}", &count(tokens)).replace("{file}", file)
 }
 
 /// The results and calls that may be masked, as their places among the tags and their entries, oldest first.

@@ -6,15 +6,16 @@ use jiff::Timestamp;
 
 use super::shifts::Shifts;
 use super::turn::TurnProgress;
+use crate::catalog::Terms;
 use crate::message::{Effort, ModelRef, ToolKind, ToolSpec};
 use crate::session::{Bill, Change, EntryId, Notice, Rewrite, Tag};
-use crate::settings::{Settings, StandIn, Terms};
+use crate::settings::{Settings, StandIn};
 
 pub struct Measure {
     /// Its row in the settings table.
     pub key: &'static str,
-    /// What it injects. Braces mark what is filled in. A notice is one line, and each line is one wording of it.
-    pub(super) text: &'static str,
+    /// What it injects. Braces mark what is filled in.
+    pub(super) wordings: &'static [&'static str],
     pub status: fn(&Situation) -> Status,
     pub seam: Seam,
     /// The built-in scenario of `tiller ab` in which it has most to act on.
@@ -22,8 +23,9 @@ pub struct Measure {
 }
 
 impl Measure {
-    pub fn text(&self) -> &'static str {
-        self.text.trim_end()
+    /// All of its wordings, one below the other.
+    pub fn text(&self) -> String {
+        self.wordings.join("\n").trim_end().to_owned()
     }
 }
 

@@ -85,7 +85,11 @@ pub fn in_prompt(situation: Situation<'_>) -> Vec<(String, &str)> {
     let settings = situation.settings;
     let own = settings.own_measures.iter().filter(|measure| own_status(measure, settings).active);
     let own = own.map(|measure| (measure.key(), measure.text.as_str()));
-    built_in.map(|measure| (measure.key.to_owned(), measure.text())).chain(own).collect()
+    let texts = |measure: &Measure| {
+        let key = measure.key;
+        measure.wordings.iter().map(move |text| (key.to_owned(), text.trim_end()))
+    };
+    built_in.flat_map(texts).chain(own).collect()
 }
 
 /// Whether the key is that of a measure, built in or the user's own.

@@ -12,7 +12,9 @@ const MAX_A_TURN: usize = 2;
 
 pub const MEASURE: Measure = Measure {
     key: "narration_nudge",
-    text: "[You announced an action but made no tool call. Make the call now, or give your final answer.]",
+    wordings: &[
+        "[You announced an action but made no tool call. Make the call now, or give your final answer.]",
+    ],
     status,
     seam: Seam::AfterStep(nudge),
     scenario: "fix",
@@ -35,7 +37,7 @@ fn nudge(turn: &TurnProgress, situation: &Situation) -> Option<Decision> {
     let may_nudge = turn.times_raised(MEASURE.key) < MAX_A_TURN
         && turn.steps.len() < situation.settings.max_iterations.get() as usize;
     (may_nudge && announces(&step.text) && !repair::doubts(step, situation))
-        .then(|| Decision::Notice(MEASURE.text().to_owned()))
+        .then(|| Decision::Notice(MEASURE.text()))
 }
 
 #[cfg(test)]

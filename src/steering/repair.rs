@@ -9,9 +9,11 @@ const MAX_A_TURN: usize = 2;
 
 pub const MEASURE: Measure = Measure {
     key: Repair::MEASURE,
-    text: "[Your reply holds a tool call written as text, which was not run: text does not run. Only if you meant \
+    wordings: &[
+        "[Your reply holds a tool call written as text, which was not run: text does not run. Only if you meant \
            to make the call, send it as a real tool call with no words before it, in smaller parts if it was cut \
            off. If not, give your final answer without it.]",
+    ],
     status,
     seam: Seam::AfterStep(nudge),
     scenario: "fix",
@@ -35,5 +37,5 @@ pub(super) fn doubts(step: &Step, situation: &Situation) -> bool {
 fn nudge(turn: &TurnProgress, situation: &Situation) -> Option<Decision> {
     let may_nudge = turn.times_raised(MEASURE.key) < MAX_A_TURN
         && turn.steps.len() < situation.settings.max_iterations.get() as usize;
-    (may_nudge && doubts(turn.steps.last()?, situation)).then(|| Decision::Notice(MEASURE.text().to_owned()))
+    (may_nudge && doubts(turn.steps.last()?, situation)).then(|| Decision::Notice(MEASURE.text()))
 }

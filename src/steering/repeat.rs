@@ -9,8 +9,10 @@ const STOP_AT: usize = 6;
 
 pub const MEASURE: Measure = Measure {
     key: "repeat_guard",
-    text: "[The same call gave the same result three times in a row. Repeating it will not help: try another way, or \
+    wordings: &[
+        "[The same call gave the same result three times in a row. Repeating it will not help: try another way, or \
            say what blocks you.]",
+    ],
     status: |situation| Status::switched(situation.settings.repeat_guard),
     seam: Seam::AfterStep(guard),
     scenario: "fix",
@@ -32,7 +34,7 @@ fn guard(turn: &TurnProgress, _: &Situation) -> Option<Decision> {
              tell the model what to try instead"
         )));
     }
-    (before < NOTICE_AT && now >= NOTICE_AT).then(|| Decision::Notice(MEASURE.text().to_owned()))
+    (before < NOTICE_AT && now >= NOTICE_AT).then(|| Decision::Notice(MEASURE.text()))
 }
 
 /// The file that holds a long output has a new name each time.

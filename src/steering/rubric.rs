@@ -4,7 +4,7 @@ use super::measure::{Measure, Seam, Status};
 
 pub const MEASURE: Measure = Measure {
     key: "code_mode_rubric",
-    text: include_str!("../../assets/prompts/code_mode_rubric.md"),
+    wordings: &[include_str!("../../assets/prompts/code_mode_rubric.md")],
     status: |situation| Status::switched_with_bash(situation.settings.code_mode_rubric, situation),
     seam: Seam::Prompt,
     scenario: "fanout",

@@ -7,7 +7,7 @@ use crate::settings::Settings;
 
 pub const MEASURE: Measure = Measure {
     key: "strip_budget_warnings",
-    text: "",
+    wordings: &[],
     status: |situation| Status::switched(situation.settings.strip_budget_warnings),
     seam: Seam::History(strip),
     scenario: "second-turn",

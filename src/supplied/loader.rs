@@ -5,8 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::search::{self, Dialect, Kind, Owner};
+use crate::disk::read_text;
 use crate::permission::{Rights, Verdict};
-use crate::settings::{Assignment, Claim, Layers, Rule, Secrets, Survey, read_text};
+use crate::secrets::Secrets;
+use crate::settings::{Assignment, Claim, Layers, Rule, Survey};
 use crate::workspace::{Located, resolve};
 
 const MAX_DEPTH: usize = 5;
@@ -99,7 +101,9 @@ impl<'a> Loader<'a> {
     /// The text without secrets, ready for the model. What is skipped goes into the survey.
     pub(super) fn text(&mut self, file: &Found) -> Option<String> {
         match self.read(file) {
-            Ok(text) => Some(self.secrets.get_or_init(|| self.layers.secrets()).redact(&text).into_owned()),
+            Ok(text) => {
+                Some(self.secrets.get_or_init(|| Secrets::of(self.layers)).redact(&text).into_owned())
+            }
             Err(why) => {
                 self.skip(file, why);
                 None

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use agent_types::{AgentType, ModelChoice};
 pub use commands::Template;
 pub use scenarios::ScenarioFile;
 pub use search::Dialect;
@@ -25,7 +26,7 @@ pub use skills::explain_variables;
 
 use crate::context::skill_sections;
 use crate::session::Section;
-use crate::settings::{AgentType, Layers, OwnMeasure, Survey};
+use crate::settings::{Layers, OwnMeasure, Survey};
 use crate::workspace::walker;
 use commands::CustomCommand;
 use instructions::Instructions;

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::loader::{Found, Loader, Skipped};
 use super::search::Owner;
-use crate::settings::{Assignment, Claim, Layers, Places, read_text};
+use crate::disk::read_text;
+use crate::settings::{Assignment, Claim, Layers, Places};
 use crate::workspace::{Located, absolute, resolve};
 
 pub struct ScenarioFile<'a> {

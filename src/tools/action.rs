@@ -9,8 +9,8 @@ use reqwest::{StatusCode, Url};
 use tokio_util::sync::CancellationToken;
 
 use crate::permission::ReadRules;
+use crate::secrets::Secrets;
 use crate::session::ToolResult;
-use crate::settings::Secrets;
 use crate::text::TextFile;
 use crate::workspace::Located;
 

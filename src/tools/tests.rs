@@ -13,8 +13,9 @@ use super::action::{Action, Revision};
 use super::tool::Tool;
 use super::*;
 use crate::message::{ToolCall, ToolKind, ToolSpec};
+use crate::secrets::store_key;
 use crate::session::{Body, ToolResult};
-use crate::settings::{BUILTIN_TOOLS, Places, Settings, store_key};
+use crate::settings::{BUILTIN_TOOLS, Places, Settings};
 
 #[derive(Deserialize)]
 struct Input {

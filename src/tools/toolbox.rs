@@ -25,8 +25,8 @@ use super::tool::Tool;
 use crate::message::{MCP_PREFIX, Part, ToolCall, ToolKind, ToolSpec};
 use crate::repair::{TextCalls, repair_reply};
 use crate::session::{Intent, Repair, Stop, ToolResult};
-use crate::settings::AgentType;
 use crate::settings::Settings;
+use crate::supplied::AgentType;
 
 const READS_AT_ONCE: usize = 8;
 const SUBAGENTS_AT_ONCE: usize = 4;

@@ -17,8 +17,8 @@ pub use notices::Notices;
 
 use crate::message::{Part, ToolKind};
 use crate::session::{
-    Aside, AsideKind, Body, Change, Entry, EntryId, Guidance, Intent, Level, Purpose, Reply, Rewrite, Setup,
-    branch,
+    Body, Change, Entry, EntryId, Guidance, Intent, Level, Purpose, Reply, Rewrite, Setup, UserAction,
+    UserActionKind, branch,
 };
 use crate::steering::CHECK;
 
@@ -88,7 +88,7 @@ impl EntryText {
     pub fn text(&self) -> &str {
         match &self.entry.body {
             Body::User(message) => message.as_typed(),
-            Body::Aside(Aside { text, .. })
+            Body::UserAction(UserAction { text, .. })
             | Body::Guidance(Guidance { text, .. })
             | Body::Rewrite(Rewrite { change: Change::Compact { summary: text, .. }, .. }) => text,
             Body::SideAnswer(answer) => &answer.text,
@@ -184,7 +184,9 @@ impl Transcript {
                 }
                 self.items.push(Item::User(text()))
             }
-            Body::Aside(Aside { kind: AsideKind::Shell, .. }) => self.items.push(Item::Shell(text())),
+            Body::UserAction(UserAction { kind: UserActionKind::Shell, .. }) => {
+                self.items.push(Item::Shell(text()))
+            }
             Body::Guidance(guidance) if guidance.origin.name() == CHECK.key => {
                 self.items.push(Item::Shell(text()))
             }

@@ -2,8 +2,8 @@
 
 use super::{Item, Transcript};
 use crate::session::{
-    Amendment, Aside, AsideKind, Body, Cause, Change, Entry, EntryId, Guidance, Level, Outcome, Purpose,
-    Reply, Rewrite, Setup, Stop,
+    Amendment, Body, Cause, Change, Entry, EntryId, Guidance, Level, Outcome, Purpose, Reply, Rewrite, Setup,
+    Stop, UserAction, UserActionKind,
 };
 use crate::settings::title_of;
 use crate::steering::{CHECK, ESCALATE, HAND_OVER, KEEP_ON_FLIP};
@@ -33,7 +33,7 @@ impl Transcript {
         let info = |text| Some((Level::Info, text));
         match &entry.body {
             Body::Remark { level, text } => Some((*level, text.clone())),
-            Body::Aside(Aside { kind: AsideKind::Undo, text }) => {
+            Body::UserAction(UserAction { kind: UserActionKind::Undo, text }) => {
                 info(text.trim_matches(['[', ']']).to_owned())
             }
             // A script's loop would bring one for each of its calls.

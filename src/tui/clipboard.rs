@@ -1,5 +1,5 @@
 //! The desktop's clipboard programs. Copying goes through the terminal too, but not every terminal obeys,
-//! and none can paste an image.
+//! and none can paste an image. A library would lose the copy when tiller exits, and would not reach tmux.
 
 use std::env;
 use std::io::Write;

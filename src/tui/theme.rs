@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use ratatui::style::{Color, Modifier, Style};
 
+use crate::disk::read_text;
 use crate::session::Level;
-use crate::settings::read_text;
 use crate::text::nearest;
 
 const DEFAULT: &str = include_str!("../../assets/themes/default.toml");

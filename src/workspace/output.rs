@@ -12,8 +12,8 @@ use std::sync::Arc;
 use anstream::adapter::StripBytes;
 use encoding_rs::{Decoder, UTF_8};
 
-use crate::session::create_private_folder;
-use crate::settings::Secrets;
+use crate::disk::create_private_folder;
+use crate::secrets::Secrets;
 use crate::text::{count, for_shell};
 
 /// The most that the model is told, in bytes.

@@ -7,7 +7,7 @@ use std::{env, io};
 
 use tempfile::TempDir;
 
-use crate::settings::remove_abandoned;
+use crate::disk::remove_abandoned;
 
 const PREFIX: &str = "tiller-scratch-";
 /// For sockets, whose paths are limited to about a hundred bytes.

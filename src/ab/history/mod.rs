@@ -15,7 +15,8 @@ use toml_edit::{Array, DocumentMut, table, value};
 
 use super::scenario::{Files, Revision, Scenario};
 use super::site::Site;
-use crate::settings::{Layers, replace_file};
+use crate::disk::replace_file;
+use crate::settings::Layers;
 use crate::supplied::ScenarioFile;
 use crate::text::{counted, one_line};
 use crate::workspace::git;

@@ -9,9 +9,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use jiff::Timestamp;
 
 use super::block::{BlockId, SizedBlock};
+use crate::catalog::CacheTerms;
 use crate::message::{Effort, ModelRef};
 use crate::session::{Origin, Tag};
-use crate::settings::CacheTerms;
 use crate::steering::CLOSING_KEY;
 
 /// Providers keep a cache for each model and effort.

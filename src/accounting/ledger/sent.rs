@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use super::billed::Billed;
 use super::fold::Ledger;
 use super::prefixes::{CacheId, Prefix};
+use crate::catalog::CacheTerms;
 use crate::message::ModelRef;
 use crate::session::{Delta, EntryId, Purpose, Setup, Tag};
-use crate::settings::CacheTerms;
 use crate::steering::Pause;
 
 /// How far a whole request's estimate is trusted to be off. Past that, the difference is not in the text.

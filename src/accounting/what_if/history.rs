@@ -13,13 +13,14 @@ use super::model::Model;
 use super::premise::Premise;
 use crate::accounting::ledger::Ledger;
 use crate::accounting::pricing::Pricing;
+use crate::catalog::CacheTerms;
 use crate::context::{Context, with_reasoning_kept};
 use crate::message::{Effort, ModelRef, ToolKind, ToolSpec};
 use crate::session::{
     Bill, Body, Cause, Change, Delta, Entry, EntryId, Guidance, Log, Notice, Origin, Purpose, Reply, Request,
     Rewrite, Run, Section, Setup, Shift, Stop, Tag, ToolResult, Voids,
 };
-use crate::settings::{CacheTerms, Settings};
+use crate::settings::Settings;
 use crate::steering::{self, Decision, HAND_OVER, Shifts, Situation, TurnProgress};
 
 /// The model is taken to read this much again after a compaction, or half of what went if that is less.

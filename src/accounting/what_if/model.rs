@@ -2,9 +2,9 @@
 
 use super::premise::Premise;
 use crate::accounting::ledger::Billed;
+use crate::catalog::{CacheTerms, Sale, Terms};
 use crate::message::{ModelRef, Rates, Usage};
 use crate::session::Bill;
-use crate::settings::{CacheTerms, Sale, Terms};
 use crate::steering::{COMPACT_AT, LONG_CACHE};
 
 pub(super) struct Model {

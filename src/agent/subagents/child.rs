@@ -8,14 +8,14 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::role::Role;
-use crate::agent::Parts;
 use crate::agent::folds::Folds;
 use crate::agent::model::Model;
-use crate::agent::{Agent, Event};
+use crate::agent::{Agent, Event, FrontEnd};
 use crate::context::SetupInputs;
 use crate::session::Body;
 use crate::session::{UserMessage, Writer};
-use crate::settings::{AgentType, Layers, Settings};
+use crate::settings::{Layers, Settings};
+use crate::supplied::AgentType;
 use crate::tools::Reporter;
 
 /// A sub-agent's tie to its parent.
@@ -63,29 +63,35 @@ impl Agent {
         let settings = watch::Sender::new(layers.settings().clone());
         let (reporter, reports) = Reporter::channel();
         let (event_outbox, events) = mpsc::unbounded_channel();
-        let mut agent = Agent::new(Parts {
+        let followed = watch::Sender::new(layers.clone());
+        let agent = Agent {
             writer,
             folds: Folds { real_callers: self.folds.real_callers.clone(), ..Folds::default() },
-            layers: layers.clone(),
             live_settings: watch::Sender::new(layers.settings().clone()),
+            layers,
             supplied: self.supplied.clone(),
             setup_inputs: self.child_setup_inputs(&role.agent_type),
-            git_status: None,
             model,
+            former_model: None,
+            sent: Default::default(),
             shared: self.shared.clone(),
             toolbox: self.toolbox.for_subagent(name, &role.agent_type, settings.subscribe(), reporter),
-            yolo: self.yolo,
-            commands: mpsc::unbounded_channel().1,
-            events: event_outbox,
             reports,
-        });
-        let leash = Leash { role, layers: watch::Sender::new(layers), settings };
-        agent.parent = Some(ParentLink {
-            name: name.to_owned(),
-            layers: leash.layers.subscribe(),
-            shared_steps: self.settings().max_iterations.get(),
-        });
-        agent.family = self.family.clone();
+            servers: Vec::new(),
+            front_end: FrontEnd::new(mpsc::unbounded_channel().1, event_outbox),
+            work: Default::default(),
+            pending: Default::default(),
+            questions: Default::default(),
+            side_questions: Default::default(),
+            family: self.family.clone(),
+            parent: Some(ParentLink {
+                name: name.to_owned(),
+                layers: followed.subscribe(),
+                shared_steps: self.settings().max_iterations.get(),
+            }),
+            children: Default::default(),
+        };
+        let leash = Leash { role, layers: followed, settings };
         Ok(NewChild { agent, leash, events })
     }
 
@@ -110,12 +116,12 @@ impl Agent {
     pub(super) async fn run_task(mut self, prompt: String, cancel: CancellationToken) {
         // It takes no commands, but a closed channel would mean that the front end has gone.
         let (_commands, inbox) = mpsc::unbounded_channel();
-        (self.commands, self.cancel) = (inbox, cancel);
+        (self.front_end.commands, self.work.cancel) = (inbox, cancel);
         let (header, path) = (self.writer.log().header.clone(), self.writer.path().to_owned());
         self.emit(Event::Opened { header, path, entries: Vec::new() });
         self.publish_state();
         // Its changes belong to its parent's turn, for undo and for the check.
-        self.in_turn = true;
+        self.work.in_turn = true;
         let flow = async {
             self.log(Body::User(UserMessage::new(self.redact(&prompt))))?;
             self.steps().await

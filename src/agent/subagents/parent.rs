@@ -13,6 +13,7 @@ use super::report::SubagentReport;
 use super::role::Role;
 use crate::agent::{Agent, Event, Flow};
 use crate::message::ToolKind;
+use crate::secrets::Secrets;
 use crate::session::Outcome;
 use crate::session::{Body, Entry, Level, SubagentNews, ToolResult};
 use crate::text::one_line;
@@ -113,11 +114,12 @@ impl Agent {
         })?;
         let (role, notes) = Role::new(found, &self.model.name, self.settings());
         if !notes.is_empty() {
-            self.say_once(format!("the sub-agent {agent_type}: {}", one_line(&notes.join("; "), 600)));
+            self.remark_once(format!("the sub-agent {agent_type}: {}", one_line(&notes.join("; "), 600)));
         }
         let child = self.make_child(name, role, self.writer.for_subagent(log));
-        child
-            .inspect_err(|error| self.say_once(format!("the sub-agent {agent_type} cannot start: {error:#}")))
+        child.inspect_err(|error| {
+            self.remark_once(format!("the sub-agent {agent_type} cannot start: {error:#}"))
+        })
     }
 
     pub(in crate::agent) fn stop_subagent(&mut self, call_id: String) {
@@ -131,8 +133,8 @@ impl Agent {
     pub(in crate::agent) fn lead_subagents(&self) {
         for leash in self.children.leashes.iter().filter(|leash| leash.is_in_use()) {
             if let Err(error) = leash.follow(&self.layers) {
-                self.say(Level::Error, format!("the sub-agents cannot follow these settings: {error:#}"));
-                self.cancel.cancel();
+                self.remark(Level::Error, format!("the sub-agents cannot follow these settings: {error:#}"));
+                self.work.cancel.cancel();
             }
         }
     }
@@ -149,7 +151,7 @@ impl Agent {
         let Some(child) = self.children.running.get_mut(&call_id) else { return Ok(()) };
         let name = child.name.clone();
         match &event {
-            Event::Say(Level::Warning | Level::Error, text) => self.say_once(text.clone()),
+            Event::Remark(Level::Warning | Level::Error, text) => self.remark_once(text.clone()),
             Event::Logged(entry) => {
                 child.entries.push(entry.clone());
                 self.log_subagent_bill(&call_id, entry)?;
@@ -157,7 +159,7 @@ impl Agent {
                     self.children.changed.extend(result.changed_paths().map(str::to_owned));
                 }
                 if let Body::Remark { level: Level::Warning | Level::Error, text } = &entry.body {
-                    self.remark(Level::Warning, format!("{name}: {text}"))?;
+                    self.log_remark(Level::Warning, format!("{name}: {text}"))?;
                 }
             }
             _ => {}
@@ -178,7 +180,7 @@ impl Agent {
         let report = SubagentReport::of(&child.entries);
         let (outcome, result) = (&report.outcome, report.result(self.report_capture()));
         if !matches!(outcome, Outcome::Done | Outcome::Interrupted) {
-            self.remark(Level::Warning, format!("{} did not finish: {outcome}", child.name))?;
+            self.log_remark(Level::Warning, format!("{} did not finish: {outcome}", child.name))?;
         }
         self.log(Body::Subagent { call_id, news: report.news })?;
         _ = child.result.send(result);
@@ -186,12 +188,12 @@ impl Agent {
     }
 
     pub(super) fn report_capture(&self) -> Capture {
-        Capture::new(self.shared.output_path(), Arc::new(self.layers.secrets()))
+        Capture::new(self.shared.output_path(), Arc::new(Secrets::of(&self.layers)))
     }
 
-    fn say_once(&mut self, warning: String) {
+    fn remark_once(&mut self, warning: String) {
         if self.children.said.insert(warning.clone()) {
-            self.say(Level::Warning, self.redact(&warning));
+            self.remark(Level::Warning, self.redact(&warning));
         }
     }
 }

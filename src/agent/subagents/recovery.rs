@@ -21,7 +21,7 @@ impl Agent {
                 Err(error) => {
                     // It may have been killed before its first line.
                     if one.last_billed.is_some() {
-                        self.say(Level::Warning, format!("{}: {error:#}", one.name));
+                        self.remark(Level::Warning, format!("{}: {error:#}", one.name));
                     }
                     Vec::new()
                 }

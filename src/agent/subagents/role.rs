@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
+use crate::catalog::Provider;
 use crate::message::ModelRef;
 use crate::provider::catalog_models;
-use crate::settings::{
-    AgentType, Assignment, BUILTIN_TOOLS, HandOver, Layers, ModelChoice, Provider, Settings,
-};
+use crate::settings::{Assignment, BUILTIN_TOOLS, HandOver, Layers, Settings};
+use crate::supplied::{AgentType, ModelChoice};
 
 /// Claude Code's names for the newest model of a family.
 const ALIASES: [&str; 4] = ["haiku", "sonnet", "opus", "fable"];

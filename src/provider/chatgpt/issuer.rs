@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::provider::http::{http_client, read_body, root_cause};
 use crate::provider::json::Lenient;
-use crate::settings::{Account, Tokens};
+use crate::secrets::{Account, Tokens};
 use crate::text::one_line;
 
 /// What the tokens are for.

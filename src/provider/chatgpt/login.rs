@@ -11,8 +11,10 @@ use ring::digest::{SHA256, digest};
 use super::identity::{Expected, identity};
 use super::issuer::{Issuer, PLAN_SCOPE, RESOURCE};
 use super::renewal::in_turn;
+use crate::disk::replace_file;
 use crate::provider::callback::{Callback, Visit, parameter};
-use crate::settings::{Account, Accounts, Places, replace_file};
+use crate::secrets::{Account, Accounts};
+use crate::settings::Places;
 use crate::text::one_line;
 
 /// Stands for the client until OpenAI has issued an id for this account.

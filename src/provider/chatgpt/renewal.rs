@@ -8,7 +8,7 @@ use tokio::sync::RwLock;
 
 use super::issuer::{Issuer, Refusal, is_passing};
 use crate::provider::failure::Failure;
-use crate::settings::{Account, Accounts, Key, Tokens, take_turn_to_renew};
+use crate::secrets::{Account, Accounts, Key, Tokens, take_turn_to_renew};
 
 /// How long before its end an access token is replaced.
 const MARGIN: SignedDuration = SignedDuration::from_mins(2);

@@ -15,10 +15,12 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use crate::accounting::{Amount, BillPart, Ledger, Shares};
+use crate::disk::create_private_folder;
 use crate::readers::{Bookmark, Follower};
 use crate::report::scale::Unit;
-use crate::session::{Bill, create_private_folder};
-use crate::settings::{Secrets, Settings};
+use crate::secrets::Secrets;
+use crate::session::Bill;
+use crate::settings::Settings;
 
 /// In the data folder.
 const FOLDER: &str = "statusline";

@@ -12,7 +12,8 @@ use super::sum::{Analysis, Progress, Savings, SessionUsage, UsageReport, WhatIfT
 use crate::accounting::{ALLOWANCE, Amount, Ledger, Replayer, Saving, Shares, Split, Totals};
 use crate::readers::{self, Format};
 use crate::report::overview::{Advice, Phrasebook, Whose};
-use crate::settings::{Assignment, Secrets, Settings};
+use crate::secrets::Secrets;
+use crate::settings::{Assignment, Settings};
 use crate::text::{Table, counted, dollars, one_line};
 
 /// A replay takes far longer than reading a log's bills, so the savings come from no more sessions than this.

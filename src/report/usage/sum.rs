@@ -14,7 +14,8 @@ use crate::accounting::{Saving, Split, Totals};
 use crate::message::ModelRef;
 use crate::readers::{self, Bills, Caveats, Format, Logs, PROMPT_CHARS};
 use crate::report::overview::Advice;
-use crate::settings::{Secrets, Settings};
+use crate::secrets::Secrets;
+use crate::settings::Settings;
 
 #[derive(Clone, Default)]
 pub struct UsageReport {

@@ -15,9 +15,9 @@ pub use rules::typed_rule;
 use super::parse::Assignment;
 use super::places::Places;
 use super::survey::Survey;
-use super::text_files::read_text;
 use super::trust::{Claim, Trust};
 use super::values::Borrow;
+use crate::disk::read_text;
 
 /// The weakest first. None of it has been checked for trust.
 #[derive(Default)]

@@ -4,8 +4,8 @@ use std::env;
 use std::path::Path;
 
 use crate::message::MCP_PREFIX;
-use crate::settings::agent_types::AgentType;
 use crate::settings::rights::Rule;
+use crate::settings::tool_name::agent_type_name;
 
 /// What the paths in one file's rules start from.
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ pub(super) fn translate(written: &str, restricts: bool, anchors: Anchors) -> Opt
         ("Write" | "MultiEdit", Some(pattern)) if restricts => format!("edit({})", path(pattern)?),
         ("WebFetch", Some(pattern)) => format!("net({})", pattern.strip_prefix("domain:")?),
         ("Agent" | "Task", Some(kind)) if !kind.contains(':') => {
-            format!("agent({})", AgentType::canonical_name(kind))
+            format!("agent({})", agent_type_name(kind))
         }
         (_, None) => match tool.strip_prefix(MCP_PREFIX)? {
             server if server.contains("__") || server.ends_with('*') => tool.to_owned(),

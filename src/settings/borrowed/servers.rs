@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Borrowed, Source, read_json};
+use crate::disk::read_text;
 use crate::settings::mcp::McpServer;
 use crate::settings::places::Places;
-use crate::settings::text_files::read_text;
 use crate::text::one_line;
 
 type Entries = BTreeMap<String, Map<String, Value>>;

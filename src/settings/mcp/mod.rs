@@ -3,11 +3,12 @@
 mod foreign;
 
 use std::collections::BTreeMap;
-use std::env;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
+
+use super::expand;
 
 /// What is not set is not written, since trust is kept for the written form.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,19 +86,4 @@ impl McpServer {
         }
         Ok(server)
     }
-}
-
-pub(super) fn expand(mut text: &str) -> Result<String> {
-    let mut expanded = String::new();
-    while let Some((before, rest)) = text.split_once("${")
-        && let Some((inside, after)) = rest.split_once('}')
-    {
-        let (name, default) =
-            inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
-        let value = env::var(name).ok().filter(|value| !value.is_empty()).or(default.map(str::to_owned));
-        expanded += before;
-        expanded += &value.with_context(|| format!("the variable {name} is not set"))?;
-        text = after;
-    }
-    Ok(expanded + text)
 }

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::message::{ToolKind, ToolSpec};
-use crate::settings::{AGENT_TOOL, AgentType};
+use crate::settings::{AGENT_TOOL, agent_type_name};
+use crate::supplied::AgentType;
 use crate::tools::action::{Action, Task};
 use crate::tools::tool::Tool;
 
@@ -35,5 +36,5 @@ pub fn agent_spec<'a>(types: impl IntoIterator<Item = &'a AgentType>) -> ToolSpe
 
 fn plan(Input { prompt, agent_type }: Input) -> Result<Action> {
     ensure!(!prompt.trim().is_empty(), "Not run: the prompt is empty. Give the sub-agent its whole task.");
-    Ok(Action::Delegate(Task { prompt, agent_type: AgentType::canonical_name(&agent_type) }))
+    Ok(Action::Delegate(Task { prompt, agent_type: agent_type_name(&agent_type) }))
 }

@@ -12,7 +12,7 @@ use super::line_index::LineIndex;
 use super::missing::missing;
 use super::nearest_text::nearest_text;
 use crate::message::{ToolKind, ToolSpec};
-use crate::settings::Secrets;
+use crate::secrets::Secrets;
 use crate::text::{counted, one_line};
 use crate::tools::action::{Action, EditScope, Revision};
 use crate::tools::tool::Tool;

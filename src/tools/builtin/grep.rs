@@ -12,8 +12,8 @@ use serde_json::json;
 
 use super::search::{Found, MAX_LINES, Names, walk};
 use crate::message::{ToolKind, ToolSpec};
+use crate::secrets::FileSecrets;
 use crate::session::ToolResult;
-use crate::settings::FileSecrets;
 use crate::text::one_line;
 use crate::tools::action::{Action, ReadScope};
 use crate::tools::tool::Tool;

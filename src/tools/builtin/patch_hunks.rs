@@ -6,7 +6,7 @@ use super::indentation::{Indentation, indent_of, style_of};
 use super::nearest_text::nearest_text;
 use super::patch_places::{NoPlace, Place, Places};
 use super::patch_syntax::{Hunk, Sign};
-use crate::settings::Secrets;
+use crate::secrets::Secrets;
 use crate::text::TextFile;
 
 pub struct Patched {

@@ -12,8 +12,9 @@ use super::documents::{Notebook, describe_binary, is_notebook, is_pdf, pdf_pages
 use super::missing::missing;
 use crate::message::{Image, ToolKind, ToolSpec};
 use crate::permission::{ReadRules, Rights, Verdict};
+use crate::secrets::{FileSecrets, Secrets};
 use crate::session::{Attachment, ToolResult};
-use crate::settings::{FileSecrets, Layers, Secrets};
+use crate::settings::Layers;
 use crate::text::{TextFile, count, counted, one_line};
 use crate::tools::action::Action;
 use crate::tools::seen::seen_as;

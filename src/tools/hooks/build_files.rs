@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 
-use crate::settings::{Places, Settings, replace_file};
+use crate::disk::replace_file;
+use crate::settings::{Places, Settings};
 use crate::workspace::{Located, content_hash, read_existing};
 
 /// Names of files, by the names of the programs that run them.

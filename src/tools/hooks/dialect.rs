@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::settings::AgentType;
+use crate::supplied::AgentType;
 use crate::tools::arguments::Arguments;
 use crate::workspace::Located;
 

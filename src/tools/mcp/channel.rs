@@ -18,7 +18,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::session::create_private_folder;
+use crate::disk::create_private_folder;
 use crate::workspace::{Host, Scratch, System};
 
 const SOCKET_VARIABLE: &str = "TILLER_SOCKET";

@@ -24,7 +24,8 @@ use super::oauth;
 use super::process::Process;
 use super::wire::{MAX_MESSAGE_BYTES, mend_lines};
 use crate::provider::http_client;
-use crate::settings::{McpServer, Places, Secrets};
+use crate::secrets::Secrets;
+use crate::settings::{McpServer, Places};
 use crate::text::duration;
 use crate::workspace::Processes;
 

@@ -8,7 +8,8 @@ use super::link::Link;
 use super::names::Namer;
 use super::prompts::ServerPrompt;
 use super::schema::describe_tool;
-use crate::settings::{McpServer, Secrets};
+use crate::secrets::Secrets;
+use crate::settings::McpServer;
 use crate::text::{count, one_line, strip_escapes};
 use crate::tools::tool::Tool;
 

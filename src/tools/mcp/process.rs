@@ -14,7 +14,8 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 
 use super::faults::Closed;
-use crate::settings::{McpServer, Secrets};
+use crate::secrets::Secrets;
+use crate::settings::McpServer;
 use crate::text::strip_escapes;
 use crate::tools::shell::{Exit, environment};
 use crate::workspace::{Ending, Handle, Launch, Processes};

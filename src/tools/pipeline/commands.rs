@@ -13,8 +13,9 @@ use super::sandboxing::{hint, permit_unprotected, sandbox_for, sealed_sandbox, s
 use super::users_shell::Inheritance;
 use super::watching::watched;
 use crate::permission::{Access, Script, Verdict};
+use crate::secrets::Secrets;
 use crate::session::ToolResult;
-use crate::settings::{PermissionMode, Secrets};
+use crate::settings::PermissionMode;
 use crate::text::{duration, for_shell};
 use crate::tools::action::ShellCommand;
 use crate::tools::host_gate::HostGate;

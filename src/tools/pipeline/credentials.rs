@@ -13,9 +13,9 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::invocation::Invocation;
+use crate::disk::create_private_folder;
 use crate::permission::{Access, Found, Script, Use, Verdict, text_of};
-use crate::session::create_private_folder;
-use crate::settings::Secrets;
+use crate::secrets::Secrets;
 use crate::tools::approvals::Refusal;
 use crate::tools::host_gate::HostGate;
 use crate::tools::report::Subject;

@@ -9,9 +9,10 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::permission::{Access, Rights};
+use crate::secrets::Secrets;
 use crate::session::Intent;
-use crate::settings::AgentType;
-use crate::settings::{Secrets, Settings};
+use crate::settings::Settings;
+use crate::supplied::AgentType;
 use crate::tools::action::Action;
 use crate::tools::approvals::{PermissionRequest, Refusal};
 use crate::tools::arguments::{self, Arguments};

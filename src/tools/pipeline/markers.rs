@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use regex::Regex;
 
-use crate::settings::Secrets;
+use crate::secrets::Secrets;
 
 /// How each one starts, after its bracket. `#` stands for a number, and `*` for any words.
 const MARKERS: &[&str] = &[

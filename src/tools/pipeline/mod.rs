@@ -1,12 +1,12 @@
 //! The one way from an action to its result, for the model's calls, scripts' calls and the user's commands.
 
+mod call_hooks;
 mod changes;
 mod checkpoint;
 mod commands;
 mod credentials;
 mod edits;
-mod hook_run;
-mod hooking;
+mod hook_batch;
 mod invocation;
 mod markers;
 mod prepared;

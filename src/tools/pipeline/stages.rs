@@ -6,14 +6,15 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use tokio::sync::oneshot;
 
+use super::call_hooks;
 use super::checkpoint::checkpointed;
-use super::hook_run::HookRun;
-use super::hooking;
+use super::hook_batch::HookBatch;
 use super::invocation::NOT_RUN;
 use super::invocation::{Caller, Invocation};
 use super::prepared::Prepared;
+use crate::secrets::Secrets;
 use crate::session::{Body, Intent, ToolResult};
-use crate::settings::{HookEvent, Secrets};
+use crate::settings::HookEvent;
 use crate::tools::action::Task;
 use crate::tools::action::{Action, RemoteScope};
 use crate::tools::hooks::{Occasion, Ruling};
@@ -35,7 +36,7 @@ pub async fn run(mut call: Invocation, action: Result<Action>) -> ToolResult {
     let outcome = contain_async(async {
         ensure!(!call.cancel.is_cancelled(), NOT_RUN);
         let prepared;
-        (prepared, hooked) = hooking::before(&call, Prepared::new(&call, action?).await?).await?;
+        (prepared, hooked) = call_hooks::before(&call, Prepared::new(&call, action?).await?).await?;
         prepared.permit(&call).await?;
         touched = prepared.touched();
         log_intent(&call).await?;
@@ -51,13 +52,13 @@ pub async fn run(mut call: Invocation, action: Result<Action>) -> ToolResult {
     for path in touched {
         call.owner.reporter.send(Report::Touched(path));
     }
-    hooking::after(&call, hooked, result).await
+    call_hooks::after(&call, hooked, result).await
 }
 
 /// The hooks of an event other than a call. Those at a turn's end often format, so undo covers them.
 pub async fn run_hooks(call: Invocation, occasion: Occasion) -> Ruling {
     let (call, event) = (Arc::new(call), occasion.event);
-    let Some(hooks) = HookRun::new(&call, occasion, None) else { return Ruling::default() };
+    let Some(hooks) = HookBatch::new(&call, occasion, None) else { return Ruling::default() };
     match event {
         HookEvent::Stop | HookEvent::SubagentStop => {
             let (ruling, changed) = checkpointed(&call, async { Ok(hooks.run().await) }).await;

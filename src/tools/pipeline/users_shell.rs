@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::invocation::{Caller, Invocation};
 use crate::permission::Script;
-use crate::settings::Secrets;
+use crate::secrets::Secrets;
 use crate::text::{one_line, strip_escapes};
 use crate::tools::report::Report;
 use crate::tools::shell::{ENV_FILE, Prelude, calls_unknown};

@@ -14,8 +14,9 @@ use tempfile::NamedTempFile;
 
 use super::definitions::{Definitions, LIST_BASH, quoted};
 use super::environment::{environment, is_passed};
-use crate::session::create_private_folder;
-use crate::settings::{Places, Secrets};
+use crate::disk::create_private_folder;
+use crate::secrets::Secrets;
+use crate::settings::Places;
 use crate::tools::hooks::run_process;
 use crate::workspace::{Launch, Lease};
 

@@ -3,7 +3,7 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 
-use crate::settings::Secrets;
+use crate::secrets::Secrets;
 
 /// Nothing may wait for a person, and nothing needs colour. `TERM` stays, since programs act on it in other ways too.
 const UNATTENDED: [(&str, &str); 12] = [

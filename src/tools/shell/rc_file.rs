@@ -12,7 +12,8 @@ use tokio::time::{Instant, timeout_at};
 
 use super::definitions::{Definitions, LIST_BASH, LIST_ZSH, quoted};
 use super::environment::{environment, is_passed};
-use crate::settings::{Places, Secrets, Settings};
+use crate::secrets::Secrets;
+use crate::settings::{Places, Settings};
 use crate::tools::hooks::run_process;
 use crate::workspace::{Launch, Processes, Sandbox, resolve};
 

@@ -10,8 +10,9 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::agent::{Activity, Event};
+use crate::catalog::Provider;
 use crate::message::Effort;
-use crate::settings::{PermissionMode, Provider};
+use crate::settings::PermissionMode;
 use crate::text::one_line;
 use crate::tui::background::Background;
 use crate::tui::controls::Click;

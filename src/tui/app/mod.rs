@@ -110,7 +110,7 @@ impl App {
 
     fn respond_to(&mut self, event: &Event, ctx: &Ctx) -> Vec<Effect> {
         match event {
-            Event::Say(level, text) => return vec![Effect::Message(*level, text.clone())],
+            Event::Remark(level, text) => return vec![Effect::Message(*level, text.clone())],
             Event::Waiting(messages) => self.pending.waiting.clone_from(messages),
             Event::Queued(commands) => self.pending.queued.clone_from(commands),
             Event::Returned(messages) => {

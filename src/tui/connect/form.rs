@@ -6,8 +6,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
 
+use crate::catalog::Provider;
 use crate::provider::{ModelListing, list_models, try_key};
-use crate::settings::{Api, Assignment, Layers, Provider};
+use crate::settings::{Api, Assignment, Layers};
 use crate::tui::background::Background;
 use crate::tui::controls::Click;
 use crate::tui::keys::{Action, Scope};

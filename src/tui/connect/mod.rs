@@ -16,9 +16,11 @@ use super::ui::Ui;
 use super::widgets::{Hint, Menu, centered, frame, put, put_prose, spread};
 use super::wordmark::wordmark;
 use crate::agent::{Command, Event};
+use crate::catalog::Provider;
 use crate::provider::{ModelListing, catalog_models};
+use crate::secrets::store_key;
 use crate::session::Level;
-use crate::settings::{Api, Assignment, Layers, Provider, SaveTo, store_key};
+use crate::settings::{Api, Assignment, Layers, SaveTo};
 use crate::text::one_line;
 use form::{Form, Target};
 use sign_in::SignIn;
@@ -310,10 +312,10 @@ impl Pane for ConnectScreen {
     /// On the first run, an error is why the chosen model did not open.
     fn on_event(&mut self, event: &Event, _: &Ctx) -> Vec<Effect> {
         match event {
-            Event::Say(Level::Error, why) if self.is_first_run && self.access.is_none() => {
+            Event::Remark(Level::Error, why) if self.is_first_run && self.access.is_none() => {
                 return vec![Effect::Message(Level::Error, why.clone())];
             }
-            Event::Say(Level::Error, why) if self.is_first_run => self.show_error(&anyhow!("{why}")),
+            Event::Remark(Level::Error, why) if self.is_first_run => self.show_error(&anyhow!("{why}")),
             _ => {}
         }
         Vec::new()

@@ -11,7 +11,8 @@ use reqwest::Url;
 use tokio::sync::oneshot;
 
 use crate::provider::{ChatGptLogin, ModelListing, list_models, privacy_notice};
-use crate::settings::{Account, Accounts, Layers};
+use crate::secrets::{Account, Accounts};
+use crate::settings::Layers;
 use crate::tui::background::Background;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::pane::Effect;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::session::{Lines, create_private_folder};
+use crate::disk::{Lines, create_private_folder};
 use crate::settings::Places;
 
 /// Only the end of the file is read, so that years of use cost nothing.

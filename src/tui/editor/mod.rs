@@ -20,6 +20,7 @@ use super::pane::Ctx;
 use super::ui::Ui;
 use super::widgets::put;
 use crate::prompt::{mention_of, mentions};
+use crate::secrets::Secrets;
 use crate::session::UserMessage;
 use crate::settings::Places;
 use crate::text::{count, one_line};
@@ -92,7 +93,7 @@ impl Editor {
     pub fn clear(&mut self, ctx: &Ctx) {
         let text = self.text();
         if !text.trim().is_empty() {
-            self.history.add(&ctx.session.state.layers.secrets().redact(&text));
+            self.history.add(&Secrets::of(&ctx.session.state.layers).redact(&text));
         }
         (self.draft, self.recalled) = (Draft::default(), None);
         self.changed(false, ctx);

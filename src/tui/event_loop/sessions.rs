@@ -129,7 +129,7 @@ impl EventLoop {
             Err(OpenError::NoModel) => anyhow!("that session has no model; choose one with /connect"),
             Err(OpenError::Other(error)) => error,
         };
-        self.stack.on_event(&Event::Say(Level::Error, format!("{error:#}")), &self.ui);
+        self.stack.on_event(&Event::Remark(Level::Error, format!("{error:#}")), &self.ui);
         Ok(())
     }
 

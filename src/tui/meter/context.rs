@@ -6,8 +6,8 @@ use ratatui::text::{Line, Span};
 
 use super::Meter;
 use crate::accounting::Shares;
+use crate::catalog::Terms;
 use crate::report::Unit;
-use crate::settings::Terms;
 use crate::steering::EarlyCompaction;
 use crate::text::{compact_count, money};
 use crate::tui::pane::Ctx;

@@ -65,7 +65,7 @@ impl LiveEstimate {
         let part = match &entry.body {
             Body::Rewrite(_) => return (self.context, self.next_usd) = (None, None),
             Body::Reply(reply) => return self.on_reply(reply, ctx),
-            Body::User(_) | Body::Aside(_) | Body::Notice(_) | Body::Guidance(_) => BillPart::Other,
+            Body::User(_) | Body::UserAction(_) | Body::Notice(_) | Body::Guidance(_) => BillPart::Other,
             Body::ToolResult(_) => BillPart::ToolResults,
             _ => return,
         };

@@ -4,9 +4,10 @@ use anyhow::{Context, Result, ensure};
 use ratatui::text::{Line, Span};
 
 use crate::accounting::Quote;
+use crate::catalog::Terms;
 use crate::message::{Effort, ModelRef};
 use crate::session::Level;
-use crate::settings::{Row, Settings, Terms};
+use crate::settings::{Row, Settings};
 use crate::text::one_line;
 use crate::tui::keys::Action;
 use crate::tui::pane::{Ctx, Effect};

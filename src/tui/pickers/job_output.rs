@@ -12,6 +12,7 @@ use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use crate::secrets::Secrets;
 use crate::text::{one_line, strip_escapes};
 use crate::tools::Job;
 use crate::tui::background::Background;
@@ -34,7 +35,8 @@ pub struct JobOutput {
 
 impl JobOutput {
     pub fn new(job: &Job, ctx: &Ctx) -> Self {
-        let (open, path, secrets) = (Arc::new(()), job.output.clone(), ctx.session.state.layers.secrets());
+        let (open, path, secrets) =
+            (Arc::new(()), job.output.clone(), Secrets::of(&ctx.session.state.layers));
         let is_open = Arc::downgrade(&open);
         let versions = Background::thread(ctx, move |screen| {
             let mut shown = None;

@@ -6,10 +6,11 @@ use anyhow::{Result, ensure};
 use ratatui::text::{Line, Span};
 
 use crate::accounting::Quote;
+use crate::catalog::Provider;
 use crate::message::ModelRef;
 use crate::provider::{ModelListing, catalog_models, list_models};
 use crate::session::Level;
-use crate::settings::{Provider, Settings};
+use crate::settings::Settings;
 use crate::text::{compact_count, one_line};
 use crate::tui::background::Background;
 use crate::tui::keys::Action;

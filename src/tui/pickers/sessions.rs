@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 use super::{age, leave_for};
 use crate::agent::Command;
 use crate::report::Listing;
+use crate::secrets::Secrets;
 use crate::session::{Level, Store};
 use crate::text::{counted, money, one_line};
 use crate::tui::background::Background;
@@ -44,7 +45,7 @@ pub fn fork_session(name: &str, ctx: &Ctx) -> Result<Effect> {
     let name = if name.is_empty() { format!("{} (fork)", one_line(title, 60)) } else { name.to_owned() };
     let (state, path, header) = (session.state.clone(), session.path.clone(), session.header.clone());
     let fork = move || {
-        let name = one_line(&state.layers.secrets().redact(&name), NAME_COLUMNS);
+        let name = one_line(&Secrets::of(&state.layers).redact(&name), NAME_COLUMNS);
         Store::new(&state.layers.places().data).fork(&path, &header, name)
     };
     Ok(Effect::beside(ctx, fork, |forked, ctx| {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ratatui::text::Line;
 
 use crate::agent::Command;
+use crate::secrets::Secrets;
 use crate::session::Level;
 use crate::settings::{Claim, Layers};
 use crate::text::{counted, one_line};
@@ -18,7 +19,7 @@ pub fn show_claims(claims: &[Claim], layers: &Layers) -> Effect {
     if claims.is_empty() {
         return Effect::Message(Level::Info, "nothing is waiting for trust".to_owned());
     }
-    let (places, secrets) = (layers.places(), layers.secrets());
+    let (places, secrets) = (layers.places(), Secrets::of(layers));
     let describe = |claim: &Claim| secrets.redact(&claim.describe(places)).into_owned();
     let mut text =
         "These count only once you trust them. Hooks and MCP servers run outside the sandbox.".to_owned();

@@ -278,7 +278,7 @@ impl Plain {
                     _ => None,
                 });
             }
-            Event::Say(level, text) => self.out.note(*level, text),
+            Event::Remark(level, text) => self.out.note(*level, text),
             Event::Activity(Activity::Idle) => {
                 self.has_work = false;
                 self.offer_plan();

@@ -44,11 +44,11 @@ impl<'a> Measures<'a> {
         let ledger = &self.session.ledger;
         let status = (measure.status)(&Situation { settings: self.settings, tools: &self.tools });
         if let Seam::Prompt = measure.seam {
-            return self.of_key(measure.key, measure.text(), status);
+            return self.of_key(measure.key, &measure.text(), status);
         }
         let used = ledger.measure_use(measure.key, &self.spending);
         MeasureInfo {
-            text: measure.text().to_owned(),
+            text: measure.text(),
             state: if status.active {
                 words::progress(measure.key, used.fired, self.settings)
             } else {

@@ -318,7 +318,7 @@ impl Pane for SettingsScreen {
     fn on_event(&mut self, event: &Event, ctx: &Ctx) -> Vec<Effect> {
         match event {
             Event::State(_) => self.unanswered = self.unanswered.saturating_sub(1),
-            Event::Say(level, text) => {
+            Event::Remark(level, text) => {
                 self.message = Some((*level, text.clone()));
                 if *level == Level::Error {
                     self.unanswered = 0;

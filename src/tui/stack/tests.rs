@@ -51,7 +51,7 @@ fn busy_app(folder: &std::path::Path, ui: &Ui) -> Stack {
             servers: Vec::new(),
             failure: None,
         }]),
-        Event::Say(Level::Error, "a long complaint \x1b ".repeat(9)),
+        Event::Remark(Level::Error, "a long complaint \x1b ".repeat(9)),
         Event::Question { id: QuestionId(1), question },
     ];
     for event in events.iter() {

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
+use crate::secrets::Secrets;
 use crate::session::Level;
 use crate::text::counted;
 use crate::tui::page::code_blocks;
@@ -47,7 +48,7 @@ pub fn export(name: &str, ctx: &Ctx) -> Effect {
     let write = move || {
         // As private as the log.
         let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
-        file.write_all(state.layers.secrets().redact(&markdown).as_bytes())
+        file.write_all(Secrets::of(&state.layers).redact(&markdown).as_bytes())
     };
     Effect::beside(ctx, write, move |written, _| {
         vec![match written {

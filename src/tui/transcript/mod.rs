@@ -70,7 +70,7 @@ impl TranscriptPane {
         self.sections.add_new_items(ctx);
         match body {
             Body::Reply(_) => self.sections.finish_streaming(known, is_scrolled_back, ctx),
-            Body::User(_) | Body::Aside(_) | Body::SideQuestion(_)
+            Body::User(_) | Body::UserAction(_) | Body::SideQuestion(_)
                 if !self.sections.is_streaming() && !is_mid_turn(body) =>
             {
                 self.reader.view.on_action(Action::Bottom, &mut self.sections.source(ctx));

@@ -10,7 +10,8 @@ use ratatui::text::{Line, Span};
 use super::feed::Source;
 use crate::accounting::Totals;
 use crate::readers::{self, Found};
-use crate::settings::{Layers, Secrets};
+use crate::secrets::Secrets;
+use crate::settings::Layers;
 use crate::text::{counted, money, one_line};
 use crate::tui::background::Background;
 use crate::tui::keys::Action;
@@ -43,7 +44,7 @@ struct Sessions {
 pub fn pick_watched(watch: Watch, ctx: &Ctx) -> Effect {
     let layers = ctx.session.state.layers.clone();
     let sessions = Background::thread(ctx, move |sender| {
-        let (places, secrets) = (layers.places(), layers.secrets());
+        let (places, secrets) = (layers.places(), Secrets::of(&layers));
         let mut logs = readers::logs_since(SystemTime::now() - ACTIVE, &places.data);
         let mut here = readers::logs_of(&places.cwd, &places.data);
         here.retain(|log| logs.iter().all(|active| active.path != log.path));

@@ -9,7 +9,7 @@ use std::{env, fs};
 use serde::{Deserialize, Serialize};
 
 use super::pnpm::STORE_VARIABLE;
-use crate::session::create_private_folder;
+use crate::disk::create_private_folder;
 use crate::settings::Places;
 use crate::workspace::paths::resolve;
 

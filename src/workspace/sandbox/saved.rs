@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use super::git::Repository;
 use super::git_config::{AddedRemote, ConfigChange};
-use crate::session::create_private_folder;
-use crate::settings::is_own_write;
+use crate::disk::create_private_folder;
+use crate::disk::is_own_write;
 
 /// Of one watched path. It is read before and after each command.
 const MAX_BYTES: u64 = 32 << 20;

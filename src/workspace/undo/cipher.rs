@@ -1,5 +1,6 @@
 //! Encrypting the copies that hold a provider's key, so that no search of the data folder turns one up
 //! and a session's folder can be passed on. Whoever can read `snapshots/key` can decrypt them.
+//! The cipher is BLAKE3's keyed stream, which the stored copies fix.
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::SNAPSHOTS;
-use crate::session::create_private_folder;
+use crate::disk::create_private_folder;
 
 #[derive(Clone)]
 pub struct Cipher {

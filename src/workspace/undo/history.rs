@@ -15,7 +15,8 @@ use super::journal::{Journal, read, write};
 use super::repository::head;
 use super::state::{Author, Difference, Identity, Reason, State, look_at, path_bytes, unless_missing};
 use super::store::Store;
-use crate::session::{EntryId, create_private_folder};
+use crate::disk::create_private_folder;
+use crate::session::EntryId;
 use crate::workspace::git;
 
 /// The name of the links in the project's snapshot, and the ending of a running turn's note in its journal.

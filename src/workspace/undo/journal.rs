@@ -17,8 +17,10 @@ use super::save::Saver;
 use super::state::{State, path_bytes, unless_missing};
 use super::store::Store;
 use super::{SNAPSHOTS, fault};
-use crate::session::{EntryId, create_private_folder};
-use crate::settings::{Places, replace_file};
+use crate::disk::create_private_folder;
+use crate::disk::replace_file;
+use crate::session::EntryId;
+use crate::settings::Places;
 use crate::workspace::resolve;
 
 const KEPT_TURNS: usize = 200;

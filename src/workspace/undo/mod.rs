@@ -42,7 +42,8 @@ pub use review::Review;
 pub use save::FileWrite;
 use save::Saver;
 
-use crate::settings::{Places, Secrets};
+use crate::secrets::Secrets;
+use crate::settings::Places;
 
 /// The name of each folder that holds copies of the user's files.
 pub const SNAPSHOTS: &str = "snapshots";

@@ -11,8 +11,8 @@ use tempfile::NamedTempFile;
 
 use super::SNAPSHOTS;
 use super::state::{Author, Difference, State, path_bytes};
-use crate::session::create_private_folder;
-use crate::settings::remove_abandoned;
+use crate::disk::create_private_folder;
+use crate::disk::remove_abandoned;
 
 const INBOX: &str = "inbox-";
 

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::content_id::ContentId;
 use super::fault;
 use super::state::unless_missing;
-use crate::session::create_private_folder;
+use crate::disk::create_private_folder;
 use crate::workspace::git;
 
 /// A bare repository with no branch, which is all that git needs to read the objects.

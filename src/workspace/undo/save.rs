@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::cipher::Cipher;
 use super::state::{look_at, mode_of, path_bytes, unless_missing};
 use super::{SNAPSHOTS, fault};
-use crate::session::create_private_folder;
-use crate::settings::lock_if_abandoned;
+use crate::disk::create_private_folder;
+use crate::disk::lock_if_abandoned;
 
 /// `None` stands for no file, so this may be a creation or a deletion.
 #[derive(Clone, Serialize, Deserialize)]

@@ -24,7 +24,8 @@ use super::store::Store;
 use super::tree::{Kind, Node, Stamp, compare};
 use super::watch::{Touched, Watch};
 use super::{Privacy, SNAPSHOTS, fault};
-use crate::settings::{Places, replace_file};
+use crate::disk::replace_file;
+use crate::settings::Places;
 use crate::workspace::{content_hash, resolve};
 
 const MAX_FILES: usize = 250_000;

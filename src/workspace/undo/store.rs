@@ -12,8 +12,8 @@ use super::content_id::ContentId;
 use super::fault;
 use super::pins::Pins;
 use super::state::{Identity, unless_missing};
-use crate::session::create_private_folder;
-use crate::settings::Secrets;
+use crate::disk::create_private_folder;
+use crate::secrets::Secrets;
 
 const ENCRYPTED: &str = "encrypted";
 /// Up to this much is copied out of git's objects. A pin would keep a whole pack for the sake of one file.

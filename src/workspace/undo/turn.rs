@@ -15,8 +15,9 @@ use super::save::{FileWrite, Intent};
 use super::snapshot::Snapshot;
 use super::state::{Author, Difference, Reason, State, mode_of};
 use super::{Privacy, repository};
+use crate::secrets::Secrets;
 use crate::session::EntryId;
-use crate::settings::{Places, Secrets};
+use crate::settings::Places;
 
 pub struct Turn {
     /// The message that began it.

@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::cells::{CellKind, CellText, to_text};
-use crate::settings::Secrets;
+use crate::secrets::Secrets;
 use crate::text::{head_and_tail, strip_escapes};
 use crate::workspace::content_hash;
 

@@ -8,7 +8,8 @@ use rmcp::transport::auth::{
 use serde_json::Value;
 
 use super::http::manager;
-use crate::settings::{Places, SignIn, store_sign_in, stored_sign_in, take_turn_to_renew};
+use crate::secrets::{SignIn, store_sign_in, stored_sign_in, take_turn_to_renew};
+use crate::settings::Places;
 use crate::tools::mcp::faults::of_sign_in;
 
 const TOKENS: [&str; 3] = ["access_token", "refresh_token", "id_token"];

@@ -4,15 +4,15 @@
 
 use std::ffi::{CStr, OsStr};
 use std::fs::File;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::{env, io, mem, thread};
+use std::thread;
 
 use anyhow::Result;
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+use seccompy::{Filter, FilterAction, FilterArgs, ReceiveNotificationError, SetFilterError};
 
 use crate::workspace::paths::resolve;
 
@@ -56,59 +56,37 @@ pub fn guard(writable: Vec<PathBuf>) -> Result<()> {
     // Started first, so that the filter does not hold it too.
     let (sender, receiver) = mpsc::channel::<OwnedFd>();
     thread::spawn(move || receiver.recv().map(|listener| answer_calls(&listener, &writable)));
-    let calls = CALLS.iter().map(|(call, _)| (*call, Vec::new())).collect();
-    let filter = SeccompFilter::new(
-        calls,
-        SeccompAction::Allow,
-        SeccompAction::Trace(0),
-        env::consts::ARCH.try_into()?,
-    )?;
-    let mut program = BpfProgram::try_from(filter)?;
-    // seccompiler has no word for this action.
-    for instruction in program.iter_mut().filter(|instruction| instruction.k == libc::SECCOMP_RET_TRACE) {
-        instruction.k = libc::SECCOMP_RET_USER_NOTIF;
-    }
-    match listen(&mut program) {
+    let mut filter = Filter::new(FilterArgs { default_action: FilterAction::Allow, ..FilterArgs::default() });
+    filter.add_syscall_group(
+        &Vec::from_iter(CALLS.iter().map(|(call, _)| *call as u32)),
+        FilterAction::UserNotif,
+    );
+    match seccompy::set_filter_with_listener(Default::default(), &filter.compile()?) {
         Ok(listener) => Ok(sender.send(listener)?),
         // A process has one listener at most, and some containers have taken that place.
-        Err(error) if error.raw_os_error() == Some(libc::EBUSY) => Ok(()),
+        Err(SetFilterError::ListenerAlreadySet) => Ok(()),
         Err(error) => Err(error.into()),
     }
 }
 
-fn listen(program: &mut BpfProgram) -> io::Result<OwnedFd> {
-    let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr().cast() };
-    let (mode, flags) = (libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER);
-    // SAFETY: the kernel only reads the program, whose instructions have the layout of `sock_filter`.
-    match unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) } {
-        ..0 => Err(io::Error::last_os_error()),
-        // SAFETY: the descriptor is new, and nothing else owns it.
-        listener => Ok(unsafe { OwnedFd::from_raw_fd(listener as RawFd) }),
-    }
-}
-
 fn answer_calls(listener: &OwnedFd, writable: &[PathBuf]) {
+    let is_outside = |file: PathBuf| {
+        !writable.iter().any(|folder| file.starts_with(folder)) && file.symlink_metadata().is_ok()
+    };
     loop {
-        // SAFETY: it holds only integers, and the kernel wants them zero.
-        let mut call: libc::seccomp_notif = unsafe { mem::zeroed() };
-        // SAFETY: this request fills in a `seccomp_notif`.
-        if unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) } < 0 {
-            match io::Error::last_os_error().raw_os_error() {
-                // The caller was ended meanwhile.
-                Some(libc::ENOENT | libc::EINTR) => continue,
-                _ => return,
+        let call = match seccompy::receive_notification(listener.as_raw_fd()) {
+            Ok(call) => call,
+            Err(ReceiveNotificationError::Interrupted | ReceiveNotificationError::Unknown(libc::EINTR)) => {
+                continue;
             }
-        }
-        let is_outside = |file: PathBuf| {
-            !writable.iter().any(|folder| file.starts_with(folder)) && file.symlink_metadata().is_ok()
+            Err(_) => return,
         };
-        let (error, flags) = match file_of(&call).is_some_and(is_outside) {
-            true => (-libc::EPERM, 0),
-            false => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+        let answer = match file_of(&call).is_some_and(is_outside) {
+            true => seccompy::fail_syscall(call, libc::EPERM as u16),
+            false => seccompy::continue_syscall(call),
         };
-        let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags };
-        // SAFETY: this request reads a `seccomp_notif_resp`.
-        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const answer) };
+        // It fails only if the caller was ended meanwhile.
+        _ = seccompy::send_response(listener.as_raw_fd(), answer);
     }
 }
 

@@ -1,6 +1,5 @@
 //! Linux: two sandboxes, and what `/proc` tells of processes.
 
-#[expect(unsafe_code, reason = "no crate answers seccomp's notifications without linking libseccomp")]
 mod attributes;
 mod bubblewrap;
 mod inotify;
@@ -15,6 +14,8 @@ use std::process::Command;
 use std::{env, fs, io, iter};
 
 use anyhow::Result;
+use procfs::FromRead;
+use procfs::process::Stat;
 use rustix::process::{Pid, getpid, set_child_subreaper};
 
 use super::interface::{FolderWatch, Scratch, System, refuses_writes};
@@ -101,9 +102,7 @@ impl System for Linux {
 }
 
 fn parent_of(process: Pid) -> Option<Pid> {
-    let stat = fs::read(format!("/proc/{}/stat", process.as_raw_nonzero())).ok()?;
-    // After the name, which may hold anything, come the state and the parent.
-    number(String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?)
+    Pid::from_raw(Stat::from_file(format!("/proc/{}/stat", process.as_raw_nonzero())).ok()?.ppid)
 }
 
 fn number(text: &str) -> Option<Pid> {

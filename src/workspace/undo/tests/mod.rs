@@ -17,8 +17,9 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::{Checkpoints, FileWrite, Privacy, Restored};
+use crate::secrets::Secrets;
 use crate::session::{ChangedFiles, EntryId};
-use crate::settings::{Places, Secrets};
+use crate::settings::Places;
 
 const KEY: &str = "sk-made-up-7c41d09be35f2a68";
 /// A rule denies reading whatever has this name.

@@ -1,10 +1,14 @@
-//! The types of sub-agent: the two that are built in, and those that files add.
+//! The types of sub-agent: the two that are built in, and those that Markdown files in Claude Code's format add.
+
+mod agent_type;
+mod tool_choice;
 
 use std::collections::BTreeMap;
 
+pub use self::agent_type::{AgentType, ModelChoice};
 use super::loader::Loader;
 use super::search::{Kind, Owner};
-use crate::settings::{AgentType, Assignment, ModelChoice};
+use crate::settings::Assignment;
 
 /// By name. Of two with one name, the later in the search order counts.
 pub(super) fn load(loader: &mut Loader) -> BTreeMap<String, AgentType> {

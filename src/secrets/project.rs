@@ -12,8 +12,9 @@ use parking_lot::Mutex;
 
 use super::private_keys::{self, LONGEST_KEY, random_runs};
 use super::shapes::{is_random_token, secret_parts};
+use crate::disk::read_text;
 use crate::git;
-use crate::settings::{Places, read_text};
+use crate::settings::Places;
 
 /// A `*` may stand at either end.
 const ENV_FILES: [&str; 7] = ["*.env", ".env.*", ".env-*", ".env_*", ".envrc", ".flaskenv", ".dev.vars*"];

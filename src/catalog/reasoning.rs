@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Terms;
 use crate::message::Effort;
-use crate::settings::{Api, Capability};
+use crate::settings::{Api, Capability, Row, Settings};
 
 /// How a model can be asked to think.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -90,5 +90,18 @@ impl Terms {
     pub fn can_ping(&self, effort: Effort) -> bool {
         let thinks = !matches!(self.effort(effort), Effort::Default | Effort::Off);
         !(self.defies_small_cap || (thinks && self.takes_budget()))
+    }
+}
+
+impl Row {
+    /// Its choices, less the efforts that the model lacks.
+    pub fn offered(&self, settings: &Settings) -> Vec<&'static str> {
+        let model = settings.own_model().filter(|_| self.key == "reasoning_effort");
+        let terms = model.map(|model| settings.terms(model));
+        let is_offered = |choice: &&str| {
+            let level = terms.as_ref().zip(serde_json::from_str(choice).ok());
+            level.is_none_or(|(terms, effort)| terms.has_effort(effort))
+        };
+        self.choices.iter().copied().filter(is_offered).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! Which of its parent's tools a sub-agent gets.
 
 use crate::message::MCP_PREFIX;
-use crate::settings::tool_name::{AGENT_TOOL, BUILTIN_TOOLS, PATCH_TOOL};
+use crate::settings::{AGENT_TOOL, BUILTIN_TOOLS, PATCH_TOOL};
 use crate::text::list_items;
 
 const READING: &[&str] = &["read", "grep", "glob", "fetch"];

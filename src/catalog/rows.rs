@@ -9,17 +9,18 @@ use jiff::{Timestamp, ToSpan};
 use parking_lot::Mutex;
 use serde::Deserialize;
 
+use super::Provider;
 use super::Reasoning;
 use super::aliases::makers_names;
 use super::prices::DatedPrice;
+use super::providers::Weights;
 use crate::message::ModelRef;
-use crate::settings::providers::Weights;
-use crate::settings::{Provider, Settings};
+use crate::settings::Settings;
 
 /// A heading, then one model a line in the order of their names, so that a look-up reads a few lines and parses one.
-const ON_SALE: &str = include_str!("../../../assets/catalog/models.jsonl");
+const ON_SALE: &str = include_str!("../../assets/catalog/models.jsonl");
 /// Old logs name these, and clouds may still sell them.
-const RETIRED: &str = include_str!("../../../assets/catalog/retired.jsonl");
+const RETIRED: &str = include_str!("../../assets/catalog/retired.jsonl");
 const MONTHS_UNTIL_STALE: i32 = 3;
 
 #[derive(Debug, PartialEq, Deserialize)]

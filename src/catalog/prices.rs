@@ -6,9 +6,9 @@ use jiff::tz::Offset;
 use serde::Deserialize;
 
 use super::cache::CacheTerms;
+use super::tariff::{OffPeak, Tariff};
 use crate::message::{Rates, ServiceTier};
 use crate::settings::Price;
-use crate::settings::tariff::{OffPeak, Tariff};
 
 /// All about one request that bears on its prices.
 #[derive(Clone, Copy, Debug)]

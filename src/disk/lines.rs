@@ -13,7 +13,7 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 }
 
 /// A JSON Lines file.
-pub struct Lines(pub(super) File);
+pub struct Lines(pub File);
 
 impl Lines {
     pub fn open(path: &Path) -> io::Result<Self> {

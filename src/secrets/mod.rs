@@ -19,11 +19,15 @@ use self::project::Project;
 pub use self::redaction::{FileSecrets, Secrets};
 use self::shapes::{looks_like_a_secret, names_a_secret, secret_parts};
 pub use self::sign_in::{SignIn, store_sign_in, stored_sign_in, take_turn_to_renew};
-use super::mcp::expand;
-use super::providers::variable;
-use super::{Places, Provider, Settings};
+use crate::catalog::Provider;
+use crate::settings::{Layers, Places, Settings, expand, variable};
 
 impl Secrets {
+    /// Read afresh, since a key may have been stored meanwhile.
+    pub fn of(layers: &Layers) -> Self {
+        Self::gather(layers.settings(), layers.places())
+    }
+
     /// Blocks, to look through the project for `.env` files first.
     pub fn search(settings: &Settings, places: &Places) -> Self {
         Project::of(places).search(places);

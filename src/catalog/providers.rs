@@ -1,15 +1,13 @@
 //! Providers: the built-in ones, and what the settings and the environment make of them.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::mcp::expand;
 use super::tariff::Tariff;
-use super::{Api, Capability, Settings};
+use crate::settings::{Api, Capability, Settings, expand, variable};
 use crate::text::nearest;
 
 /// Names a stand-in for a provider with a sign-in.
@@ -286,11 +284,6 @@ fn ollama_url(address: &str) -> String {
 /// With the port.
 fn host(url: &str) -> String {
     url.split('/').nth(2).unwrap_or_default().to_lowercase().replace("localhost:", "127.0.0.1:")
-}
-
-/// A variable's value without the space or line end that pasting leaves. `None` if it is blank.
-pub(super) fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 #[cfg(test)]

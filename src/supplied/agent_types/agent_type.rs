@@ -6,12 +6,11 @@ use anyhow::{Result, ensure};
 
 use super::tool_choice::ToolChoice;
 use crate::message::Effort;
-use crate::settings::values::PermissionMode;
+use crate::settings::{GENERAL_AGENT, PermissionMode, agent_type_name};
 use crate::text::{front_matter, one_line};
 
 /// Each description is sent with every request of the parent.
 const MAX_DESCRIPTION: usize = 400;
-const MAX_NAME: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AgentType {
@@ -44,19 +43,11 @@ pub enum ModelChoice {
 }
 
 impl AgentType {
-    pub const GENERAL: &str = "general";
+    pub const GENERAL: &str = GENERAL_AGENT;
     pub const EXPLORE: &str = "explore";
 
     pub fn built_in(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }.confined()
-    }
-
-    /// Letter case aside, and with Claude Code's name for the default.
-    pub fn canonical_name(written: &str) -> String {
-        match one_line(written, MAX_NAME).to_lowercase() {
-            name if name.is_empty() || name == "general-purpose" => Self::GENERAL.to_owned(),
-            name => name,
-        }
     }
 
     /// `file_stem` names a type that does not name itself.
@@ -74,7 +65,7 @@ impl AgentType {
         );
         let mut take = |key: &str| fields.remove(key).map(|value| without_comment(&value).to_owned());
         let mut notes = Vec::new();
-        let name = Self::canonical_name(&take("name").unwrap_or(file_stem.to_owned()));
+        let name = agent_type_name(&take("name").unwrap_or(file_stem.to_owned()));
         let (allowed, denied) = (take("tools"), take("disallowedTools").unwrap_or_default());
         let tools = ToolChoice::parse(allowed.as_deref(), &denied, &mut notes);
         let model = match take("model") {

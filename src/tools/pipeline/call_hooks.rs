@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::changes::FileChange;
 use super::checkpoint::checkpointed;
-use super::hook_run::HookRun;
+use super::hook_batch::HookBatch;
 use super::invocation::{Caller, Invocation, NOT_RUN};
 use super::prepared::Prepared;
 use crate::permission::Access;
@@ -65,10 +65,10 @@ impl Hooked {
         call.blocking(respond).await
     }
 
-    fn hooks(&self, call: &Arc<Invocation>, event: HookEvent) -> Option<HookRun> {
+    fn hooks(&self, call: &Arc<Invocation>, event: HookEvent) -> Option<HookBatch> {
         let fields =
             json!({ "tool_name": self.names.first(), "tool_input": self.input, "tool_use_id": call.id });
-        HookRun::new(call, Occasion { event, names: self.names.clone(), fields }, self.access.as_ref())
+        HookBatch::new(call, Occasion { event, names: self.names.clone(), fields }, self.access.as_ref())
     }
 }
 

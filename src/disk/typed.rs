@@ -13,7 +13,7 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 }
 
 /// The reading itself is limited, since a repository's file may be a link to a device that has no size.
-pub(super) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
         return Err(io::Error::other("it is over the limit of 1 MiB"));

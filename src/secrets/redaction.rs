@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::private_keys;
 use super::project::Project;
-use crate::settings::read_text;
+use crate::disk::read_text;
 
 /// How every marker starts.
 const MARKER: &str = "[redacted";

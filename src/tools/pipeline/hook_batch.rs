@@ -19,13 +19,13 @@ use crate::tools::report::{Report, Subject};
 use crate::tools::shell::{ENV_FILE, EnvFile, environment};
 use crate::workspace::{Launch, Sandbox};
 
-pub struct HookRun {
+pub struct HookBatch {
     call: Arc<Invocation>,
     occasion: Occasion,
     hooks: Vec<Hook>,
 }
 
-impl HookRun {
+impl HookBatch {
     /// `None` if no hook matches. `access` is what a tool's call would touch.
     pub fn new(call: &Arc<Invocation>, occasion: Occasion, access: Option<&Access>) -> Option<Self> {
         let names: Vec<_> = occasion.names.iter().map(String::as_str).collect();

@@ -1,24 +1,15 @@
 //! A model's terms: its prices, its cache, how it thinks and what its server accepts. Bills, quotes, replays and
 //! imports all ask them.
 
-mod aliases;
-mod cache;
-mod catalog;
-mod prices;
-mod reasoning;
-
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub use self::cache::CacheTerms;
-use self::catalog::Row;
-pub use self::catalog::{catalog_date, catalog_names, stale_catalog};
-use self::prices::Prices;
-pub use self::prices::Sale;
-pub use self::reasoning::Reasoning;
-use super::{Api, Capability, ModelSettings, Provider, Settings};
+use super::prices::Prices;
+use super::rows::Row;
+use super::{CacheTerms, Provider, Reasoning, Sale};
 use crate::message::{ModelRef, Rates, ServiceTier};
+use crate::settings::{Api, Capability, ModelSettings, Settings};
 
 /// From the settings, else the catalog. Resolving takes a search, so keep them where they are asked often.
 #[derive(Clone, Debug)]
@@ -37,11 +28,11 @@ pub struct Terms {
     pub cache: CacheTerms,
     /// The one that the settings ask for, if this model is sold in it.
     pub tier: ServiceTier,
-    capabilities: Vec<Capability>,
+    pub(super) capabilities: Vec<Capability>,
     prices: Prices,
     has_own_price: bool,
     /// The user's `body` sets a thinking budget, or a reply takes no cap.
-    defies_small_cap: bool,
+    pub(super) defies_small_cap: bool,
 }
 
 /// The names under which the protocols cap a reply.
@@ -227,6 +218,7 @@ impl Terms {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::catalog::catalog_names;
 
     #[test]
     fn every_default_model_is_on_sale_and_has_a_price() {

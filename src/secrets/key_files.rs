@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
-use crate::settings::file::{edit_file, read_for_editing};
+use crate::settings::{edit_file, read_for_editing};
 
 pub(super) fn edit_keys(file: &Path, change: impl FnOnce(&mut toml_edit::DocumentMut)) -> Result<()> {
     // The parser's own error would quote a line, and with it a key.

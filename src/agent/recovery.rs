@@ -1,0 +1,64 @@
+//! Settling what an earlier process left open.
+
+use super::guidance::JOB_NEWS;
+use super::{Agent, Flow};
+use crate::context::OUTCOME_UNKNOWN;
+use crate::message::ToolCall;
+use crate::session::{Body, Guidance, Intent, Origin, ToolResult};
+
+impl Agent {
+    /// Bills the request and answers the calls that a crash left open. None is run again.
+    pub(super) fn answer_crashed_calls(&mut self) -> Flow<()> {
+        if let Some(reply) = self.writer.log().missing_reply() {
+            self.log(Body::Reply(reply))?;
+        }
+        let mut reports = self.recover_subagents()?;
+        let log = self.writer.log();
+        let settle = |call: &ToolCall| {
+            if let Some(report) = reports.remove(&call.id) {
+                return report;
+            }
+            let started = |body: &Body| matches!(body, Body::ToolStarted { call_id } if *call_id == call.id);
+            // In a damaged log, the intent itself may be what was lost.
+            let may_have_run =
+                !log.damaged.is_empty() || log.entries.iter().rev().any(|entry| started(&entry.body));
+            ToolResult::error(
+                &call.id,
+                if may_have_run { OUTCOME_UNKNOWN } else { "Not run: tiller stopped first." },
+            )
+        };
+        let results: Vec<_> = self.folds.context.open_calls().map(settle).collect();
+        for result in results {
+            self.log(Body::ToolResult(result))?;
+        }
+        Ok(())
+    }
+
+    /// Tells of a `!command` that a crash cut short.
+    pub(super) fn note_crashed_command(&mut self) -> Flow<()> {
+        let entries = self.writer.log().entries.iter();
+        let last = entries.rev().map(|entry| &entry.body).find(|body| {
+            matches!(body, Body::Intent(Intent::Shell { .. }) | Body::UserAction(_) | Body::Request(_))
+        });
+        let Some(Body::Intent(Intent::Shell { command })) = last.cloned() else { return Ok(()) };
+        self.log_shell_output(&command, "[tiller stopped while this ran, so its outcome is unknown]")
+    }
+
+    /// A job does not outlive tiller, and the model may be counting on one.
+    pub(super) fn tell_of_lost_jobs(&mut self) {
+        let mut running = Vec::new();
+        for entry in &self.writer.log().entries {
+            match &entry.body {
+                Body::ToolResult(result) => running.extend(result.job.map(|job| format!("Job {job} "))),
+                Body::Guidance(news) if news.is_about(&Origin::System, JOB_NEWS) => {
+                    running.retain(|job| !news.text.contains(job));
+                }
+                _ => {}
+            }
+        }
+        running.dedup();
+        for job in running {
+            self.guide(Guidance::once(Origin::System, JOB_NEWS, format!("[{job}is no longer running.]")));
+        }
+    }
+}
