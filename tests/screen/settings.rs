@@ -66,3 +66,16 @@ fn a_wide_screen_has_a_drawer_whose_switches_and_tabs_take_clicks() {
     screen.expect("Mask old results");
     assert_lacks(&screen.text(), "Budget warnings");
 }
+
+#[test]
+fn own_measures_are_counted_and_one_that_was_never_set_is_just_off() {
+    let project = Project::new();
+    project.write(project.config.join("steering/terse.md"), "Say walnut.");
+    let screen = Terminal::start(&project, &[], (110, 50));
+    screen.expect("Ask for a change");
+    screen.press("f2");
+    screen.expect("Your own measures     1 file");
+    let text = screen.text();
+    let row = text.lines().find(|row| row.contains("terse")).unwrap();
+    assert!(row.trim_end_matches([' ', '│']).ends_with("  off"), "{row}");
+}

@@ -30,6 +30,8 @@ pub struct SettingInfo {
     pub file: Option<PathBuf>,
     /// What this session says for or against it.
     pub evidence: Option<String>,
+    /// How many measures of the user's own are listed under it.
+    own_measures: usize,
 }
 
 impl SettingInfo {
@@ -56,6 +58,7 @@ impl SettingInfo {
             };
             all.push(Self {
                 value: chosen.settings().get(row.key),
+                own_measures: if row.key == "measures" { settings.own_measures.len() } else { 0 },
                 evidence: match row.key {
                     EXPOSURE => Some(exposures(settings, session)),
                     HandOver::KEY => cheaper_model(settings),
@@ -90,6 +93,7 @@ impl SettingInfo {
             measure: None,
             file: None,
             evidence: None,
+            own_measures: 0,
         }
     }
 
@@ -134,6 +138,7 @@ impl SettingInfo {
 
     pub fn short_value(&self) -> String {
         match &self.value {
+            _ if self.own_measures > 0 => counted(self.own_measures, "file"),
             None => "unset".to_owned(),
             Some(Value::Table(_)) => match self.entries().len() {
                 0 => "none".to_owned(),
