@@ -150,3 +150,16 @@ fn any_keys_at_any_size() {
         }
     }
 }
+
+#[test]
+fn only_a_request_that_lost_cache_has_advice_about_its_miss() {
+    let (session, ui) = session();
+    let ctx = Ctx { ui: &ui, session: &session };
+    let requests = session.ledger.requests();
+    assert!(requests.iter().any(|request| request.cache_break.is_some() && request.miss().is_none()));
+    for (at, request) in requests.iter().enumerate() {
+        let mut inspector = Inspector { pinned: Some(at), tab: super::REQUESTS, ..Inspector::default() };
+        let screen = drawn(&mut inspector, (100, 30), &ctx);
+        assert_eq!(screen.contains("About the miss"), request.miss().is_some(), "{screen}");
+    }
+}

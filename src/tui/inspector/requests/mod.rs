@@ -86,7 +86,7 @@ impl RequestsTab {
         let phrasebook = inspected.phrasebook();
         let on_origin =
             |origin: &Origin| phrasebook.map_or_else(|| origin.advice(), |book| book.on_origin(origin));
-        let (about, advice) = match (self.rows.1.get(self.list.selected), &request.cache_break) {
+        let (about, advice) = match (self.rows.1.get(self.list.selected), request.miss()) {
             (Some(ListRow::Block(item)), _) => {
                 (history(item, inspected), on_origin(&ledger.tag(item.block).origin))
             }
