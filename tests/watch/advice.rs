@@ -76,3 +76,23 @@ fn the_json_says_that_its_settings_are_not_the_other_agents() {
     let report = project.run(&["usage", "--json", wasteful(&project).name()]).json();
     assert_has(&report["notes"].to_string(), "do not apply in another agent");
 }
+
+#[test]
+fn usage_explains_its_savings_only_where_it_shows_one() {
+    let project = Project::new();
+    let mut claude = Claude::start(&project, "one");
+    claude.pause(-12 * 120);
+    // Masking would save here, which Claude Code cannot be told to do.
+    for turn in 0..12 {
+        claude.user("Read on");
+        claude.read(&format!("{turn}.rs"), 4000, false);
+        claude.pause(120);
+    }
+    let report = project.run(&["usage", "--json"]).json();
+    assert_ne!(report["savings"]["changes"], serde_json::json!([]));
+    assert_has(&report["notes"].to_string(), "Each saving is an estimate");
+    let printed = project.run(&["usage"]).out;
+    assert_lacks(&printed, "saves ~");
+    assert_lacks(&printed, "Each saving");
+    assert_has(&project.run(&["usage", wasteful(&project).name()]).out, "Each saving is an estimate");
+}

@@ -82,7 +82,7 @@ impl UsageReport {
                 "Costs are as logged, or else at API list prices. A subscription bills otherwise.".to_owned(),
             );
         }
-        if !self.analysis.savings.changes.is_empty() {
+        if self.shows_a_saving() {
             notes.push(self.savings_method());
         }
         if let Some(sessions) = self.analysis.split_sample {

@@ -89,14 +89,21 @@ impl UsageReport {
             savings: &self.analysis.savings,
             what_if: self.what_if.as_ref(),
             skipped_files: &self.skipped_files,
-            notes: self.notes().into_iter().chain(self.whose_settings()).collect(),
+            notes: [self.notes(), self.notes_on_savings()].concat(),
         }
     }
 
-    /// The other reports give each agent advice in its own terms, and need no such note.
-    fn whose_settings(&self) -> Option<String> {
-        let has_others = self.sessions.iter().any(|session| !session.format.is_own());
-        (has_others && !self.analysis.savings.changes.is_empty())
-            .then(|| "The savings name settings of tiller's, which do not apply in another agent.".to_owned())
+    /// The JSON lists every saving under tiller's own setting, where the other reports give each agent its own advice.
+    fn notes_on_savings(&self) -> Vec<String> {
+        if self.analysis.savings.changes.is_empty() {
+            return Vec::new();
+        }
+        let mut notes = Vec::from_iter((!self.shows_a_saving()).then(|| self.savings_method()));
+        if self.sessions.iter().any(|session| !session.format.is_own()) {
+            notes.push(
+                "The savings name settings of tiller's, which do not apply in another agent.".to_owned(),
+            );
+        }
+        notes
     }
 }

@@ -170,6 +170,11 @@ impl UsageReport {
         ))
     }
 
+    /// A saving is advised only to an agent that has a way to take it.
+    pub(super) fn shows_a_saving(&self) -> bool {
+        self.analysis.advice.iter().any(|advice| advice.replayed.is_some())
+    }
+
     pub(super) fn savings_method(&self) -> String {
         let sessions = counted(self.analysis.savings.sessions_replayed, "session");
         let scaled =
