@@ -190,6 +190,8 @@ fn nothing_to_inspect_is_said_so() {
         (&["inspect"][..], "no sessions yet"),
         (&["inspect", "nope"], "no session \"nope\""),
         (&["inspect", "a.jsonl"], "cannot read a.jsonl"),
+        (&["inspect", "."], ". is a folder; give one log"),
+        (&["import", "."], ". is a folder; give one log"),
     ] {
         let run = project.run(args);
         assert_eq!(run.code, Some(2));

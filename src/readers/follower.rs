@@ -24,6 +24,11 @@ pub struct Imported {
 
 /// Reads a log in any known format. The settings give the prices that the log lacks.
 pub fn read(path: &Path, settings: &Settings, secrets: Option<&Secrets>) -> Result<Imported> {
+    ensure!(
+        !path.is_dir(),
+        "{} is a folder; give one log, or add up all of its logs with `tiller usage`",
+        path.display()
+    );
     let mut reading = Reading::new(path, Depth::Whole, false);
     reading.advance().and_then(|_| imported(reading, settings, secrets)).with_context(|| cannot_read(path))
 }
