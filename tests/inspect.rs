@@ -198,3 +198,17 @@ fn nothing_to_inspect_is_said_so() {
         assert_has(&run.err, said);
     }
 }
+
+#[test]
+fn a_hand_over_with_no_model_to_go_to_says_so() {
+    let project = priced_project();
+    project.turn(&["go"], [say("Gone.")]);
+    for command in ["inspect", "usage"] {
+        let printed = |change| project.run(&[command, "--what-if", change]).out;
+        assert_has(&printed("hand_over=true"), "no cheaper model is known");
+        for change in ["hand_over.model=openai-chat/dear", "hand_over=false", "code_mode_rubric=true"] {
+            assert_has(&printed(change), "What if");
+            assert_lacks(&printed(change), "no cheaper model");
+        }
+    }
+}

@@ -3,6 +3,7 @@
 
 mod bar_chart;
 mod columns;
+mod hand_over;
 mod inspection;
 mod limits;
 mod listing;

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::accounting::{ALLOWANCE, Ledger, Replayer};
 use crate::message::Usage;
+use crate::report::hand_over::no_cheaper_model;
 use crate::settings::{Assignment, Settings};
 use crate::text::{Table, count, dollars, one_line};
 
@@ -20,6 +21,8 @@ pub struct WhatIf {
     /// The part of that cost which allows for reading again what a summary or a stub has replaced.
     allowance_usd: f64,
     cache_breaks: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'static str>,
     #[serde(skip)]
     repriced: bool,
 }
@@ -35,6 +38,7 @@ impl WhatIf {
         let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
         Replayer::check(settings, &keys)?;
         let variant = replayer.replay(settings, &keys);
+        let models = Vec::from_iter(variant.by_model().iter().map(|(model, _)| model.clone()));
         Ok(Self {
             settings: changes.iter().map(ToString::to_string).collect(),
             actions_held_fixed: true,
@@ -43,6 +47,7 @@ impl WhatIf {
             allowance_usd: variant.known_cost_usd()
                 - replayer.replay_without_allowance(settings, &keys).known_cost_usd(),
             cache_breaks: breaks(&variant),
+            note: no_cheaper_model(settings, &keys, &models),
             repriced: keys.contains(&"model"),
         })
     }
@@ -52,7 +57,7 @@ impl WhatIf {
     }
 
     pub(super) fn caveat(&self) -> String {
-        let mut sentences = vec![HELD_FIXED];
+        let mut sentences = Vec::from_iter(self.note.into_iter().chain([HELD_FIXED]));
         let allowance = format!("{ALLOWANCE} That comes to {}.", dollars(self.allowance_usd));
         if self.allowance_usd != 0.0 {
             sentences.push(&allowance);

@@ -23,7 +23,7 @@ impl UsageReport {
             body += &self.chart(period);
             body += &advice(&self.analysis.advice);
             if let Some((title, rows, method)) = self.what_if_table() {
-                body += &section(&title, &format!("{}<p>{}</p>", table(&rows), escape(method)));
+                body += &section(&title, &format!("{}<p>{}</p>", table(&rows), escape(&method)));
             }
             body += &figures(&self.figures());
             let sessions = self

@@ -6,11 +6,12 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 
-use super::grouping::Since;
+use super::grouping::{Grouping, Since};
 use super::parallel::map_in_order;
 use super::sum::{Analysis, Progress, Savings, SessionUsage, UsageReport, WhatIfTotal};
 use crate::accounting::{ALLOWANCE, Amount, Ledger, Replayer, Saving, Shares, Split, Totals};
 use crate::readers::{self, Format};
+use crate::report::hand_over::no_cheaper_model;
 use crate::report::overview::{Advice, Phrasebook, Whose};
 use crate::secrets::Secrets;
 use crate::settings::{Assignment, Settings};
@@ -21,6 +22,8 @@ const SAMPLE: usize = 16;
 /// Up to this size in all, every log is split. Beyond it, the split comes from the sample too.
 const SPLIT_WHOLE_BYTES: u64 = 64 << 20;
 const CHANGES_SHOWN: usize = 3;
+const WHAT_IF_METHOD: &str =
+    "A replay of every session. It holds the model's actions fixed, so it cannot show a loss of quality.";
 
 /// The sum of one agent's sessions.
 struct OfAgent {
@@ -146,16 +149,21 @@ impl UsageReport {
             costs.push(cost);
             progress(Progress { task: "replaying sessions", done: costs.len(), total: self.sessions.len() })
         });
+        let models = match &changed.model {
+            Some(model) if keys.contains(&"model") => vec![model.clone()],
+            _ => self.groups(Grouping::Model).iter().filter_map(|(model, _)| model.parse().ok()).collect(),
+        };
         Ok(WhatIfTotal {
             settings: changes.iter().map(ToString::to_string).collect(),
             actions_held_fixed: true,
             cost_usd: costs.into_iter().try_fold(0.0, |sum, cost| cost.map(|usd| sum + usd))?,
+            note: no_cheaper_model(changed, &keys, &models),
         })
     }
 
     /// A title, a table and a method, for `--what-if`.
-    pub(super) fn what_if_table(&self) -> Option<(String, Table, &'static str)> {
-        let (WhatIfTotal { settings, cost_usd, .. }, billed) =
+    pub(super) fn what_if_table(&self) -> Option<(String, Table, String)> {
+        let (WhatIfTotal { settings, cost_usd, note, .. }, billed) =
             (self.what_if.as_ref()?, self.totals.known_cost_usd);
         let change =
             if billed > 0.0 { format!("{:+.1}%", 100.0 * (cost_usd / billed - 1.0)) } else { String::new() };
@@ -166,7 +174,7 @@ impl UsageReport {
                 dollars(*cost_usd),
                 change,
             ]]),
-            "A replay of every session. It holds the model's actions fixed, so it cannot show a loss of quality.",
+            Vec::from_iter(note.iter().copied().chain([WHAT_IF_METHOD])).join(" "),
         ))
     }
 

@@ -71,6 +71,8 @@ pub struct WhatIfTotal {
     pub(super) settings: Vec<String>,
     pub(super) actions_held_fixed: bool,
     pub(super) cost_usd: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) note: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]
