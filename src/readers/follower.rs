@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::bookmark::Bookmark;
 use super::caveats::Caveats;
@@ -94,6 +94,7 @@ impl Follower {
         match self.reading.advance() {
             Ok(true) => self.update(),
             Err(error) if !is_missing(&error) => Err(error),
+            Err(_) if !self.entries.is_empty() => bail!("this session's log has been deleted or moved"),
             _ => Ok(None),
         }
         .with_context(|| cannot_read(&self.reading.path))

@@ -204,7 +204,8 @@ fn a_file_that_is_no_log_and_a_folder_are_named() {
     let run = project.run(&["watch", "."]);
     assert_eq!(run.code, Some(2));
     assert_has(&run.err, "is a folder");
-    Terminal::start(&project, &["watch", "notes.txt"], (100, 20)).expect("notes.txt");
+    Terminal::start(&project, &["watch", "notes.txt"], (200, 30))
+        .expect("notes.txt: it is in none of the formats");
 }
 
 #[test]
@@ -218,8 +219,11 @@ fn a_resumed_session_takes_over_from_a_deleted_one() {
     let screen = watch(&project);
     screen.expect("Quinces.");
     fs::remove_file(&new.path).unwrap();
+    screen.expect("log has been deleted");
+    assert_has(&screen.text(), "Quinces.");
     old.exchange("Which others?", "Pecans.");
     screen.expect("Pecans.");
+    screen.expect_gone("deleted");
 }
 
 #[test]
@@ -247,12 +251,4 @@ fn a_long_sessions_bill_stays_that_of_its_log_as_it_grows() {
         screen.expect(&format!("Bill ${usd:.2}"));
         claude.exchange(&format!("Question {turn}"), "Answer.");
     }
-}
-
-#[test]
-fn a_file_that_is_no_log_is_named_as_such() {
-    let project = Project::new();
-    project.write("notes.txt", "Buy walnuts.\n");
-    let screen = crate::support::Terminal::start(&project, &["watch", "notes.txt"], (200, 30));
-    screen.expect("it is in none of the formats");
 }
