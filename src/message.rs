@@ -295,7 +295,18 @@ impl ToolCall {
                 return files.join(", ");
             }
         }
-        let keys = ["command", "cmd", "pattern", "path", "file_path", "filePath", "url", "prompt"];
+        let keys = [
+            "command",
+            "cmd",
+            "pattern",
+            "path",
+            "file_path",
+            "filePath",
+            "url",
+            "prompt",
+            "task_name",
+            "message",
+        ];
         let named = keys.iter().find_map(|key| match input.get(*key)? {
             Value::String(text) => Some(text.clone()),
             // Codex gives a command as its words, which mostly are a shell, its flag and a script.

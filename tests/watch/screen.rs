@@ -149,7 +149,7 @@ fn a_sub_agent_is_billed_as_it_works_and_has_a_live_page() {
 }
 
 #[test]
-fn it_shows_the_limits_of_a_plan_until_they_reset() {
+fn codex_shows_its_sub_agents_tasks_and_the_limits_of_its_plan_until_they_reset() {
     let project = Project::new();
     let now = Timestamp::now();
     let counts =
@@ -159,10 +159,13 @@ fn it_shows_the_limits_of_a_plan_until_they_reset() {
         "secondary": { "used_percent": 90.0, "window_minutes": 10080, "resets_at": now.as_second() - 5 },
     });
     let message = |role, kind, text| json!({ "type": "message", "role": role, "content": [{ "type": kind, "text": text }] });
+    let spawn = |id, input: serde_json::Value| json!({ "type": "function_call", "call_id": id, "name": "spawn_agent", "arguments": input.to_string() });
     let rows = [
         ("session_meta", json!({ "id": "s", "cwd": project.dir, "model_provider": "openai" })),
         ("turn_context", json!({ "model": "gpt-5.3-codex" })),
         ("response_item", message("user", "input_text", "go")),
+        ("response_item", spawn("a", json!({ "task_name": "count_nuts", "message": "Count them" }))),
+        ("response_item", spawn("b", json!({ "agent_type": "worker", "message": "Shell them" }))),
         ("response_item", message("assistant", "output_text", "Gone.")),
         (
             "event_msg",
@@ -177,6 +180,8 @@ fn it_shows_the_limits_of_a_plan_until_they_reset() {
     for shown in ["watching Codex", "Gone.", "list price", "5h limit 41% (resets in 2h"] {
         screen.expect(shown);
     }
+    screen.expect("spawn_agent count_nuts");
+    screen.expect("spawn_agent Shell them");
     assert_lacks(&screen.text(), "weekly");
     for size in [(1, 1), (20, 3), (80, 24)] {
         screen.resize(size.0, size.1);
