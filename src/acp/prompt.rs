@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::*;
 use url::Url;
 
-use crate::agent::{Command, State};
+use crate::agent::{Command, IdleCommand, State};
 use crate::message::Image;
 use crate::permission::{Rights, Verdict};
 use crate::prompt::{Expanded, REVIEW, custom_commands, expand, mention_of, split_command};
@@ -15,17 +15,17 @@ use crate::settings::{Layers, Rule};
 use crate::workspace::Located;
 
 /// A name, a hint at its arguments, what it does, and its command.
-type Row = (&'static str, &'static str, &'static str, fn(&str) -> Command);
+type Row = (&'static str, &'static str, &'static str, fn(&str) -> IdleCommand);
 
 /// Those of the screen's commands that need no screen.
 const BUILT_IN: [Row; 5] = [
     ("compact", "what to keep", "Replace the older history with a summary", |focus| {
-        Command::Compact(focus.to_owned())
+        IdleCommand::Compact(focus.to_owned())
     }),
-    ("continue", "", "Go on with a turn that stopped", |_| Command::Continue),
-    ("undo", "", "Take back the last turn's changes to files", |_| Command::Undo),
-    ("redo", "", "Make them again", |_| Command::Redo),
-    ("reload", "", "Read instructions, skills and settings again", |_| Command::Reload),
+    ("continue", "", "Go on with a turn that stopped", |_| IdleCommand::Continue),
+    ("undo", "", "Take back the last turn's changes to files", |_| IdleCommand::Undo),
+    ("redo", "", "Make them again", |_| IdleCommand::Redo),
+    ("reload", "", "Read instructions, skills and settings again", |_| IdleCommand::Reload),
 ];
 
 pub fn available_commands(state: &State) -> Vec<acp::AvailableCommand> {
@@ -89,7 +89,7 @@ pub fn command_for(blocks: Vec<ContentBlock>, layers: &Layers) -> Result<(Comman
     if let Some((name, arguments)) = split_command(&text)
         && let Some((.., command)) = BUILT_IN.iter().find(|row| row.0 == name)
     {
-        return Ok((command(arguments), left_out));
+        return Ok((command(arguments).into(), left_out));
     }
     let Expanded { mut message, warnings } = expand(&text, layers)?;
     message.attachments.extend(attachments);

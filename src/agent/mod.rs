@@ -24,6 +24,7 @@ mod recovery;
 mod request;
 mod rules;
 mod servers;
+mod settings;
 mod shifts;
 mod side_question;
 mod state;
@@ -37,9 +38,10 @@ use std::sync::Arc;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::watch;
 
+pub use crate::provider::Delta;
 pub use cap::SharedCap;
 pub use open::{Handle, Launch, OpenError, open};
-pub use protocol::{Activity, Command, Delta, Event, State};
+pub use protocol::{Activity, Command, Event, IdleCommand, State};
 
 use crate::context::SetupInputs;
 use crate::secrets::Secrets;

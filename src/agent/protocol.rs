@@ -7,31 +7,23 @@ use std::time::Duration;
 
 use crate::context::SetupInputs;
 use crate::message::Effort;
+use crate::provider::Delta;
 use crate::session::{Body, Entry, EntryId, Header, Level, UserMessage};
 use crate::settings::Claim;
 use crate::settings::{Assignment, HeldRule, HoldsFor, Layers, RuleList, SaveTo};
 use crate::tools::{Answer, Job, Question, QuestionId, ServerStatus};
 use crate::workspace::{Preview, Review};
 
-/// Any command may come at any time. One that needs the agent idle waits for the turn to end.
+/// Any command may come at any time.
 #[derive(Clone, Debug)]
 pub enum Command {
     /// Starts a turn, or waits to join the running one at its next step.
     Prompt(UserMessage),
-    /// Starts a turn of its own, once the running one and what was queued before have ended.
-    Queue(UserMessage),
-    /// Is answered beside the conversation, during a turn too, and leaves nothing in the history.
-    SideQuestion(String),
+    WhenIdle(IdleCommand),
     /// Takes back the waiting and the queued messages; they come back in [`Event::Returned`].
     TakeBack,
     /// Stops the present work, takes back the messages, and cancels the queued commands.
     Interrupt,
-    /// Goes on with a turn that stopped, such as at the spending cap, without a new message.
-    Continue,
-    /// Leaves plan mode and starts the work; with `fresh`, without the exploring in the context.
-    ApprovePlan {
-        fresh: bool,
-    },
     Answer {
         id: QuestionId,
         answer: Answer,
@@ -46,6 +38,33 @@ pub enum Command {
     RemoveRule(HeldRule),
     /// Names the session.
     Rename(String),
+    /// Replaces a tool result with a stub.
+    Drop(EntryId),
+    Restore(EntryId),
+    EndJob(u32),
+    /// By the id of the call that started it, or that waits to.
+    StopSubagent(String),
+    /// Lets the running commands go on as jobs, so that the turn does not wait for them.
+    Background,
+    /// From a front end in which the user can see and end jobs: a command that reaches the default timeout becomes one.
+    KeepSlowCommands,
+    /// Interrupts, and ends the agent.
+    Close,
+}
+
+/// A command that is queued until the present work, and all that was queued before it, has ended.
+#[derive(Clone, Debug)]
+pub enum IdleCommand {
+    /// Starts a turn of its own.
+    Prompt(UserMessage),
+    /// Is answered beside the conversation, and leaves nothing in the history. It seldom has to wait for a turn.
+    SideQuestion(String),
+    /// Goes on with a turn that stopped, such as at the spending cap, without a new message.
+    Continue,
+    /// Leaves plan mode and starts the work; with `fresh`, without the exploring in the context.
+    ApprovePlan {
+        fresh: bool,
+    },
     /// Reads the instruction files, the skills, the date and the settings files again, and restarts
     /// the MCP servers that failed.
     Reload,
@@ -55,9 +74,6 @@ pub enum Command {
     Trust(Vec<Claim>),
     /// With what the summary should focus on, which may be empty.
     Compact(String),
-    /// Replaces a tool result with a stub.
-    Drop(EntryId),
-    Restore(EntryId),
     /// Goes on from `tip`; with `files`, as they were then.
     Rewind {
         tip: Option<EntryId>,
@@ -80,15 +96,12 @@ pub enum Command {
     RestoreFile(usize),
     /// Asks for [`Event::Diff`].
     Diff,
-    EndJob(u32),
-    /// By the id of the call that started it, or that waits to.
-    StopSubagent(String),
-    /// Lets the running commands go on as jobs, so that the turn does not wait for them.
-    Background,
-    /// From a front end in which the user can see and end jobs: a command that reaches the default timeout becomes one.
-    KeepSlowCommands,
-    /// Interrupts, and ends the agent.
-    Close,
+}
+
+impl From<IdleCommand> for Command {
+    fn from(command: IdleCommand) -> Self {
+        Self::WhenIdle(command)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -120,7 +133,7 @@ pub enum Event {
     /// The messages that wait for the next step.
     Waiting(Vec<UserMessage>),
     /// The commands that wait for the agent to be idle, in order.
-    Queued(Vec<Command>),
+    Queued(Vec<IdleCommand>),
     /// Messages that were taken back, or that waited when the turn was stopped. They belong in the editor.
     Returned(Vec<UserMessage>),
     /// The answer to each [`Command::Set`], in their order. A refusal is also said.
@@ -138,8 +151,6 @@ pub enum Event {
     /// A line for the user that is not worth logging, or could not be logged.
     Remark(Level, String),
 }
-
-pub use crate::provider::Delta;
 
 /// What the next request will be made from.
 #[derive(Clone, Debug)]

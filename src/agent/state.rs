@@ -7,7 +7,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::instructions::Touched;
-use super::{Command, Event, Flow};
+use super::{Command, Event, Flow, IdleCommand};
 use crate::message::{ModelRef, Prompt};
 use crate::session::{Conditions, Guidance, Outcome, Rewrite, Tag, UserMessage};
 use crate::tools::SessionSource;
@@ -62,7 +62,7 @@ pub(super) struct Pending {
     /// For the next step.
     pub messages: Vec<UserMessage>,
     /// For the agent to be idle.
-    pub commands: VecDeque<Command>,
+    pub commands: VecDeque<IdleCommand>,
     /// For the request in flight, whose reasoning is bound to the history as sent.
     pub rewrites: Vec<Rewrite>,
     /// For the next request, since a call and its result must not be parted.
@@ -72,6 +72,20 @@ pub(super) struct Pending {
     pub start_hooks: Option<SessionSource>,
     /// For a new session's first request.
     pub git_status: Option<JoinHandle<Option<String>>>,
+}
+
+impl Pending {
+    /// Those that wait for the next step, then those that are queued for after the turn.
+    pub fn take_messages(&mut self) -> Vec<UserMessage> {
+        let mut messages = std::mem::take(&mut self.messages);
+        for command in std::mem::take(&mut self.commands) {
+            match command {
+                IdleCommand::Prompt(message) => messages.push(message),
+                command => self.commands.push_back(command),
+            }
+        }
+        messages
+    }
 }
 
 /// What the next request or ping needs of the earlier ones.

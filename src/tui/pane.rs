@@ -11,7 +11,7 @@ use super::background::Background;
 use super::keys::{Action, Scope};
 use super::session_view::SessionView;
 use super::ui::Ui;
-use crate::agent::{Command, Event};
+use crate::agent::{Command, Event, IdleCommand};
 use crate::session::Level;
 use crate::settings::{Assignment, Layer, SaveTo};
 
@@ -155,6 +155,12 @@ pub enum LoopCommand {
     Suspend,
     Repaint,
     Quit,
+}
+
+impl From<IdleCommand> for Effect {
+    fn from(command: IdleCommand) -> Self {
+        Self::Agent(command.into())
+    }
 }
 
 impl From<LoopCommand> for Effect {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, ensure};
 
-use crate::agent::Command;
+use crate::agent::{Command, IdleCommand};
 use crate::prompt::{review, split_command};
 use crate::session::{Level, Store, UserMessage};
 use crate::settings::{Assignment, PermissionMode};
@@ -74,7 +74,7 @@ pub fn run(slash: SlashCommand, arguments: &str, ctx: &Ctx) -> Result<Vec<Effect
         (SlashCommand::Effort, "") => pickers::pick_effort(ctx)?,
         (SlashCommand::Effort, level) => return pickers::use_effort(level, ctx),
         (SlashCommand::Btw, "") => return Err(anyhow!("put a question after /btw")),
-        (SlashCommand::Btw, question) => agent(Command::SideQuestion(question.to_owned())),
+        (SlashCommand::Btw, question) => IdleCommand::SideQuestion(question.to_owned()).into(),
         (SlashCommand::New, _) => pickers::leave_for(None, ctx),
         (SlashCommand::Resume, "") => pickers::pick_session(ctx),
         (SlashCommand::Resume, id) => {
@@ -89,11 +89,11 @@ pub fn run(slash: SlashCommand, arguments: &str, ctx: &Ctx) -> Result<Vec<Effect
         (SlashCommand::Permissions, rule) => pickers::add_rule(rule, ctx)?,
         (SlashCommand::AddDir, folder) => return pickers::add_folder(folder, ctx),
         (SlashCommand::Rewind, _) => pickers::pick_rewind(ctx),
-        (SlashCommand::Compact, focus) => agent(Command::Compact(focus.to_owned())),
-        (SlashCommand::Continue, _) => CapOffer::new(ctx).map_or(agent(Command::Continue), Effect::open),
-        (SlashCommand::Undo, _) => agent(Command::OfferUndo),
-        (SlashCommand::Redo, _) => agent(Command::Redo),
-        (SlashCommand::Diff, _) => agent(Command::Diff),
+        (SlashCommand::Compact, focus) => IdleCommand::Compact(focus.to_owned()).into(),
+        (SlashCommand::Continue, _) => CapOffer::new(ctx).map_or(IdleCommand::Continue.into(), Effect::open),
+        (SlashCommand::Undo, _) => IdleCommand::OfferUndo.into(),
+        (SlashCommand::Redo, _) => IdleCommand::Redo.into(),
+        (SlashCommand::Diff, _) => IdleCommand::Diff.into(),
         (SlashCommand::Jobs, _) => pickers::pick_job(),
         (SlashCommand::Mcp, _) => Effect::open(servers::page(&ctx.session.state)),
         (SlashCommand::Set, assignment) => return set(assignment.parse()?, ctx),
@@ -106,8 +106,8 @@ pub fn run(slash: SlashCommand, arguments: &str, ctx: &Ctx) -> Result<Vec<Effect
             let prompt = UserMessage::new(include_str!("../../../assets/prompts/init.md").trim_end());
             agent(Command::Prompt(UserMessage { typed: Some("/init".to_owned()), ..prompt }))
         }
-        (SlashCommand::Trust, _) => agent(Command::ListClaims),
-        (SlashCommand::Reload, _) => agent(Command::Reload),
+        (SlashCommand::Trust, _) => IdleCommand::ListClaims.into(),
+        (SlashCommand::Reload, _) => IdleCommand::Reload.into(),
         (SlashCommand::Quit, _) => LoopCommand::Quit.into(),
     }])
 }

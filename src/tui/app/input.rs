@@ -6,7 +6,7 @@ use super::App;
 use super::commands::{self, ParsedInput, run_command};
 use super::outbox::SendAs;
 use super::status;
-use crate::agent::Command;
+use crate::agent::{Command, IdleCommand};
 use crate::session::UserMessage;
 use crate::settings::PermissionMode;
 use crate::tui::controls::Click;
@@ -74,7 +74,7 @@ impl App {
         let is_busy = ctx.session.is_busy();
         vec![match action {
             Action::Send => return self.send_draft(ctx),
-            Action::Queue => return self.send(Command::Queue, ctx),
+            Action::Queue => return self.send(|message| IdleCommand::Prompt(message).into(), ctx),
             Action::Interrupt if is_busy => Effect::Agent(Command::Interrupt),
             Action::Interrupt if is_repeat && self.editor.is_empty() => {
                 return run_command(SlashCommand::Rewind, ctx);
@@ -86,7 +86,7 @@ impl App {
             Action::Background if is_busy => Effect::Agent(Command::Background),
             Action::CycleMode => return next_mode(ctx),
             Action::ApprovePlan | Action::ApprovePlanFresh if self.plan_offer.is_some() => {
-                Effect::Agent(Command::ApprovePlan { fresh: action == Action::ApprovePlanFresh })
+                IdleCommand::ApprovePlan { fresh: action == Action::ApprovePlanFresh }.into()
             }
             Action::PickModel => return run_command(SlashCommand::Model, ctx),
             Action::SidePanes => {
@@ -116,7 +116,7 @@ impl App {
             ParsedInput::OwnCommand => {
                 Ok(self.outbox.post_command(&draft, self.editor.mentions(), send_as, ctx))
             }
-            ParsedInput::Shell(command) => Ok(vec![Effect::Agent(Command::Shell(command.to_owned()))]),
+            ParsedInput::Shell(command) => Ok(vec![IdleCommand::Shell(command.to_owned()).into()]),
             ParsedInput::SlashCommand(slash, arguments) => commands::run(slash, arguments, ctx),
         });
         if sent.is_ok() {

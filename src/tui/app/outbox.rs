@@ -15,7 +15,7 @@ use crate::tui::background::Background;
 use crate::tui::pane::{Ctx, Effect};
 use crate::tui::slash::{self, SlashCommand};
 
-/// [`Command::Prompt`] or [`Command::Queue`].
+/// To join the running turn, or to wait for its end.
 pub type SendAs = fn(UserMessage) -> Command;
 
 #[derive(Default)]

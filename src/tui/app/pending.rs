@@ -2,7 +2,7 @@
 
 use ratatui::text::{Line, Span};
 
-use crate::agent::Command;
+use crate::agent::IdleCommand;
 use crate::session::UserMessage;
 use crate::text::one_line;
 use crate::tui::keys::Action;
@@ -16,13 +16,13 @@ pub struct Pending {
     /// For the turn's next step.
     pub waiting: Vec<UserMessage>,
     /// For after the turn.
-    pub queued: Vec<Command>,
+    pub queued: Vec<IdleCommand>,
 }
 
 impl Pending {
     pub fn messages(&self) -> impl DoubleEndedIterator<Item = &UserMessage> {
         let queued = self.queued.iter().filter_map(|command| match command {
-            Command::Queue(message) => Some(message),
+            IdleCommand::Prompt(message) => Some(message),
             _ => None,
         });
         self.waiting.iter().chain(queued)
@@ -57,22 +57,21 @@ impl Pending {
     }
 }
 
-fn as_typed(command: &Command, width: usize) -> String {
+fn as_typed(command: &IdleCommand, width: usize) -> String {
     match command {
-        Command::Queue(message) => one_line(message.as_typed(), width),
-        Command::Shell(command) => format!("!{}", one_line(command, width)),
-        Command::Compact(focus) => format!("/compact {}", one_line(focus, width)),
-        Command::SideQuestion(question) => format!("/btw {}", one_line(question, width)),
-        Command::Continue => "/continue".to_owned(),
-        Command::Reload => "/reload".to_owned(),
-        Command::Rewind { .. } => "/rewind".to_owned(),
-        Command::Undo | Command::OfferUndo | Command::UndoChosen { .. } => "/undo".to_owned(),
-        Command::Redo => "/redo".to_owned(),
-        Command::ListClaims | Command::Trust(_) => "/trust".to_owned(),
-        Command::Diff => "/diff".to_owned(),
-        Command::ApprovePlan { .. } => "carry out the plan".to_owned(),
-        Command::UndoFile(_) => "take back a file".to_owned(),
-        Command::RestoreFile(_) => "restore a file".to_owned(),
-        _ => "a command".to_owned(),
+        IdleCommand::Prompt(message) => one_line(message.as_typed(), width),
+        IdleCommand::Shell(command) => format!("!{}", one_line(command, width)),
+        IdleCommand::Compact(focus) => format!("/compact {}", one_line(focus, width)),
+        IdleCommand::SideQuestion(question) => format!("/btw {}", one_line(question, width)),
+        IdleCommand::Continue => "/continue".to_owned(),
+        IdleCommand::Reload => "/reload".to_owned(),
+        IdleCommand::Rewind { .. } => "/rewind".to_owned(),
+        IdleCommand::Undo | IdleCommand::OfferUndo | IdleCommand::UndoChosen { .. } => "/undo".to_owned(),
+        IdleCommand::Redo => "/redo".to_owned(),
+        IdleCommand::ListClaims | IdleCommand::Trust(_) => "/trust".to_owned(),
+        IdleCommand::Diff => "/diff".to_owned(),
+        IdleCommand::ApprovePlan { .. } => "carry out the plan".to_owned(),
+        IdleCommand::UndoFile(_) => "take back a file".to_owned(),
+        IdleCommand::RestoreFile(_) => "restore a file".to_owned(),
     }
 }

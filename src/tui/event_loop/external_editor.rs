@@ -26,7 +26,7 @@ impl EventLoop {
             fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
         }
         self.run_editor(file).await?;
-        self.send(crate::agent::Command::Reload);
+        self.send(crate::agent::IdleCommand::Reload.into());
         Ok(())
     }
 

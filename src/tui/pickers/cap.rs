@@ -5,7 +5,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
 
-use crate::agent::Command;
+use crate::agent::IdleCommand;
 use crate::message::ModelRef;
 use crate::text::dollars;
 use crate::tui::keys::{Action, Scope};
@@ -20,7 +20,7 @@ pub fn ask_about_price(model: &ModelRef) -> Effect {
     let text = format!(
         "The price of {model} is unknown, so your spending cap cannot hold. Give it a `price` in the settings, or go on without one."
     );
-    let go_on = vec![Effect::set("cap_needs_price", false), Effect::Agent(Command::Continue)];
+    let go_on = vec![Effect::set("cap_needs_price", false), IdleCommand::Continue.into()];
     Question::new("No price for the cap", &text)
         .answer("Stop here", "nothing is sent to it", Vec::new())
         .answer("Go on", "this session leaves such models uncounted", go_on)
@@ -54,7 +54,7 @@ impl CapOffer {
     }
 
     fn raise(cap: f64) -> Vec<Effect> {
-        vec![Effect::Close, Effect::set("max_cost_usd", cap), Effect::Agent(Command::Continue)]
+        vec![Effect::Close, Effect::set("max_cost_usd", cap), IdleCommand::Continue.into()]
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ratatui::text::{Line, Span};
 
 use super::age;
-use crate::agent::Command;
+use crate::agent::IdleCommand;
 use crate::session::Level;
 use crate::text::{count, one_line};
 use crate::tui::keys::Action;
@@ -66,10 +66,14 @@ impl Choices for Files {
 
     fn act(&mut self, action: Action, menu: &mut Menu<Row>, _: &Ctx) -> Vec<Effect> {
         let command = match (action, menu.chosen()) {
-            (Action::Accept, Some(Row::Changed(at))) => Command::UndoFile(self.0.changed[*at].path.clone()),
-            (Action::Accept, Some(Row::Discarded(at))) => Command::RestoreFile(self.0.discarded[*at].number),
+            (Action::Accept, Some(Row::Changed(at))) => {
+                IdleCommand::UndoFile(self.0.changed[*at].path.clone())
+            }
+            (Action::Accept, Some(Row::Discarded(at))) => {
+                IdleCommand::RestoreFile(self.0.discarded[*at].number)
+            }
             _ => return Vec::new(),
         };
-        vec![Effect::Close, Effect::Agent(command)]
+        vec![Effect::Close, command.into()]
     }
 }

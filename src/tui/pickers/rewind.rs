@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use ratatui::text::{Line, Span};
 
 use super::age;
-use crate::agent::Command;
+use crate::agent::{Command, IdleCommand};
 use crate::session::{Body, Entry, EntryId, UserMessage, branch};
 use crate::text::one_line;
 use crate::tui::keys::Action;
@@ -86,7 +86,7 @@ impl RewindTarget {
     fn rewind(&self, files: bool, ctx: &Ctx) -> Vec<Effect> {
         let mut effects = vec![Effect::Close];
         effects.extend(ctx.session.is_busy().then_some(Effect::Agent(Command::Interrupt)));
-        effects.push(Effect::Agent(Command::Rewind { tip: self.tip, files }));
+        effects.push(IdleCommand::Rewind { tip: self.tip, files }.into());
         effects.extend((!self.is_abandoned).then(|| Effect::PrependToDraft(self.text.clone())));
         effects
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ratatui::text::Line;
 
-use crate::agent::Command;
+use crate::agent::IdleCommand;
 use crate::secrets::Secrets;
 use crate::session::Level;
 use crate::settings::{Claim, Layers};
@@ -60,7 +60,7 @@ impl Choices for Claims {
     fn act(&mut self, action: Action, menu: &mut Menu<Choice>, _: &Ctx) -> Vec<Effect> {
         match (action, menu.chosen()) {
             (Action::Accept, Some((_, claims))) => {
-                vec![Effect::Close, Effect::Agent(Command::Trust(claims.clone()))]
+                vec![Effect::Close, IdleCommand::Trust(claims.clone()).into()]
             }
             _ => Vec::new(),
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ratatui::text::{Line, Span};
 
-use crate::agent::Command;
+use crate::agent::IdleCommand;
 use crate::text::{one_line, some_of};
 use crate::tui::keys::Action;
 use crate::tui::pane::{Ctx, Effect};
@@ -81,7 +81,7 @@ impl Choices for Ticks {
             (Action::Accept, _) => {
                 let ticked = self.preview.files.iter().zip(&self.ticked).filter(|(_, is_ticked)| **is_ticked);
                 let files = ticked.map(|(file, _)| file.path.clone()).collect();
-                vec![Effect::Close, Effect::Agent(Command::UndoChosen { turn: self.preview.turn, files })]
+                vec![Effect::Close, IdleCommand::UndoChosen { turn: self.preview.turn, files }.into()]
             }
             _ => Vec::new(),
         }

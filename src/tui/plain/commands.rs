@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use crate::agent::Command;
+use crate::agent::{Command, IdleCommand};
 use crate::prompt::{custom_commands, mentions};
 use crate::report::headline;
 use crate::session::{Level, UserMessage};
@@ -35,7 +35,7 @@ pub fn send(line: &str, outbox: &mut Outbox, ctx: &Ctx) -> Result<Vec<Effect>> {
             outbox.post(UserMessage::new(line.trim_end()), mentions(line), Command::Prompt, ctx)
         }
         ParsedInput::OwnCommand => outbox.post_command(line, mentions(line), Command::Prompt, ctx),
-        ParsedInput::Shell(command) => vec![Effect::Agent(Command::Shell(command.to_owned()))],
+        ParsedInput::Shell(command) => vec![IdleCommand::Shell(command.to_owned()).into()],
         ParsedInput::SlashCommand(SlashCommand::Help, _) => vec![help(ctx)],
         ParsedInput::SlashCommand(SlashCommand::Inspect, "") => vec![Effect::Message(Level::Info, bill(ctx))],
         ParsedInput::SlashCommand(slash, arguments) => match instead_of(slash) {
@@ -70,28 +70,4 @@ fn bill(ctx: &Ctx) -> String {
         return "Nothing has been billed yet.".to_owned();
     };
     format!("{headline}\n{}More: tiller inspect {}", exit_summary(session, false), session.header.id)
-}
-
-/// Whether the agent says that it is idle once it has carried this out.
-pub fn ends_in_idle(command: &Command) -> bool {
-    use Command::*;
-    matches!(
-        command,
-        Prompt(_)
-            | Continue
-            | ApprovePlan { .. }
-            | Compact(_)
-            | Shell(_)
-            | SideQuestion(_)
-            | Rewind { .. }
-            | Reload
-            | ListClaims
-            | Trust(_)
-            | OfferUndo
-            | UndoChosen { .. }
-            | Redo
-            | Diff
-            | UndoFile(_)
-            | RestoreFile(_)
-    )
 }

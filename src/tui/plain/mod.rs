@@ -25,7 +25,7 @@ use super::session_view::SessionView;
 use super::slash::SlashCommand;
 use super::transcript::Narrator;
 use super::ui::Ui;
-use crate::agent::{Activity, Command, Event, Handle, Launch};
+use crate::agent::{Activity, Command, Event, Handle, IdleCommand, Launch};
 use crate::session::{Body, Level, Outcome};
 use crate::settings::Notifications;
 use crate::signals::{Signals, ended_by};
@@ -232,7 +232,7 @@ impl Plain {
             return effects;
         }
         if self.offers_plan && ["1", "2"].contains(&answer) {
-            return vec![Effect::Agent(Command::ApprovePlan { fresh: answer == "2" })];
+            return vec![IdleCommand::ApprovePlan { fresh: answer == "2" }.into()];
         }
         self.send(line)
     }
@@ -319,7 +319,8 @@ impl Plain {
         for effect in effects {
             match effect {
                 Effect::Agent(command) | Effect::Loop(LoopCommand::Agent(command)) => {
-                    if commands::ends_in_idle(&command) {
+                    // After these the agent says when it is idle again.
+                    if matches!(command, Command::Prompt(_) | Command::WhenIdle(_)) {
                         (self.has_work, self.offers_plan) = (true, false);
                     }
                     _ = self.agent.commands.send(command);
