@@ -95,7 +95,7 @@ impl Session {
             Some("session/prompt") => {
                 let (command, warnings) =
                     command_for(message.params::<acp::PromptRequest>()?.prompt, layers).map_err(invalid)?;
-                warnings.iter().for_each(|warning| self.updates.note(warning));
+                warnings.iter().for_each(|warning| self.updates.remark(warning));
                 let request = message.id.clone();
                 self.turn = Some(Turn {
                     request,

@@ -79,7 +79,7 @@ impl Updates {
                 self.send_choices();
             }
             Event::Activity(Activity::Retrying { wait, reason, .. }) => {
-                self.note(&format!("{reason}; retrying in {}", duration(*wait)))
+                self.remark(&format!("{reason}; retrying in {}", duration(*wait)))
             }
             Event::Activity(activity) => self.is_compacting = *activity == Activity::Compacting,
             Event::Delta(Delta::Text(text)) if !self.is_compacting => {
@@ -93,7 +93,7 @@ impl Updates {
                 self.on_subagent_entry(call_id, entry)
             }
             Event::QuestionClosed(id) if let Some(call_id) = self.askers.remove(id) => self.settle(&call_id),
-            Event::Remark(_, text) => self.note(text),
+            Event::Remark(_, text) => self.remark(text),
             _ => {}
         }
     }
@@ -174,7 +174,7 @@ impl Updates {
             }
             Item::Shell(output) => self
                 .send(SessionUpdate::AgentMessageChunk(chunk(&format!("\n\n{}\n\n", fenced(output.text()))))),
-            Item::Note(_, text) => self.note(text),
+            Item::Note(_, text) => self.remark(text),
             Item::User(_) | Item::Summary(_) | Item::Steered(_) | Item::Notices(_) | Item::Receipt(_) => {}
         }
     }
@@ -280,7 +280,7 @@ impl Updates {
     }
 
     /// tiller's own words, set apart from the model's.
-    pub fn note(&self, text: &str) {
+    pub fn remark(&self, text: &str) {
         let quoted = format!("\n\n> tiller: {}\n\n", text.replace('<', "\\<").replace('\n', "\n> "));
         self.send(SessionUpdate::AgentMessageChunk(chunk(&quoted)));
     }

@@ -55,9 +55,9 @@ impl Agent {
                 Some(_) => {}
             }
         }
-        for notice in survey.news(self.layers.places()) {
-            if self.pending.touched.told.insert(notice.clone()) {
-                self.remark(Level::Warning, notice);
+        for remark in survey.news(self.layers.places()) {
+            if self.pending.touched.told.insert(remark.clone()) {
+                self.remark(Level::Warning, remark);
             }
         }
         Ok(())

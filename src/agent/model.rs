@@ -120,9 +120,9 @@ impl Agent {
     }
 
     fn warn_of_set_up(&mut self) {
-        let notice = self.model.client.plan_notice().map(|text| (Level::Info, text));
+        let remark = self.model.client.plan_remark().map(|text| (Level::Info, text));
         let warnings = self.model.client.warnings().into_iter().map(|text| (Level::Warning, text));
-        for (level, text) in notice.into_iter().chain(warnings) {
+        for (level, text) in remark.into_iter().chain(warnings) {
             if !self.model.warned.contains(&text) {
                 self.model.warned.push(text.clone());
                 self.remark(level, text);

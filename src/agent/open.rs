@@ -115,7 +115,7 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
     // A stored session may have lost its base prompt to a reload.
     let logged = logged.filter(|inputs| !moved && inputs.base.is_some());
     let git_status = logged.is_none().then(|| environment::start_git_status(&layers));
-    news.splice(..0, supplied.survey.news(&places).into_iter().map(|notice| (Level::Warning, notice)));
+    news.splice(..0, supplied.survey.news(&places).into_iter().map(|remark| (Level::Warning, remark)));
     let mut setup_inputs = logged.unwrap_or_else(|| {
         let (folder, today) = (places.cwd.to_string_lossy(), environment::today());
         SetupInputs::new(&folder, &today, supplied.sections.clone(), toolbox.specs())

@@ -124,8 +124,8 @@ fn usd(text: &str) -> Result<Usd, String> {
 impl Ab {
     pub fn run(self) -> Result<ExitCode> {
         let user = self.overrides.layers()?;
-        for notice in &crate::supplied::Supplied::load(&user).survey.notices(user.places()) {
-            print_stderr(notice);
+        for remark in &crate::supplied::Supplied::load(&user).survey.remarks(user.places()) {
+            print_stderr(remark);
         }
         if let Some(recipe) = self.from_git.recipe() {
             return block_on(self.make_scenarios(recipe, &user));

@@ -170,13 +170,13 @@ impl Client {
     }
 
     /// What to say once of who pays, if a plan does.
-    pub fn plan_notice(&self) -> Option<String> {
+    pub fn plan_remark(&self) -> Option<String> {
         let provider = &self.0.endpoint.provider;
         let usage =
             provider.issuer.as_ref().map(|_| format!(". Manage usage: {USAGE_PAGE}")).unwrap_or_default();
-        let notice =
+        let remark =
             format!("using your {} plan; costs are list prices, which you do not pay{usage}", provider.title);
-        self.terms().can(Capability::Subscription).then_some(notice)
+        self.terms().can(Capability::Subscription).then_some(remark)
     }
 
     /// Where requests go, without the parts of an address that may hold a secret.

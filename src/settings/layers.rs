@@ -330,8 +330,8 @@ impl Layers {
     }
 
     /// What to tell the user of the settings that were left out.
-    pub fn notices(&self) -> Vec<String> {
-        self.survey().notices(&self.places)
+    pub fn remarks(&self) -> Vec<String> {
+        self.survey().remarks(&self.places)
     }
 
     pub fn trusts(&self, claim: &Claim) -> bool {

@@ -50,12 +50,12 @@ impl Survey {
         self.faults.extend(other.faults);
     }
 
-    /// The notices, without what is not supported and has been said before. That stays in `tiller doctor`.
+    /// The remarks, without what is not supported and has been said before. That stays in `tiller doctor`.
     pub fn news(&self, places: &Places) -> Vec<String> {
         let findings = self.findings.iter().filter(|finding| !finding.is_used);
         let mut news = Self { findings: findings.cloned().collect(), ..self.clone() };
         if news.findings.is_empty() {
-            return news.notices(places);
+            return news.remarks(places);
         }
         let file = places.data.join("told");
         let told = fs::read_to_string(&file).unwrap_or_default();
@@ -65,11 +65,11 @@ impl Survey {
         // If this cannot be stored, it is said again.
         _ = fs::create_dir_all(&places.data)
             .and_then(|()| File::options().append(true).create(true).open(file)?.write_all(lines.as_bytes()));
-        news.notices(places)
+        news.remarks(places)
     }
 
     /// One line on all that is left out, then one for each fault.
-    pub fn notices(&self, places: &Places) -> Vec<String> {
+    pub fn remarks(&self, places: &Places) -> Vec<String> {
         let waiting = |is_users: bool, whose: &str| {
             let claims = self.claims.iter().filter(|claim| claim.is_users == is_users);
             Some(format!("{whose} {}", listed(claims.map(|claim| claim.assignment.key()))?))

@@ -20,7 +20,7 @@ pub fn page(state: &State) -> Pager {
     let parts = [opening.to_owned()]
         .into_iter()
         .chain(state.servers.iter().map(describe))
-        .chain(state.layers.notices());
+        .chain(state.layers.remarks());
     Pager::text("MCP servers", &parts.collect::<Vec<_>>().join("\n\n"))
 }
 
