@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Project, assert_has, assert_lacks, read, say, wait_for};
+use crate::support::{KEY, Project, assert_has, assert_lacks, read, say, wait_for};
 
 const PRICED: &str =
     "[models.'openai-chat/scripted']\nprice = { input = 4.0, output = 20.0, cache_read = 0.4 }";
@@ -24,6 +24,15 @@ fn a_measure_is_on_when_switched_or_for_its_models() {
         &project.turn(&["--set=measures.tense=true", "go"], [say("Done.")]).err,
         "no steering/tense.md",
     );
+}
+
+#[test]
+fn a_key_in_a_measure_is_not_sent() {
+    let project = Project::new();
+    project.write(".tiller/steering/terse.md", format!("walnut {KEY}"));
+    let system = system(&project, &["--set=measures.terse=true"]);
+    assert_has(&system, "walnut");
+    assert_lacks(&system, KEY);
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::session::{
     Bill, Body, Cause, Change, Conditions, EntryId, Level, Outcome, Purpose, Reply, Request, Stop, Tag,
     Workaround,
 };
-use crate::settings::{OwnMeasure, Policy};
+use crate::settings::Policy;
 use crate::steering::{Act, Agenda, KEEP_ON_FLIP, Moment};
 use crate::text::count;
 
@@ -109,11 +109,6 @@ impl Agent {
     pub(super) fn log_setup(&mut self) -> Flow<()> {
         let mut setup = self.setup_inputs.setup(self.model.name.clone(), self.settings());
         setup.effort = self.effort_plan().opening;
-        for section in
-            setup.system.iter_mut().filter(|section| section.name.starts_with(OwnMeasure::KEY_PREFIX))
-        {
-            section.text = self.redact(&section.text).into();
-        }
         if let Some(shift) = self.folds.context.shift_to(&setup) {
             self.log(Body::Rewrite(shift))?;
         }

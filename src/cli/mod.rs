@@ -136,8 +136,12 @@ impl Overrides {
     }
 
     fn layers(&self) -> Result<Layers> {
-        let layers = Places::find().and_then(|places| Layers::load(places, &self.assignments()));
-        crate::supplied::with_measures(&layers.map_err(misuse)?)
+        crate::supplied::with_measures(&self.layers_for_agent()?)
+    }
+
+    /// Without the user's own measures, which an agent reads with its other files.
+    fn layers_for_agent(&self) -> Result<Layers> {
+        Places::find().and_then(|places| Layers::load(places, &self.assignments())).map_err(misuse)
     }
 }
 

@@ -49,7 +49,7 @@ impl Run {
                 "`{word}` goes before the flags, as in `tiller {word} --help`; if it begins a prompt, quote the whole prompt"
             )));
         }
-        let layers = self.overrides.layers()?;
+        let layers = self.overrides.layers_for_agent()?;
         let resume = self.session(layers.places()).map_err(misuse)?;
         let launch = Launch { layers, resume, yolo: self.yolo, interactive: !self.print };
         if self.print {
