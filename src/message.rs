@@ -346,6 +346,12 @@ impl Part {
             Self::Call(call) => &call.arguments,
         }
     }
+
+    /// What a reply says, without its reasoning and its calls.
+    pub fn prose(parts: &[Self]) -> String {
+        let texts = parts.iter().filter(|part| matches!(part, Self::Text { .. }));
+        Vec::from_iter(texts.map(Self::text)).join("\n\n")
+    }
 }
 
 /// The log names an image by its blob; the store saves and loads the bytes.

@@ -1,14 +1,15 @@
 //! Pings, which keep the cache through a pause.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::model::Model;
+use super::sending::ReadyRequest;
 use super::{Agent, Flow};
-use crate::session::{Body, Purpose, Reply, Stop};
+use crate::session::{Body, Purpose};
 use crate::steering::{Agenda, PING_OUTPUT_TOKENS};
 
 /// The next step waits for a ping that is out.
@@ -77,32 +78,18 @@ impl Agent {
             return Ok(());
         };
         let Ok(Some(admission)) = self.try_admit(pinged, &tags) else { return Ok(()) };
-        let (purpose, model) = (Purpose::Ping, prompt.model.clone());
-        let request = self.log_request(purpose, &prompt, &tags, admission.estimate)?;
-        self.writer.keep_sent(request, &body)?;
-
-        let (started, cancel) = (Instant::now(), self.work.cancel.child_token());
+        let cancel = self.work.cancel.child_token();
         let limit = cancel.clone();
-        let timer = tokio::spawn(async move {
+        let _timer = AbortOnDropHandle::new(tokio::spawn(async move {
             tokio::time::sleep(PING_LIMIT).await;
             limit.cancel();
-        });
-        let attempt = self.serve_during(client.clone().send(body, mpsc::unbounded_channel().0, cancel)).await;
-        timer.abort();
-
-        let bill = client.bill(&attempt, self.folds.ledger.attempt_size());
-        self.sent.last.extend(attempt.end.is_ok().then(|| (model.clone(), (prompt, tags))));
-        let stop = attempt.end.unwrap_or_else(|failure| Stop::Failed(failure.message));
-        let duration_ms = started.elapsed().as_millis() as u64;
-        self.log(Body::Reply(Reply {
-            request,
-            purpose,
-            model,
-            parts: Vec::new(),
-            stop,
-            bill,
-            duration_ms,
-            diagnosis: attempt.diagnosis,
-        }))
+        }));
+        let (purpose, admission) = (Purpose::Ping, &admission);
+        let ready = ReadyRequest { purpose, client, prompt: &prompt, tags: &tags, body, admission };
+        let (reply, attempt) = self.send(ready, cancel).await?;
+        if attempt.end.is_ok() {
+            self.sent.last.insert(reply.model.clone(), (prompt, tags));
+        }
+        self.log(Body::Reply(reply))
     }
 }

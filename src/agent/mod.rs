@@ -23,6 +23,7 @@ mod real_calls;
 mod recovery;
 mod request;
 mod rules;
+mod sending;
 mod servers;
 mod settings;
 mod shifts;

@@ -1,7 +1,6 @@
 //! Side questions. During a turn each is a task of its own, so that neither waits for the other.
 
 use jiff::Timestamp;
-use tokio::sync::mpsc;
 use tokio::task::{JoinError, JoinSet};
 use tokio_util::sync::CancellationToken;
 
@@ -9,7 +8,7 @@ use super::cap::Admission;
 use super::{Activity, Agent, Event, Flow};
 use crate::message::Part;
 use crate::secrets::Secrets;
-use crate::session::{Body, Outcome, SideAnswer, SideQuestion, Stop};
+use crate::session::{Body, Outcome, SideAnswer, SideQuestion};
 
 /// The admission lasts until the bill is logged.
 type Answered = (SideAnswer, Admission);
@@ -75,12 +74,10 @@ impl Agent {
         let question = self.log_with_id(Body::SideQuestion(asked))?;
 
         Ok(async move {
-            let attempt = client.clone().send(body, mpsc::unbounded_channel().0, cancel).await;
+            let attempt = client.clone().send(body, drop, cancel).await;
             let bill = client.bill(&attempt, size);
-            let texts = attempt.parts.iter().filter(|part| matches!(part, Part::Text { .. }));
-            let text = Vec::from_iter(texts.map(Part::text)).join("\n\n");
+            let (text, stop) = (Part::prose(&attempt.parts), attempt.stop());
             let renews_cache = reaches_history && bill.is_some_and(|bill| bill.cache_reported);
-            let stop = attempt.end.unwrap_or_else(|failure| Stop::Failed(failure.message));
             (SideAnswer { question, model, text, stop, bill, renews_cache }, admission)
         })
     }

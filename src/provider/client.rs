@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::sync::mpsc::UnboundedSender;
+
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -223,18 +223,14 @@ impl Client {
     }
 
     /// One attempt. On `cancel` it returns at once with the text so far.
-    pub async fn send(
-        self,
-        body: String,
-        deltas: UnboundedSender<Delta>,
-        cancel: CancellationToken,
-    ) -> Attempt {
+    pub async fn send(self, body: String, on_delta: impl Fn(Delta), cancel: CancellationToken) -> Attempt {
         let (prefix, likely_cached) =
             self.0.cache_estimate.lock().measure(&body, self.terms().cache.lifetime);
         let api = self.0.endpoint.provider.api;
         let tries_change = !self.0.took_effort_change.load(Ordering::Relaxed) && changes_effort(&body, api);
         let mut assembler = Assembler::new(api);
-        let mut attempt = match cancel.run_until_cancelled(self.stream(body, &mut assembler, &deltas)).await {
+        let mut attempt = match cancel.run_until_cancelled(self.stream(body, &mut assembler, on_delta)).await
+        {
             Some(streamed) => assembler.finish(streamed.err()),
             None => assembler.into_attempt(Ok(Stop::Interrupted)),
         };
@@ -269,7 +265,7 @@ impl Client {
         &self,
         body: String,
         assembler: &mut Assembler,
-        deltas: &UnboundedSender<Delta>,
+        on_delta: impl Fn(Delta),
     ) -> Result<(), Failure> {
         let endpoint = &self.0.endpoint;
         let mut response = endpoint.post(body).await?;
@@ -279,10 +275,7 @@ impl Client {
                 .map_err(|_| silence(endpoint.time_limit))?;
             let broke = |error| Failure::transient(format!("the stream broke off: {}", root_cause(&error)));
             let Some(chunk) = chunk.map_err(broke)? else { return Ok(()) };
-            for delta in assembler.feed(&chunk) {
-                // A compaction has no listener.
-                let _ = deltas.send(delta);
-            }
+            assembler.feed(&chunk).into_iter().for_each(&on_delta);
         }
         // A connection serves the next request only if this response is read to its end.
         tokio::spawn(timeout(Duration::from_secs(1), async move {

@@ -36,6 +36,11 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    /// How it ended, as the log has it.
+    pub fn stop(&self) -> Stop {
+        self.end.clone().unwrap_or_else(|failure| Stop::Failed(failure.message))
+    }
+
     pub(super) fn unanswered(likely_cached: u64) -> Self {
         let (parts, refusal, reported, output_tokens) = Default::default();
         Self {

@@ -60,8 +60,7 @@ fn take_text_calls(parts: &mut Vec<Part>, tools: &[ToolSpec]) -> Option<String> 
     if parts.iter().any(|part| matches!(part, Part::Call(_))) {
         return None;
     }
-    let is_text = |part: &Part| matches!(part, Part::Text { .. });
-    let text = parts.iter().filter(|part| is_text(part)).map(Part::text).collect::<Vec<_>>().join("\n\n");
+    let text = Part::prose(parts);
     let calls = bare_calls(&text, tools)?;
     // The Responses protocol ties reasoning to the id of the text after it, and refuses one without the other.
     if parts.iter().any(|part| matches!(part, Part::Text { echo: Some(_), .. })) {
@@ -71,7 +70,7 @@ fn take_text_calls(parts: &mut Vec<Part>, tools: &[ToolSpec]) -> Option<String> 
             }
         }
     }
-    parts.retain(|part| !is_text(part));
+    parts.retain(|part| !matches!(part, Part::Text { .. }));
     for call in calls {
         let arguments = call.arguments.to_string();
         parts.push(Part::Call(ToolCall { id: String::new(), name: call.name, arguments, echo: None }));

@@ -77,8 +77,7 @@ impl Reply {
     }
 
     pub fn text(&self) -> String {
-        let texts = self.parts.iter().filter(|part| matches!(part, Part::Text { .. }));
-        texts.map(Part::text).collect::<Vec<_>>().join("\n\n")
+        Part::prose(&self.parts)
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
