@@ -1,7 +1,6 @@
 //! Giving the model the instructions for a part of the project once it has touched a file there, and keeping
 //! them as the files and switches have them.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::{Agent, Flow};
@@ -13,16 +12,11 @@ pub(super) struct Touched {
     pub files: Vec<PathBuf>,
     /// The files were read again or a switch was flipped, so what the model has been given may not hold.
     pub is_stale: bool,
-    /// What the user has been told of files that load on the way.
-    told: HashSet<String>,
 }
 
 impl Agent {
     pub(super) async fn follow_touched_files(&mut self) -> Flow<()> {
-        let (mut files, is_stale) = (
-            std::mem::take(&mut self.pending.touched.files),
-            std::mem::take(&mut self.pending.touched.is_stale),
-        );
+        let Touched { mut files, is_stale } = std::mem::take(&mut self.pending.touched);
         if files.is_empty() && !is_stale {
             return Ok(());
         }
@@ -56,9 +50,7 @@ impl Agent {
             }
         }
         for remark in survey.news(self.layers.places()) {
-            if self.pending.touched.told.insert(remark.clone()) {
-                self.remark(Level::Warning, remark);
-            }
+            self.remark_once(Level::Warning, &remark);
         }
         Ok(())
     }

@@ -190,6 +190,12 @@ impl Agent {
         self.emit(Event::Remark(level, text.into()));
     }
 
+    fn remark_once(&mut self, level: Level, text: &str) {
+        if self.front_end.is_news(text) {
+            self.remark(level, self.redact(text));
+        }
+    }
+
     fn emit(&self, event: Event) {
         // A front end that has gone is noticed through its commands.
         let _ = self.front_end.events.send(event);

@@ -1,6 +1,5 @@
 //! The model in use, and what is known of it.
 
-use std::mem;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -20,10 +19,6 @@ pub(super) struct Model {
     pub info: Option<ModelInfo>,
     /// The window that an overflow stated.
     pub stated_window: Option<u64>,
-    warned_of_cap: bool,
-    warned_of_price: bool,
-    warned: Vec<String>,
-    pub warned_of_truncation: bool,
 }
 
 impl Model {
@@ -36,10 +31,6 @@ impl Model {
             made_from: settings.clone(),
             info: None,
             stated_window: None,
-            warned_of_cap: false,
-            warned_of_price: false,
-            warned: Vec::new(),
-            warned_of_truncation: false,
         })
     }
 
@@ -95,38 +86,28 @@ impl Agent {
                 break;
             }
         }
-        self.warn_of_unknown_price();
-        self.warn_of_set_up();
+        if let Some(text) = self.unknown_price_warning() {
+            self.remark_once(Level::Warning, &text);
+        }
+        if let Some(text) = self.model.client.plan_remark() {
+            self.remark_once(Level::Info, &text);
+        }
+        for text in self.model.client.warnings() {
+            self.remark_once(Level::Warning, &text);
+        }
         Ok(())
     }
 
-    fn warn_of_unknown_price(&mut self) {
-        let Some(info) = self.model.info.filter(|info| !info.has_price) else { return };
-        let name = self.model.name.clone();
-        let advice = format!("set `price` under [models.\"{name}\"]");
-        if self.settings().max_cost_usd.is_some() {
-            // Otherwise the first request is stopped, with its own words.
-            if !self.settings().cap_needs_price && !mem::replace(&mut self.model.warned_of_cap, true) {
-                let text =
-                    format!("the price of {name} is unknown, so the cap max_cost_usd cannot hold; {advice}");
-                self.remark(Level::Warning, text);
-            }
-        } else if info.is_unlisted && !mem::replace(&mut self.model.warned_of_price, true) {
-            let date = catalog_date();
-            let text =
-                format!("the price of {name} is unknown, since the catalog of {date} lacks it; {advice}");
-            self.remark(Level::Warning, text);
-        }
-    }
-
-    fn warn_of_set_up(&mut self) {
-        let remark = self.model.client.plan_remark().map(|text| (Level::Info, text));
-        let warnings = self.model.client.warnings().into_iter().map(|text| (Level::Warning, text));
-        for (level, text) in remark.into_iter().chain(warnings) {
-            if !self.model.warned.contains(&text) {
-                self.model.warned.push(text.clone());
-                self.remark(level, text);
-            }
-        }
+    fn unknown_price_warning(&self) -> Option<String> {
+        let info = self.model.info.filter(|info| !info.has_price)?;
+        let matter = match self.settings().max_cost_usd {
+            // The first request is stopped, with its own words.
+            Some(_) if self.settings().cap_needs_price => return None,
+            Some(_) => "so the cap max_cost_usd cannot hold".to_owned(),
+            None if info.is_unlisted => format!("since the catalog of {} lacks it", catalog_date()),
+            None => return None,
+        };
+        let name = &self.model.name;
+        Some(format!("the price of {name} is unknown, {matter}; set `price` under [models.\"{name}\"]"))
     }
 }

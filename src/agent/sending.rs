@@ -164,7 +164,7 @@ impl Agent {
     }
 
     fn warn_of_truncation(&mut self, reported: u64) -> Flow<()> {
-        if std::mem::replace(&mut self.model.warned_of_truncation, true) {
+        if !self.front_end.is_news(&format!("truncation by {}", self.model.name)) {
             return Ok(());
         }
         let (reported, sent, model) =

@@ -1,6 +1,6 @@
 //! What an agent holds besides its log. None of it outlasts the process.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::task::JoinHandle;
@@ -22,6 +22,8 @@ pub(super) struct FrontEnd {
     pub sandbox: String,
     /// The sandbox or the model's window has yet to be found out for it.
     pub is_stale: bool,
+    /// What is said only once, and has been.
+    told: HashSet<String>,
 }
 
 impl FrontEnd {
@@ -33,7 +35,13 @@ impl FrontEnd {
             has_gone: false,
             sandbox: String::new(),
             is_stale: true,
+            told: HashSet::new(),
         }
+    }
+
+    /// True the first time for each topic.
+    pub fn is_news(&mut self, topic: &str) -> bool {
+        self.told.insert(topic.to_owned())
     }
 }
 

@@ -33,8 +33,6 @@ pub(in crate::agent) struct Children {
     leashes: Vec<Leash>,
     /// The calls that the user stopped while they waited for their turn.
     stopped: HashSet<String>,
-    /// What the user has been told, since each sub-agent would say the same.
-    said: HashSet<String>,
 }
 
 struct Running {
@@ -47,8 +45,8 @@ struct Running {
 impl Default for Children {
     fn default() -> Self {
         let (outbox, events) = mpsc::unbounded_channel();
-        let (changed, running, leashes, stopped, said) = Default::default();
-        Self { events, outbox, changed, running, leashes, stopped, said }
+        let (changed, running, leashes, stopped) = Default::default();
+        Self { events, outbox, changed, running, leashes, stopped }
     }
 }
 
@@ -114,11 +112,14 @@ impl Agent {
         })?;
         let (role, notes) = Role::new(found, &self.model.name, self.settings());
         if !notes.is_empty() {
-            self.remark_once(format!("the sub-agent {agent_type}: {}", one_line(&notes.join("; "), 600)));
+            self.remark_once(
+                Level::Warning,
+                &format!("the sub-agent {agent_type}: {}", one_line(&notes.join("; "), 600)),
+            );
         }
         let child = self.make_child(name, role, self.writer.for_subagent(log));
         child.inspect_err(|error| {
-            self.remark_once(format!("the sub-agent {agent_type} cannot start: {error:#}"))
+            self.remark_once(Level::Warning, &format!("the sub-agent {agent_type} cannot start: {error:#}"))
         })
     }
 
@@ -151,7 +152,7 @@ impl Agent {
         let Some(child) = self.children.running.get_mut(&call_id) else { return Ok(()) };
         let name = child.name.clone();
         match &event {
-            Event::Remark(Level::Warning | Level::Error, text) => self.remark_once(text.clone()),
+            Event::Remark(Level::Warning | Level::Error, text) => self.remark_once(Level::Warning, text),
             Event::Logged(entry) => {
                 child.entries.push(entry.clone());
                 self.log_subagent_bill(&call_id, entry)?;
@@ -189,11 +190,5 @@ impl Agent {
 
     pub(super) fn report_capture(&self) -> Capture {
         Capture::new(self.shared.output_path(), Arc::new(Secrets::of(&self.layers)))
-    }
-
-    fn remark_once(&mut self, warning: String) {
-        if self.children.said.insert(warning.clone()) {
-            self.remark(Level::Warning, self.redact(&warning));
-        }
     }
 }
