@@ -1,11 +1,10 @@
 //! Running a reply's calls, and logging what the tools report.
 
-use super::guidance::JOB_NEWS;
 use super::{Activity, Agent, Event, Flow};
 use crate::message::ToolCall;
 use crate::repair::is_cut_off;
 use crate::session::Outcome;
-use crate::session::{Body, Guidance, Level, Origin, Reply, ToolResult};
+use crate::session::{Body, Guidance, Level, Reply, ToolResult};
 use crate::tools::{Batch, Report};
 
 impl Agent {
@@ -56,7 +55,7 @@ impl Agent {
         }
         for (job, _) in jobs {
             let text = format!("{} was ended with the session.", job.name());
-            let guidance = Guidance::once(Origin::System, JOB_NEWS, format!("[{text}]"));
+            let guidance = Guidance::of_job_end(job.id, &text);
             let logged =
                 self.log(Body::Guidance(guidance)).and_then(|()| self.log_remark(Level::Warning, text));
             self.report_failure(logged);
@@ -90,7 +89,7 @@ impl Agent {
                 self.emit(Event::Jobs(jobs));
             }
             Report::JobEnded { job, failed, text } => {
-                self.guide(Guidance::once(Origin::System, JOB_NEWS, format!("[{text}]")));
+                self.guide(Guidance::of_job_end(job, &text));
                 if failed {
                     self.log(Body::JobFailed { job })?;
                 }

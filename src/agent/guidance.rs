@@ -5,8 +5,6 @@ use crate::context::plan_approval;
 use crate::session::{Body, Cause, Guidance, Level, UserMessage};
 use crate::settings::PermissionMode;
 
-pub(super) const JOB_NEWS: &str = "job";
-
 impl Agent {
     pub(super) fn guide(&mut self, guidance: Guidance) {
         self.pending.guidance.push(guidance);

@@ -1,10 +1,11 @@
 //! Settling what an earlier process left open.
 
-use super::guidance::JOB_NEWS;
+use std::collections::BTreeSet;
+
 use super::{Agent, Flow};
 use crate::context::OUTCOME_UNKNOWN;
 use crate::message::ToolCall;
-use crate::session::{Body, Guidance, Intent, Origin, ToolResult};
+use crate::session::{Body, Guidance, Intent, ToolResult};
 
 impl Agent {
     /// Bills the request and answers the calls that a crash left open. None is run again.
@@ -46,19 +47,16 @@ impl Agent {
 
     /// A job does not outlive tiller, and the model may be counting on one.
     pub(super) fn tell_of_lost_jobs(&mut self) {
-        let mut running = Vec::new();
+        let mut running = BTreeSet::new();
         for entry in &self.writer.log().entries {
             match &entry.body {
-                Body::ToolResult(result) => running.extend(result.job.map(|job| format!("Job {job} "))),
-                Body::Guidance(news) if news.is_about(&Origin::System, JOB_NEWS) => {
-                    running.retain(|job| !news.text.contains(job));
-                }
+                Body::ToolResult(result) => running.extend(result.job),
+                Body::Guidance(Guidance { ended_job: Some(job), .. }) => _ = running.remove(job),
                 _ => {}
             }
         }
-        running.dedup();
         for job in running {
-            self.guide(Guidance::once(Origin::System, JOB_NEWS, format!("[{job}is no longer running.]")));
+            self.guide(Guidance::of_job_end(job, &format!("Job {job} is no longer running.")));
         }
     }
 }

@@ -18,6 +18,9 @@ pub struct Guidance {
     /// It stands in for this change to the section of the same origin and name, until the next setup is logged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub amends: Option<Amendment>,
+    /// The job whose end it tells of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_job: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,13 +34,24 @@ pub enum Amendment {
 impl Guidance {
     /// Said once. It also ends standing guidance on the same topic.
     pub fn once(origin: Origin, topic: &str, text: impl Into<String>) -> Self {
-        Self { origin, topic: topic.to_owned(), text: text.into(), reminder: None, amends: None }
+        Self {
+            origin,
+            topic: topic.to_owned(),
+            text: text.into(),
+            reminder: None,
+            amends: None,
+            ended_job: None,
+        }
     }
 
     /// Holds until it is replaced, through any number of compactions.
     pub fn standing(origin: Origin, topic: &str, text: impl Into<String>) -> Self {
         let text = text.into();
-        Self { origin, topic: topic.to_owned(), reminder: Some(text.clone()), text, amends: None }
+        Self { reminder: Some(text.clone()), ..Self::once(origin, topic, text) }
+    }
+
+    pub fn of_job_end(job: u32, text: &str) -> Self {
+        Self { ended_job: Some(job), ..Self::once(Origin::System, "job", format!("[{text}]")) }
     }
 
     pub fn is_about(&self, origin: &Origin, topic: &str) -> bool {

@@ -133,6 +133,7 @@ fn no_job_ends_with_its_session_without_a_word() {
     let screen = project.screen(&["--yolo", "-c", "go on"]);
     screen.expect("Again.");
     assert_has(&project.server.last().history(), "was ended with the session");
+    assert_lacks(&project.server.last().history(), "is no longer running");
     screen.enter("/new");
     screen.expect("End 1 running job?");
     screen.press("esc");
