@@ -41,7 +41,7 @@ impl Agent {
 
     pub(super) fn on_report(&mut self, report: Report) {
         let logged = self.record(report);
-        self.stop_unless_logged(logged);
+        self.work.stop_unless_logged(logged);
     }
 
     /// At the session's end. The log says which jobs went with it, for the user and for the model after a resume.
@@ -59,14 +59,6 @@ impl Agent {
             let logged =
                 self.log(Body::Guidance(guidance)).and_then(|()| self.log_remark(Level::Warning, text));
             self.report_failure(logged);
-        }
-    }
-
-    pub(super) fn stop_unless_logged(&mut self, logged: Flow<()>) {
-        if let Err(outcome) = logged {
-            // Nothing may run that the log cannot record.
-            self.work.fault = Some(outcome);
-            self.work.cancel.cancel();
         }
     }
 
@@ -95,7 +87,7 @@ impl Agent {
                 }
                 self.log_remark(if failed { Level::Error } else { Level::Info }, text)?;
             }
-            Report::Warning(text) => self.log(Body::Remark { level: Level::Warning, text })?,
+            Report::Warning(text) => self.log_remark(Level::Warning, text)?,
             Report::Touched(file) => self.pending.touched.files.push(file),
             Report::HookContext { event, text } => self.pass_on_hook(event, &text),
             Report::StopTurn(reason) => return Err(Outcome::Failed(reason)),

@@ -42,7 +42,7 @@ impl Agent {
                 self.pending.rewrites.push(Rewrite::new(Cause::Drop, Change::Restore(vec![result])));
             }
             Command::EndJob(id) => _ = self.shared.jobs.end(id, EndedBy::User),
-            Command::StopSubagent(call_id) => self.stop_subagent(call_id),
+            Command::StopSubagent(call_id) => self.children.stop(call_id),
             Command::KeepSlowCommands => self.shared.jobs.keep_slow_commands(),
             Command::Background if self.shared.jobs.send_to_background() => {}
             Command::Background => self.remark(Level::Info, "no command is running"),

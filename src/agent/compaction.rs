@@ -29,7 +29,7 @@ enum Need<'a> {
 impl Agent {
     /// The history still fits, so the turn goes on whatever comes of this.
     pub(super) async fn compact_early(&mut self) -> Flow<()> {
-        if !self.run_compaction_hooks(None, false).await? {
+        if !self.hooks_allow_compaction(None).await? {
             return Ok(());
         }
         match self.compact_if_summarised(Cause::of(COMPACT_AT.key), "").await {
@@ -58,7 +58,7 @@ impl Agent {
         let (Some(window), Some(room)) = (self.model.window(), self.pricing().map(|next| next.room())) else {
             return Ok(());
         };
-        self.run_compaction_hooks(None, true).await?;
+        self.tell_hooks_of_compaction().await?;
         let before = self.folds.context.tokens();
         let compacted = self.compact(Cause::Compaction, Need::Urgent, room, self.summary_limit()).await?;
         let gained_nothing = compacted
@@ -90,11 +90,11 @@ impl Agent {
         let room = window_limit(limit);
         if overflows <= MAX_OVERFLOWS {
             let shrunk = self.shrink_results(room)?;
-            let fits = shrunk && self.folds.context.tokens() <= room;
-            let compacted = !fits
-                && self.run_compaction_hooks(None, true).await?
-                && self.compact(Cause::Compaction, Need::Urgent, room, limit.saturating_sub(1)).await?;
-            if shrunk || compacted {
+            if shrunk && self.folds.context.tokens() <= room {
+                return Ok(());
+            }
+            self.tell_hooks_of_compaction().await?;
+            if self.compact(Cause::Compaction, Need::Urgent, room, limit.saturating_sub(1)).await? || shrunk {
                 return Ok(());
             }
         }
@@ -110,7 +110,7 @@ impl Agent {
             self.remark(Level::Info, "there is nothing to compact");
             return Ok(());
         }
-        if !self.run_compaction_hooks(Some(focus), false).await? {
+        if !self.hooks_allow_compaction(Some(focus)).await? {
             return Ok(());
         }
         self.prepare(Moment::Summary).await?;

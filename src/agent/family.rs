@@ -6,7 +6,6 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::cap::Purse;
-use crate::session::{Body, Entry};
 
 #[derive(Default)]
 pub(super) struct Family {
@@ -19,11 +18,9 @@ pub(super) struct Family {
 }
 
 impl Family {
-    pub fn note(&self, entry: &Entry, is_parents: bool) {
-        self.purse.lock().note(entry);
-        if is_parents && matches!(&entry.body, Body::User(message) if !message.mid_turn) {
-            *self.subagent_steps.lock() = 0;
-        }
+    /// For a new turn of the parent's.
+    pub fn renew_subagent_steps(&self) {
+        *self.subagent_steps.lock() = 0;
     }
 
     pub fn has_subagent_steps(&self, budget: u32) -> bool {

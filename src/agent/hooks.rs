@@ -66,17 +66,24 @@ impl Agent {
         Ok(true)
     }
 
-    /// Whether the compaction may go ahead. One that `is_needed` for the next request always may.
-    pub(super) async fn run_compaction_hooks(&mut self, focus: Option<&str>, is_needed: bool) -> Flow<bool> {
+    /// For a compaction that the next request can do without.
+    pub(super) async fn hooks_allow_compaction(&mut self, focus: Option<&str>) -> Flow<bool> {
+        self.run_compaction_hooks(focus, "it is left out").await
+    }
+
+    /// For one that goes ahead whatever they say.
+    pub(super) async fn tell_hooks_of_compaction(&mut self) -> Flow<()> {
+        self.run_compaction_hooks(None, "the window is full, so it goes ahead").await.map(drop)
+    }
+
+    /// Whether none objects.
+    async fn run_compaction_hooks(&mut self, focus: Option<&str>, consequence: &str) -> Flow<bool> {
         let Some(reason) = self.run_hooks(Occasion::compaction(focus)).await?.objection() else {
             return Ok(true);
         };
-        let outcome = if is_needed { "the window is full, so it goes ahead" } else { "it is left out" };
-        self.log_remark(
-            Level::Warning,
-            format!("a hook objects to the compaction, and {outcome}: {reason}"),
-        )?;
-        Ok(is_needed)
+        let text = format!("a hook objects to the compaction, and {consequence}: {reason}");
+        self.log_remark(Level::Warning, text)?;
+        Ok(false)
     }
 
     /// Only for a session that has started.

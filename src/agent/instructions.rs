@@ -30,7 +30,7 @@ impl Agent {
         let (supplied, layers) = (self.supplied.clone(), self.layers.clone());
         let general = self.setup_inputs.from_files.clone();
         let load = move || supplied.for_files(&layers, &files, &general);
-        let (mut sections, survey) = tokio::task::spawn_blocking(load).await.map_err(anyhow::Error::from)?;
+        let (mut sections, survey) = tokio::task::spawn_blocking(load).await?;
         sections.retain(|section| self.settings().instructions.is_on(&section.name));
 
         for old in given.iter().filter(|old| is_stale && sections.iter().all(|new| new.name != old.topic)) {

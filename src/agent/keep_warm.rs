@@ -38,10 +38,10 @@ impl Agent {
                 }
             };
             match self.serve_during(first).await {
-                Some(done) => return Ok(done.map_err(anyhow::Error::from)?),
+                Some(done) => return Ok(done?),
                 None => {
                     let pinged = self.ping().await;
-                    self.stop_unless_logged(pinged);
+                    self.work.stop_unless_logged(pinged);
                 }
             }
         }

@@ -38,6 +38,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::watch;
+use tokio::task::JoinError;
 
 pub use crate::provider::Delta;
 pub use cap::SharedCap;
@@ -51,7 +52,7 @@ use crate::settings::{Layers, Settings};
 use crate::supplied::Supplied;
 use crate::tools::{Report, ServerStatus, Shared, Toolbox};
 use folds::Folds;
-use state::{FrontEnd, Pending, Sent, Work};
+use state::{FrontEnd, LastSent, Pending, Work};
 
 /// The early end of a turn travels as an error.
 type Flow<T> = Result<T, Outcome>;
@@ -59,6 +60,12 @@ type Flow<T> = Result<T, Outcome>;
 impl From<anyhow::Error> for Outcome {
     fn from(error: anyhow::Error) -> Self {
         Self::Failed(format!("{error:#}"))
+    }
+}
+
+impl From<JoinError> for Outcome {
+    fn from(error: JoinError) -> Self {
+        Self::Failed(error.to_string())
     }
 }
 
@@ -73,7 +80,7 @@ struct Agent {
     model: model::Model,
     /// The one before it. Two that take turns keep their connections, and what their servers have said.
     former_model: Option<model::Model>,
-    sent: Sent,
+    sent: LastSent,
 
     shared: Arc<Shared>,
     toolbox: Toolbox,
@@ -93,14 +100,13 @@ struct Agent {
 }
 
 impl Agent {
-    async fn run(mut self, interactive: bool) {
-        self.front_end.is_interactive = interactive;
+    async fn run(mut self) {
         self.start_servers();
         while !self.front_end.has_gone {
             self.work = Work::default();
             let settled = self.settle_guidance().await;
             self.report_failure(settled);
-            if interactive && std::mem::take(&mut self.front_end.is_stale) {
+            if self.front_end.is_interactive && std::mem::take(&mut self.front_end.is_stale) {
                 self.probe_sandbox_and_model().await;
             } else if let Some(command) = self.pending.commands.pop_front() {
                 self.perform(command).await;
@@ -120,9 +126,8 @@ impl Agent {
     }
 
     async fn idle(&mut self) {
-        if let Err(outcome) = self.apply_pending_rewrites() {
-            self.remark(Level::Error, outcome.to_string());
-        }
+        let applied = self.apply_pending_rewrites();
+        self.report_failure(applied);
         let ping = keep_warm::sleep_until(self.next_ping());
         tokio::select! {
             () = ping => {
@@ -172,7 +177,7 @@ impl Agent {
     fn log_with_id(&mut self, body: Body) -> Flow<EntryId> {
         let entry = self.writer.append(body)?;
         self.folds.apply(&entry);
-        self.family.note(&entry, self.parent.is_none());
+        self.family.purse.lock().note(&entry);
         self.emit(Event::Logged(entry.clone()));
         Ok(entry.id)
     }
@@ -213,7 +218,6 @@ impl Agent {
     fn publish_state(&self) {
         self.live_settings.send_replace(self.settings().clone());
         self.lead_subagents();
-        let window = self.model.window();
         self.emit(Event::State(Arc::new(State {
             layers: self.layers.clone(),
             setup_inputs: self.setup_inputs.clone(),
@@ -221,7 +225,7 @@ impl Agent {
             sandbox: self.front_end.sandbox.clone(),
             servers: self.servers.clone(),
             effort: self.effort_plan().in_force,
-            context_window: window,
+            context_window: self.model.window(),
             compact_at: self.compaction_size(),
         })));
     }

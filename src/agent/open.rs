@@ -1,18 +1,18 @@
 //! Starting an agent on a new or a resumed session.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::sync::watch;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::model::Model;
-use super::{Agent, Command, Event, Folds, FrontEnd, Pending, environment};
+use super::{Agent, Command, Event, Folds, FrontEnd, environment};
 use crate::context::SetupInputs;
-use crate::provider;
+use crate::provider::choose_model;
 use crate::session::{Body, Cause, Change, Level, Log, Rewrite, Store, Writer};
-use crate::settings::{Assignment, Layer, Layers, PermissionMode};
+use crate::settings::{Assignment, Layer, Layers, PermissionMode, Places};
 use crate::steering::{ESCALATE, HAND_OVER};
 use crate::supplied::Supplied;
 use crate::tools::SessionFiles;
@@ -57,109 +57,139 @@ impl Handle {
 
 pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
     let Launch { mut layers, resume, yolo, interactive } = launch;
-    let places = layers.places().clone();
-    let store = Store::new(&places.data);
-    // Before any file of the project is read, since one may be half written.
-    let recovering = places.clone();
-    let recovered =
-        tokio::task::spawn_blocking(move || recover_writes(&recovering)).await.map_err(Error::from)?;
-    tokio::task::spawn_blocking(Scratch::remove_abandoned);
-    let (writer, folds) = match resume {
-        Some(path) => {
-            tokio::task::spawn_blocking(move || read_session(&path)).await.map_err(Error::from)??
-        }
-        None => (store.create(&places.cwd), Folds::default()),
-    };
-    let log = writer.log();
-    let warnings = log.warnings().into_iter().chain(recovered);
-    let mut news: Vec<_> =
-        warnings.chain(restore_settings(&mut layers, log)).map(|text| (Level::Warning, text)).collect();
-    news.extend(guard_broad_folder(&mut layers, interactive && !yolo)?.map(|text| (Level::Warning, text)));
-    if layers.settings().model.is_none() {
-        let chosen = provider::choose_model(layers.settings(), &places).await.ok_or(OpenError::NoModel)?;
-        layers = layers.with(&Assignment::model(&chosen.model))?;
-        news.push((Level::Info, format!("using {}: {}", chosen.model, chosen.reason)));
-    }
-    let load = move || (Supplied::load(&layers), layers);
-    let (supplied, layers) = tokio::task::spawn_blocking(load).await.map_err(Error::from)?;
-    let layers = layers.with_measures(supplied.measures.clone())?;
-    let model = Model::connect(&layers, log.header.cache_key())?;
+    // First, since a file of the project may be half written.
+    let recovered = clear_up_after_kills(layers.places().clone()).await?;
+    let (writer, folds) = open_log(resume, layers.places()).await?;
+    let mut warnings = writer.log().warnings();
+    warnings.extend(recovered);
+    warnings.extend(restore_settings(&mut layers, writer.log()));
+    warnings.extend(guard_broad_folder(&mut layers, interactive && !yolo)?);
+    let chosen = choose_missing_model(&mut layers).await?;
+    let (supplied, layers) = load_supplied(layers).await?;
+    let warnings = supplied.survey.news(layers.places()).into_iter().chain(warnings);
+    let mut remarks = Vec::from_iter(warnings.map(|text| (Level::Warning, text)));
+    remarks.extend(chosen.map(|text| (Level::Info, text)));
 
     let (commands, command_inbox) = mpsc::unbounded_channel();
     let (event_outbox, events) = mpsc::unbounded_channel();
-    let (reporter, reports) = Reporter::channel();
-    let live_settings = watch::Sender::new(layers.settings().clone());
-    let shared = Shared::new(
-        &places,
-        SessionFiles { id: log.header.id.clone(), log: writer.path().to_owned(), folder: writer.folder() },
-        yolo,
-        &reporter,
-    );
-    shared.read_rc_file(layers.settings());
-    let toolbox = Toolbox::new(shared.clone(), builtin_tools(), live_settings.subscribe(), reporter);
-    let opened = Event::Opened {
-        header: log.header.clone(),
-        path: writer.path().to_owned(),
-        entries: log.entries.clone(),
-    };
-    let logged = folds.context.logged_inputs().map(|inputs| SetupInputs { tools: toolbox.specs(), ..inputs });
-    let moved =
-        logged.as_ref().is_some_and(|inputs| inputs.folder.as_deref() != Some(&places.cwd.to_string_lossy()));
-    if moved {
-        news.push((
-            Level::Warning,
-            format!("this session began in another folder, and goes on in {}", places.cwd.display()),
-        ));
-    }
-    let source = if logged.is_some() { SessionSource::Resume } else { SessionSource::Startup };
-    // A stored session may have lost its base prompt to a reload.
-    let logged = logged.filter(|inputs| !moved && inputs.base.is_some());
-    let git_status = logged.is_none().then(|| environment::start_git_status(&layers));
-    news.splice(..0, supplied.survey.news(&places).into_iter().map(|remark| (Level::Warning, remark)));
-    let mut setup_inputs = logged.unwrap_or_else(|| {
-        let (folder, today) = (places.cwd.to_string_lossy(), environment::today());
-        SetupInputs::new(&folder, &today, supplied.sections.clone(), toolbox.specs())
-    });
-    setup_inputs.order_like(&supplied.sections);
-    let mut agent = Agent {
-        writer,
-        folds,
-        layers,
-        live_settings,
-        supplied: supplied.into(),
-        setup_inputs,
-        model,
-        former_model: None,
-        sent: Default::default(),
-        shared,
-        toolbox,
-        reports,
-        servers: Vec::new(),
-        front_end: FrontEnd::new(command_inbox, event_outbox),
-        work: Default::default(),
-        pending: Pending { start_hooks: Some(source), git_status, ..Pending::default() },
-        questions: Default::default(),
-        side_questions: Default::default(),
-        family: Default::default(),
-        parent: None,
-        children: Default::default(),
-    };
-    // The session may have ended between a touch and the next request.
-    agent.pending.touched.files.extend(agent.folds.branch.seen_files.paths().cloned());
-    agent.tell_of_lost_jobs();
+    let mut agent =
+        Agent::new(writer, folds, layers, supplied, yolo, FrontEnd::new(command_inbox, event_outbox))?;
+    agent.front_end.is_interactive = interactive;
+    remarks.extend(agent.choose_setup_inputs().map(|text| (Level::Warning, text)));
     agent.offer_agent_types();
-    agent.emit(opened);
-    agent.publish_state();
-    let settled = agent.answer_crashed_calls().and_then(|()| agent.note_crashed_command());
-    let settled = settled.and_then(|()| agent.answer_crashed_questions());
-    if let Err(outcome) = settled.and_then(|()| agent.dismiss_stand_in()) {
-        news.push((Level::Error, outcome.to_string()));
-    }
+    agent.announce_session();
+    remarks.extend(agent.settle_earlier_process().err().map(|outcome| (Level::Error, outcome.to_string())));
     agent.open_purse();
-    for (level, text) in news {
+    for (level, text) in remarks {
         agent.remark(level, text);
     }
-    Ok(Handle { commands, events, task: tokio::spawn(agent.run(interactive)) })
+    Ok(Handle { commands, events, task: tokio::spawn(agent.run()) })
+}
+
+impl Agent {
+    fn new(
+        writer: Writer,
+        folds: Folds,
+        layers: Layers,
+        supplied: Supplied,
+        yolo: bool,
+        front_end: FrontEnd,
+    ) -> Result<Self> {
+        let header = &writer.log().header;
+        let model = Model::connect(&layers, header.cache_key())?;
+        let (reporter, reports) = Reporter::channel();
+        let live_settings = watch::Sender::new(layers.settings().clone());
+        let files =
+            SessionFiles { id: header.id.clone(), log: writer.path().to_owned(), folder: writer.folder() };
+        let shared = Shared::new(layers.places(), files, yolo, &reporter);
+        shared.read_rc_file(layers.settings());
+        let toolbox = Toolbox::new(shared.clone(), builtin_tools(), live_settings.subscribe(), reporter);
+        Ok(Self {
+            writer,
+            folds,
+            layers,
+            live_settings,
+            supplied: supplied.into(),
+            setup_inputs: Default::default(),
+            model,
+            former_model: None,
+            sent: Default::default(),
+            shared,
+            toolbox,
+            reports,
+            servers: Vec::new(),
+            front_end,
+            work: Default::default(),
+            pending: Default::default(),
+            questions: Default::default(),
+            side_questions: Default::default(),
+            family: Default::default(),
+            parent: None,
+            children: Default::default(),
+        })
+    }
+
+    /// A resumed session keeps its system prompt, and so its cache, unless it has moved. Returns the warning for that.
+    fn choose_setup_inputs(&mut self) -> Option<String> {
+        let folder = self.layers.places().cwd.to_string_lossy().into_owned();
+        let (logged, tools) = (self.folds.context.logged_inputs(), self.toolbox.specs());
+        let has_moved = logged.as_ref().is_some_and(|inputs| inputs.folder.as_deref() != Some(&folder));
+        self.pending.start_hooks =
+            Some(if logged.is_some() { SessionSource::Resume } else { SessionSource::Startup });
+        // A stored session may have lost its base prompt to a reload.
+        self.setup_inputs = match logged.filter(|inputs| !has_moved && inputs.base.is_some()) {
+            Some(logged) => SetupInputs { tools, ..logged },
+            None => {
+                self.pending.git_status = Some(environment::start_git_status(&self.layers));
+                SetupInputs::new(&folder, &environment::today(), self.supplied.sections.clone(), tools)
+            }
+        };
+        self.setup_inputs.order_like(&self.supplied.sections);
+        has_moved.then(|| format!("this session began in another folder, and goes on in {folder}"))
+    }
+
+    /// The first two events.
+    pub(super) fn announce_session(&self) {
+        let Log { header, entries, .. } = self.writer.log();
+        let path = self.writer.path().to_owned();
+        self.emit(Event::Opened { header: header.clone(), path, entries: entries.clone() });
+        self.publish_state();
+    }
+}
+
+/// Returns what to say of the files that it put right.
+async fn clear_up_after_kills(places: Places) -> Result<Vec<String>> {
+    let recovered = spawn_blocking(move || recover_writes(&places)).await?;
+    spawn_blocking(Scratch::remove_abandoned);
+    Ok(recovered)
+}
+
+async fn open_log(resume: Option<PathBuf>, places: &Places) -> Result<(Writer, Folds)> {
+    let Some(path) = resume else {
+        return Ok((Store::new(&places.data).create(&places.cwd), Folds::default()));
+    };
+    let read = move || {
+        let writer = Writer::resume(&path)?;
+        let folds = Folds::of(&writer.log().entries);
+        Ok((writer, folds))
+    };
+    spawn_blocking(read).await?
+}
+
+/// Returns which model it chose, and why.
+async fn choose_missing_model(layers: &mut Layers) -> Result<Option<String>, OpenError> {
+    if layers.settings().model.is_some() {
+        return Ok(None);
+    }
+    let chosen = choose_model(layers.settings(), layers.places()).await.ok_or(OpenError::NoModel)?;
+    *layers = layers.with(&Assignment::model(&chosen.model))?;
+    Ok(Some(format!("using {}: {}", chosen.model, chosen.reason)))
+}
+
+async fn load_supplied(layers: Layers) -> Result<(Supplied, Layers)> {
+    let (supplied, layers) = spawn_blocking(move || (Supplied::load(&layers), layers)).await?;
+    let layers = layers.with_measures(supplied.measures.clone())?;
+    Ok((supplied, layers))
 }
 
 /// In a folder such as the home folder, changes need approval if there is someone to ask. Returns the warning.
@@ -175,13 +205,6 @@ fn guard_broad_folder(layers: &mut Layers, can_ask: bool) -> Result<Option<Strin
     Ok(Some(format!(
         "this is {folder}, and all of it counts as the project; start tiller in a project's folder"
     )))
-}
-
-/// Blocks for as long as the log is long.
-fn read_session(path: &Path) -> Result<(Writer, Folds)> {
-    let writer = Writer::resume(path)?;
-    let folds = Folds::of(&writer.log().entries);
-    Ok((writer, folds))
 }
 
 /// Brings back the session's model and what was changed on its screen. Returns what no longer fits.

@@ -8,6 +8,18 @@ use crate::message::ToolCall;
 use crate::session::{Body, Guidance, Intent, ToolResult};
 
 impl Agent {
+    pub(super) fn settle_earlier_process(&mut self) -> Flow<()> {
+        // It may have ended between a touch and the next request.
+        self.pending.touched.files.extend(self.folds.branch.seen_files.paths().cloned());
+        self.tell_of_lost_jobs();
+        self.answer_crashed_calls()?;
+        self.note_crashed_command()?;
+        for answer in self.writer.log().missing_side_answers() {
+            self.log(Body::SideAnswer(answer))?;
+        }
+        self.dismiss_stand_in()
+    }
+
     /// Bills the request and answers the calls that a crash left open. None is run again.
     pub(super) fn answer_crashed_calls(&mut self) -> Flow<()> {
         if let Some(reply) = self.writer.log().missing_reply() {
@@ -36,7 +48,7 @@ impl Agent {
     }
 
     /// Tells of a `!command` that a crash cut short.
-    pub(super) fn note_crashed_command(&mut self) -> Flow<()> {
+    fn note_crashed_command(&mut self) -> Flow<()> {
         let entries = self.writer.log().entries.iter();
         let last = entries.rev().map(|entry| &entry.body).find(|body| {
             matches!(body, Body::Intent(Intent::Shell { .. }) | Body::UserAction(_) | Body::Request(_))
@@ -46,7 +58,7 @@ impl Agent {
     }
 
     /// A job does not outlive tiller, and the model may be counting on one.
-    pub(super) fn tell_of_lost_jobs(&mut self) {
+    fn tell_of_lost_jobs(&mut self) {
         let mut running = BTreeSet::new();
         for entry in &self.writer.log().entries {
             match &entry.body {

@@ -88,7 +88,7 @@ impl Agent {
         let mut layers = self.layers.clone();
         let survey = move || layers.reload().map(|()| (supplied::survey(&layers).claims, layers));
         let surveyed = self.serve_until_cancelled(tokio::task::spawn_blocking(survey)).await?;
-        let (claims, layers) = surveyed.map_err(anyhow::Error::from)??;
+        let (claims, layers) = surveyed??;
         // A script that the user's own hook names needs no trust, but this takes in its new content.
         if claims.is_empty() && layers.settings().pins != self.settings().pins {
             self.reload().await?;
@@ -108,7 +108,7 @@ impl Agent {
         let mut layers = self.layers.clone();
         let load = move || layers.reload().map(|()| (Supplied::load(&layers), layers));
         // No command is served meanwhile, since one that changed a setting would be undone here.
-        let (supplied, layers) = tokio::task::spawn_blocking(load).await.map_err(anyhow::Error::from)??;
+        let (supplied, layers) = tokio::task::spawn_blocking(load).await??;
         let warnings = supplied.survey.news(layers.places());
         self.adopt_settings(layers.with_measures(supplied.measures.clone())?)?;
         self.setup_inputs.from_files = supplied.sections.clone();

@@ -85,7 +85,7 @@ impl Agent {
     pub(super) fn on_side_answer(&mut self, answered: Result<Answered, JoinError>) {
         let logged = match answered {
             Ok((answer, _admission)) => self.log(Body::SideAnswer(answer)),
-            Err(error) => Err(anyhow::Error::from(error).into()),
+            Err(error) => Err(error.into()),
         };
         self.report_failure(logged);
     }
@@ -95,11 +95,5 @@ impl Agent {
         while let Some(answered) = self.side_questions.running.join_next().await {
             self.on_side_answer(answered);
         }
-    }
-
-    /// Bills those that a crash left open.
-    pub(super) fn answer_crashed_questions(&mut self) -> Flow<()> {
-        let missing = self.writer.log().missing_side_answers();
-        missing.into_iter().try_for_each(|answer| self.log(Body::SideAnswer(answer)))
     }
 }

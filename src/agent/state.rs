@@ -55,6 +55,14 @@ pub(super) struct Work {
 }
 
 impl Work {
+    /// Nothing may run that the log cannot record.
+    pub fn stop_unless_logged(&mut self, logged: Flow<()>) {
+        if let Err(outcome) = logged {
+            self.fault = Some(outcome);
+            self.cancel.cancel();
+        }
+    }
+
     /// Fails once the work is cancelled.
     pub fn check(&self) -> Flow<()> {
         if self.cancel.is_cancelled() {
@@ -98,7 +106,7 @@ impl Pending {
 
 /// What the next request or ping needs of the earlier ones.
 #[derive(Default)]
-pub(super) struct Sent {
+pub(super) struct LastSent {
     /// Each model's last request of the conversation, for a ping to send again.
     pub last: HashMap<ModelRef, (Prompt, Vec<Tag>)>,
     /// As they were last logged, before redaction.

@@ -20,6 +20,7 @@ impl Agent {
             if !self.admit_next_message(Joins::NewTurn).await? {
                 return Err(Outcome::Interrupted);
             }
+            self.family.renew_subagent_steps();
             self.undoable_steps().await
         };
         let flow = flow.await;

@@ -117,9 +117,7 @@ impl Agent {
         // It takes no commands, but a closed channel would mean that the front end has gone.
         let (_commands, inbox) = mpsc::unbounded_channel();
         (self.front_end.commands, self.work.cancel) = (inbox, cancel);
-        let (header, path) = (self.writer.log().header.clone(), self.writer.path().to_owned());
-        self.emit(Event::Opened { header, path, entries: Vec::new() });
-        self.publish_state();
+        self.announce_session();
         // Its changes belong to its parent's turn, for undo and for the check.
         self.work.in_turn = true;
         let flow = async {

@@ -50,6 +50,15 @@ impl Default for Children {
     }
 }
 
+impl Children {
+    pub fn stop(&mut self, call_id: String) {
+        match self.running.get(&call_id) {
+            Some(child) => child.cancel.cancel(),
+            None => _ = self.stopped.insert(call_id),
+        }
+    }
+}
+
 impl Agent {
     /// Has the tool's description name the types that files add.
     pub(in crate::agent) fn offer_agent_types(&mut self) {
@@ -123,13 +132,6 @@ impl Agent {
         })
     }
 
-    pub(in crate::agent) fn stop_subagent(&mut self, call_id: String) {
-        match self.children.running.get(&call_id) {
-            Some(child) => child.cancel.cancel(),
-            None => _ = self.children.stopped.insert(call_id),
-        }
-    }
-
     /// Gives each sub-agent the settings that are now in force.
     pub(in crate::agent) fn lead_subagents(&self) {
         for leash in self.children.leashes.iter().filter(|leash| leash.is_in_use()) {
@@ -145,7 +147,7 @@ impl Agent {
             Some(event) => self.pass_on(call_id, event),
             None => self.end_subagent(call_id),
         };
-        self.stop_unless_logged(logged);
+        self.work.stop_unless_logged(logged);
     }
 
     fn pass_on(&mut self, call_id: String, event: Event) -> Flow<()> {
