@@ -52,9 +52,7 @@ impl Agent {
             while self.admit_next_message(Joins::RunningTurn).await? {}
             self.follow_touched_files().await?;
             self.log_guidance()?;
-            if self.folds.branch.turn.steps.len() >= self.settings().max_iterations.get() as usize
-                || !self.take_shared_step()
-            {
+            if !self.folds.branch.turn.has_steps_left(self.settings()) || !self.take_shared_step() {
                 return self.close_spent_turn().await;
             }
             let reply = self.ask(Purpose::Step).await?;

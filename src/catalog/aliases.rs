@@ -1,4 +1,4 @@
-//! The names that clouds and gateways give to a maker's model.
+//! The names that clouds, gateways and other agents give to a maker's model.
 
 use jiff::civil::Date;
 
@@ -45,4 +45,27 @@ fn without_date(name: &str) -> &str {
         start.strip_suffix('-').filter(|_| date.parse::<Date>().is_ok())
     };
     undated("20250929".len()).or_else(|| undated("2025-09-29".len())).unwrap_or(name)
+}
+
+/// Of one family's names. A name without a date beats the same with one.
+pub fn newest<'a>(names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    names.max_by_key(|name| version(name))
+}
+
+/// The numbers in a name, and whether it has no date, which does not fit a byte.
+fn version(name: &str) -> (Vec<u8>, bool) {
+    let numbers =
+        name.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).map(str::parse);
+    (numbers.clone().flatten().collect(), numbers.clone().all(|number| number.is_ok()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_compare_as_numbers_and_a_date_is_none() {
+        assert_eq!(newest(["opus-4-20250514", "opus-4-1"].into_iter()), Some("opus-4-1"));
+        assert_eq!(newest(["opus-4-10", "opus-4-10-20260101", "opus-4-9"].into_iter()), Some("opus-4-10"));
+    }
 }

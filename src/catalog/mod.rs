@@ -10,6 +10,7 @@ mod rows;
 mod tariff;
 mod terms;
 
+pub use aliases::newest;
 pub use cache::CacheTerms;
 pub use prices::Sale;
 pub use providers::{Provider, ServerFacts};

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use tokio::time::timeout;
 
 use super::models::{SHORT_TIMEOUT, list_models};
-use crate::catalog::{Provider, catalog_names};
+use crate::catalog::{Provider, catalog_names, newest};
 use crate::message::ModelRef;
 use crate::settings::{Places, Settings};
 
@@ -62,6 +62,6 @@ fn resolve_alias(name: &str, provider: &Provider, settings: &Settings) -> Option
         name => name,
     };
     let prefix = format!("claude-{family}-");
-    let newest = catalog_names(&provider.name, settings).filter(|name| name.starts_with(&prefix)).max();
-    Some(newest.unwrap_or(family).to_owned())
+    let names = catalog_names(&provider.name, settings).filter(|name| name.starts_with(&prefix));
+    Some(newest(names).unwrap_or(family).to_owned())
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::json::{Lenient, count};
 use super::objection::Objection;
-use super::wording::{number_after, stated_wait};
+use super::wording::{mentions, number_after, stated_wait};
 use crate::text::{duration, one_line};
 
 /// Seconds before each retry, where the provider names no wait.
@@ -67,8 +67,7 @@ impl Failure {
     /// On the flex tier, a busy server is usual, and is waited for. To go to the standard tier would double the price.
     pub(super) fn on_flex(self) -> Self {
         let words = self.message.to_lowercase();
-        let is_busy =
-            ["(http 429)", "capacity", "unavailable", "overloaded"].iter().any(|sign| words.contains(sign));
+        let is_busy = mentions(&words, &["(http 429)", "capacity", "unavailable", "overloaded"]);
         let wait = match self.kind {
             FailureKind::RateLimited => None,
             FailureKind::Transient { wait } if is_busy => wait,
@@ -225,7 +224,7 @@ impl<'a> ErrorBody<'a> {
     }
 
     fn mentions(&self, phrases: &[&str]) -> bool {
-        phrases.iter().any(|phrase| self.words.contains(phrase))
+        mentions(&self.words, phrases)
     }
 
     fn classify(&self, message: String, headers: &HeaderMap, key_advice: &str) -> Failure {

@@ -58,7 +58,7 @@ pub(super) async fn read_body(mut response: Response, limit: usize, time_limit: 
 }
 
 /// The outer errors only repeat the URL, which may hold a key.
-pub fn root_cause(error: &reqwest::Error) -> String {
+pub fn root_cause(error: &impl Error) -> String {
     let cause = iter::successors(error.source(), |cause| (*cause).source()).last();
     match cause {
         Some(cause) => cause.to_string(),

@@ -1,6 +1,6 @@
 //! Refusals that a changed request can get past, and which change each calls for.
 
-use super::wording::{number_after, number_before};
+use super::wording::{mentions, number_after, number_before};
 use crate::message::Image;
 use crate::session::{Workaround, Workarounds};
 use crate::settings::Capability;
@@ -137,10 +137,6 @@ impl Objection {
             }
         }
     }
-}
-
-fn mentions(words: &str, phrases: &[&str]) -> bool {
-    phrases.iter().any(|phrase| words.contains(phrase))
 }
 
 /// Those over a limit, or else the largest.

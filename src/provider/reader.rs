@@ -21,7 +21,7 @@ pub(super) trait StreamReader: Send {
     -> Result<Option<Stop>, Failure>;
 
     /// The reason to stop, if the reply is whole all the same.
-    fn end_of_stream(&mut self, _end: StreamEnd, _draft: &mut PartialReply) -> Option<Result<Stop, Failure>> {
+    fn end_of_stream(&mut self, _end: StreamEnd, _reply: &mut PartialReply) -> Option<Result<Stop, Failure>> {
         None
     }
 }

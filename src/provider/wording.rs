@@ -1,8 +1,12 @@
-//! Figures that providers state only in the words of an error. All text here is in lower case.
+//! What providers state only in the words of an error. All text here is in lower case.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+pub(super) fn mentions(words: &str, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| words.contains(phrase))
+}
 
 /// The whole number that follows `lead`, with or without commas.
 pub(super) fn number_after(words: &str, lead: &str) -> Option<u64> {

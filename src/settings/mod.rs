@@ -47,7 +47,9 @@ pub use stand_in::{HandOver, StandIn};
 pub use survey::{Finding, Survey};
 pub use table::{Group, Row, Settings, TABLE};
 pub use titles::title_of;
-pub use tool_name::{AGENT_TOOL, BUILTIN_TOOLS, FETCH_TOOL, GENERAL_AGENT, PATCH_TOOL, agent_type_name};
+pub use tool_name::{
+    AGENT_TOOL, BUILTIN_TOOLS, FETCH_TOOL, GENERAL_AGENT, PATCH_TOOL, agent_type_name, name_in_settings,
+};
 pub use trust::Claim;
 pub use values::*;
 pub use variables::{expand, variable};

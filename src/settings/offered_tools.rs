@@ -1,18 +1,17 @@
 //! Which built-in tools a model may call, and which it is told of.
 
 use super::table::Settings;
-use super::tool_name::PATCH_TOOL;
+use super::tool_name::{EDIT_TOOL, PATCH_TOOL, name_in_settings};
 use super::values::EditFormat;
 use crate::message::{ModelRef, ToolSpec};
 
 /// Fragments of the names of model families that were trained on patches.
 const PATCH_FAMILIES: &[&str] = &["gpt", "codex"];
-const EDIT_TOOL: &str = "edit";
 
 impl Settings {
     /// Whether the model may call a built-in tool.
     pub fn allows_tool(&self, name: &str) -> bool {
-        !self.switches_off(if name == PATCH_TOOL { EDIT_TOOL } else { name })
+        !self.switches_off(name_in_settings(name))
     }
 
     /// Without `write`, no other tool may create, move or delete a file in its place.

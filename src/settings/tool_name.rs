@@ -6,15 +6,21 @@ use serde::{Deserialize, Serialize};
 use crate::text::one_line;
 
 /// Known here so that a misspelt name is reported with its file and line.
-pub const BUILTIN_TOOLS: &[&str] = &["read", "write", "edit", "grep", "glob", "bash", FETCH_TOOL, AGENT_TOOL];
+pub const BUILTIN_TOOLS: &[&str] =
+    &["read", "write", EDIT_TOOL, "grep", "glob", "bash", FETCH_TOOL, AGENT_TOOL];
+pub const EDIT_TOOL: &str = "edit";
 pub const FETCH_TOOL: &str = "fetch";
 pub const AGENT_TOOL: &str = "agent";
 
-/// It stands in for `edit`, under whose name settings and rules speak of it.
 pub const PATCH_TOOL: &str = "apply_patch";
 
 pub const GENERAL_AGENT: &str = "general";
 const LONGEST_AGENT_NAME: usize = 64;
+
+/// `apply_patch` stands in for `edit`, under whose name settings and rules speak of it.
+pub fn name_in_settings(tool: &str) -> &str {
+    if tool == PATCH_TOOL { EDIT_TOOL } else { tool }
+}
 
 /// Letter case aside, and with Claude Code's name for the default.
 pub fn agent_type_name(written: &str) -> String {

@@ -8,8 +8,6 @@ use crate::session::Stop;
 use crate::settings::{PermissionMode, Switch};
 use crate::text::announces;
 
-const MAX_A_TURN: usize = 2;
-
 pub const MEASURE: Measure = Measure {
     key: "narration_nudge",
     wordings: &[
@@ -34,10 +32,10 @@ fn status(situation: &Situation) -> Status {
 
 fn nudge(turn: &TurnProgress, situation: &Situation) -> Option<Decision> {
     let step = turn.steps.last().filter(|step| step.calls.is_empty() && step.stop == Stop::Finished)?;
-    let may_nudge = turn.times_raised(MEASURE.key) < MAX_A_TURN
-        && turn.steps.len() < situation.settings.max_iterations.get() as usize;
-    (may_nudge && announces(&step.text) && !repair::doubts(step, situation))
-        .then(|| Decision::Notice(MEASURE.text()))
+    (turn.may_nudge(MEASURE.key, situation.settings)
+        && announces(&step.text)
+        && !repair::doubts(step, situation))
+    .then(|| Decision::Notice(MEASURE.text()))
 }
 
 #[cfg(test)]

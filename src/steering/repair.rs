@@ -5,8 +5,6 @@ use super::turn::{Step, TurnProgress};
 use crate::repair::may_be_meant;
 use crate::session::{Repair, Stop};
 
-const MAX_A_TURN: usize = 2;
-
 pub const MEASURE: Measure = Measure {
     key: Repair::MEASURE,
     wordings: &[
@@ -35,7 +33,6 @@ pub(super) fn doubts(step: &Step, situation: &Situation) -> bool {
 }
 
 fn nudge(turn: &TurnProgress, situation: &Situation) -> Option<Decision> {
-    let may_nudge = turn.times_raised(MEASURE.key) < MAX_A_TURN
-        && turn.steps.len() < situation.settings.max_iterations.get() as usize;
-    (may_nudge && doubts(turn.steps.last()?, situation)).then(|| Decision::Notice(MEASURE.text()))
+    (turn.may_nudge(MEASURE.key, situation.settings) && doubts(turn.steps.last()?, situation))
+        .then(|| Decision::Notice(MEASURE.text()))
 }

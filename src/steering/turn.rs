@@ -2,6 +2,10 @@
 
 use crate::message::ToolCall;
 use crate::session::{Body, Intent, Purpose, Stop, ToolResult};
+use crate::settings::Settings;
+
+/// By one measure in one turn.
+const MAX_NUDGES: usize = 2;
 
 #[derive(Clone, Debug, Default)]
 pub struct TurnProgress {
@@ -47,6 +51,15 @@ impl TurnProgress {
 
     pub fn times_raised(&self, key: &str) -> usize {
         self.raised.iter().filter(|measure| *measure == key).count()
+    }
+
+    pub fn has_steps_left(&self, settings: &Settings) -> bool {
+        self.steps.len() < settings.max_iterations.get() as usize
+    }
+
+    /// Whether this measure may ask for another step in place of the answer.
+    pub(super) fn may_nudge(&self, key: &str, settings: &Settings) -> bool {
+        self.times_raised(key) < MAX_NUDGES && self.has_steps_left(settings)
     }
 
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = (&ToolCall, &ToolResult)> {

@@ -23,4 +23,4 @@ pub use glob::check_glob;
 pub use intent::announces;
 pub use table::{Table, escape_markdown};
 pub use text_file::TextFile;
-pub use tokens::{estimate_tokens, head_and_tail};
+pub use tokens::{estimate_tokens, head_and_tail, without_middle};

@@ -70,6 +70,14 @@ pub fn head_and_tail(text: &str, limit: usize) -> Option<(&str, &str)> {
     })
 }
 
+/// The two, with a line between them that says so.
+pub fn without_middle(text: &str, limit: usize) -> String {
+    match head_and_tail(text, limit) {
+        Some((head, tail)) => format!("{head}\n[middle cut by tiller]\n{tail}"),
+        None => text.to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

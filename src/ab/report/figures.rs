@@ -83,6 +83,13 @@ pub const FIGURES: [Figure; 13] = {
 pub type Pair<'a> = [&'a Run; 2];
 
 impl Unit {
+    pub fn key_of_mean(self) -> &'static str {
+        match self {
+            Self::Usd => "mean_cost_usd",
+            Self::Tokens => "mean_tokens",
+        }
+    }
+
     pub fn of(self, run: &Run) -> f64 {
         match self {
             Self::Usd => run.cost_usd.unwrap_or_default(),

@@ -96,7 +96,7 @@ impl Comparison<'_> {
     }
 
     pub(super) fn tasks_table(&self) -> Option<Table> {
-        let key = if self.cost_unit == Unit::Usd { "mean_cost_usd" } else { "mean_tokens" };
+        let key = self.cost_unit.key_of_mean();
         let row = |task: &TaskReport| {
             let cell = |side: &ArmFigures| match side.figures[key] {
                 Some(cost) => {

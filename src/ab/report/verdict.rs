@@ -13,7 +13,7 @@ impl Comparison<'_> {
         if !self.has_pairs() {
             return "Verdict: inconclusive. No pair of runs is whole.".to_owned();
         }
-        let key = if self.cost_unit == Unit::Usd { "mean_cost_usd" } else { "mean_tokens" };
+        let key = self.cost_unit.key_of_mean();
         let [off, on] = [&self.control, &self.treatment].map(|arm| arm.sums.figures[key].unwrap_or_default());
         let change = if off > 0.0 { (100.0 * (on / off - 1.0)).round() } else { 0.0 };
         let cost = match self.cost_unit {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::agent::real_calls::RealCallers;
 use crate::session::{Body, Entry, Outcome, Purpose, Reply, Stop, SubagentNews, ToolResult};
-use crate::text::{counted, head_and_tail, one_line};
+use crate::text::{counted, one_line, without_middle};
 use crate::workspace::{Capture, Output};
 
 /// Of the words of one that did not finish.
@@ -84,8 +84,7 @@ fn words(replies: &[&Reply]) -> String {
         return last.text();
     }
     let all = spoken.iter().map(|reply| reply.text()).collect::<Vec<_>>().join("\n\n");
-    head_and_tail(&all, PARTIAL_BYTES)
-        .map_or(all.clone(), |(head, tail)| format!("{head}\n[middle cut by tiller]\n{tail}"))
+    without_middle(&all, PARTIAL_BYTES)
 }
 
 /// The parent has to know what may have changed.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::catalog::Provider;
+use crate::catalog::{Provider, newest};
 use crate::message::ModelRef;
 use crate::provider::catalog_models;
 use crate::settings::{Assignment, BUILTIN_TOOLS, HandOver, Layers, Settings};
@@ -82,18 +82,9 @@ fn find_model(written: &str, provider: &str, settings: &Settings) -> Option<Mode
     // As in `sonnet[1m]`.
     let word = lower.split('[').next().unwrap_or_default();
     if ALIASES.contains(&word) {
-        return known
-            .into_iter()
-            .filter(|model| model.name.contains(word))
-            .max_by_key(|model| version(&model.name));
+        let family = known.iter().map(|model| model.name.as_str()).filter(|name| name.contains(word));
+        return Some(ModelRef { provider: provider.to_owned(), name: newest(family)?.to_owned() });
     }
     (!word.starts_with("claude-"))
         .then(|| ModelRef { provider: provider.to_owned(), name: written.to_owned() })
-}
-
-/// The numbers in a name, and whether it has no date, which does not fit a byte.
-fn version(name: &str) -> (Vec<u8>, bool) {
-    let numbers =
-        name.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).map(str::parse);
-    (numbers.clone().flatten().collect(), numbers.clone().all(|number| number.is_ok()))
 }

@@ -1,18 +1,14 @@
 //! Which of its parent's tools a sub-agent gets.
 
 use crate::message::MCP_PREFIX;
-use crate::settings::{AGENT_TOOL, BUILTIN_TOOLS, PATCH_TOOL};
+use crate::settings::{AGENT_TOOL, BUILTIN_TOOLS, name_in_settings};
 use crate::text::list_items;
 
+/// The tools of `explore`.
 const READING: &[&str] = &["read", "grep", "glob", "fetch"];
 /// Claude Code's names, in lower case, where they differ from tiller's.
-const OTHER_NAMES: &[(&str, &str)] = &[
-    ("multiedit", "edit"),
-    (PATCH_TOOL, "edit"),
-    ("ls", "glob"),
-    ("webfetch", "fetch"),
-    ("task", AGENT_TOOL),
-];
+const OTHER_NAMES: &[(&str, &str)] =
+    &[("multiedit", "edit"), ("ls", "glob"), ("webfetch", "fetch"), ("task", AGENT_TOOL)];
 
 /// A name that ends in `*` stands for all that start so.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,7 +43,7 @@ impl ToolChoice {
 
     /// Sub-agents start no sub-agents.
     pub fn admits(&self, tool: &str) -> bool {
-        let tool = if tool == PATCH_TOOL { "edit" } else { tool };
+        let tool = name_in_settings(tool);
         let covers =
             |name: &String| name.strip_suffix('*').map_or(name == tool, |start| tool.starts_with(start));
         tool != AGENT_TOOL
@@ -64,8 +60,10 @@ fn own_name(written: &str) -> Option<String> {
         Some(_) => Some(name.to_owned()),
         None => {
             let name = name.to_lowercase();
-            let own =
-                OTHER_NAMES.iter().find(|(other, _)| *other == name).map_or(name.as_str(), |(_, own)| own);
+            let own = OTHER_NAMES
+                .iter()
+                .find(|(other, _)| *other == name)
+                .map_or(name_in_settings(&name), |(_, own)| own);
             (own == "*" || BUILTIN_TOOLS.contains(&own)).then(|| own.to_owned())
         }
     }

@@ -14,7 +14,7 @@ use crate::message::{Image, ToolKind, ToolSpec};
 use crate::permission::{ReadRules, Rights, Verdict};
 use crate::secrets::{FileSecrets, Secrets};
 use crate::session::{Attachment, ToolResult};
-use crate::settings::Layers;
+use crate::settings::{Layers, Rule};
 use crate::text::{TextFile, count, counted, one_line};
 use crate::tools::action::Action;
 use crate::tools::seen::seen_as;
@@ -76,7 +76,7 @@ pub fn attach(layers: &Layers, path: &str) -> Result<Attachment> {
     let cannot = || format!("cannot attach {}", file.shown);
     // Naming the file answers any question that a rule would ask.
     let rights = Rights { settings, places, yolo: true };
-    if let Verdict::Deny(reason) = rights.to_read("read", &file) {
+    if let Verdict::Deny(reason) = rights.to_read(Rule::READ, &file) {
         bail!("{}: {reason}", cannot());
     }
     // A pasted text can name one too.
@@ -84,7 +84,7 @@ pub fn attach(layers: &Layers, path: &str) -> Result<Attachment> {
         bail!("{}: {reason} Have the model read it, which asks you, or allow `{}`", cannot(), rules.concat());
     }
     let (secrets, cancel) = (&Secrets::search(settings, places), &CancellationToken::new());
-    let (cwd, rules) = (&places.cwd, &rights.read_rules("read", &file));
+    let (cwd, rules) = (&places.cwd, &rights.read_rules(Rule::READ, &file));
     let reader = Reader { cwd, rules, secrets, cancel, input: &Input::default(), takes_images: true };
     let ToolResult { text, mut images, .. } = read(&reader, &file).with_context(cannot)?;
     Ok(match images.pop() {

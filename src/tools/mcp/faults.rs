@@ -8,6 +8,7 @@ use rmcp::transport::auth::AuthError;
 
 use super::http::{HttpError, may_mean_old_transport};
 use super::wire::MAX_MESSAGE_BYTES;
+use crate::provider::root_cause;
 
 const BROKEN: &str = "its answer does not follow the protocol";
 
@@ -51,7 +52,7 @@ pub fn of_request(server: &str, error: &ServiceError) -> Error {
 /// With the innermost cause, since that of a failed request hides behind its address.
 pub fn of_sign_in(error: &AuthError) -> String {
     match std::error::Error::source(error) {
-        Some(source) => format!("{error}: {}", root_cause(source)),
+        Some(_) => format!("{error}: {}", root_cause(error)),
         None => error.to_string(),
     }
 }
@@ -86,10 +87,6 @@ fn of_transport(server: &str, transport: &DynamicTransportError) -> Error {
 
 fn status(code: u16) -> StatusCode {
     StatusCode::from_u16(code).unwrap_or_default()
-}
-
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
 fn too_large() -> Error {

@@ -18,7 +18,7 @@ use crate::secrets::Secrets;
 use crate::settings::McpServer;
 use crate::text::strip_escapes;
 use crate::tools::shell::{Exit, environment};
-use crate::workspace::{Ending, Handle, Launch, Processes};
+use crate::workspace::{Ending, Handle, Launch, Processes, absolute};
 
 /// How much of a server's stderr is kept, to say why it failed.
 const STDERR_TAIL_BYTES: usize = 300;
@@ -89,11 +89,8 @@ impl Drop for Process {
 }
 
 fn folder(project: &Path, config: &McpServer) -> Result<PathBuf> {
-    let Some(cwd) = config.cwd.as_deref().map(Path::new) else { return Ok(project.to_owned()) };
-    let folder = match cwd.strip_prefix("~").ok().zip(env::home_dir()) {
-        Some((below, home)) => home.join(below),
-        None => project.join(cwd),
-    };
+    let Some(cwd) = &config.cwd else { return Ok(project.to_owned()) };
+    let folder = absolute(project, cwd);
     ensure!(folder.is_dir(), "its `cwd`, {}, is not a folder", folder.display());
     Ok(folder)
 }

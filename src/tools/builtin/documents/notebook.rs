@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::cells::{CellKind, CellText, to_text};
 use crate::secrets::Secrets;
-use crate::text::{head_and_tail, strip_escapes};
+use crate::text::{strip_escapes, without_middle};
 use crate::workspace::content_hash;
 
 /// Of one cell. Its code matters more.
@@ -99,11 +99,7 @@ impl<'a> Notebook<'a> {
         let text = |(cell, number): (&Cell, usize)| {
             let outputs = String::from_iter(cell.outputs.iter().map(Output::text));
             let outputs = without_data(outputs.trim_end());
-            let outputs = secrets.redact(&outputs);
-            let output = match head_and_tail(&outputs, OUTPUT_BYTES) {
-                Some((head, tail)) => format!("{head}\n[middle cut by tiller]\n{tail}"),
-                None => outputs.into_owned(),
-            };
+            let output = without_middle(&secrets.redact(&outputs), OUTPUT_BYTES);
             let source = without_data(&cell.source).into_owned();
             CellText { number: Some(number), kind: cell.kind, source, output }
         };
