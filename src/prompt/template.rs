@@ -8,14 +8,14 @@ pub(super) fn fill(template: &Template, arguments: &str) -> UserMessage {
     let mut filler = Filler { template, arguments, words: words_of(arguments), has_placed: false };
     let (mut message, mut rest) = (UserMessage::new(&template.lead), template.text.as_str());
     while let Some((before, command, after)) = split_at_inline(rest) {
-        message.text += &filler.fill(before, false);
-        let command = filler.fill(command, true);
+        message.text += &filler.fill(before, Syntax::Prose);
+        let command = filler.fill(command, Syntax::Shell);
         let start = message.text.len();
         message.text += &format!("!`{command}`");
         message.inline.push(InlineCommand { place: start..message.text.len(), command });
         rest = after;
     }
-    message.text += &filler.fill(rest, false);
+    message.text += &filler.fill(rest, Syntax::Prose);
     if !filler.has_placed && !arguments.is_empty() {
         let label = if template.dialect == Dialect::Claude { "ARGUMENTS: " } else { "" };
         message.text.extend(["\n\n", label, arguments]);
@@ -51,6 +51,12 @@ struct Filler<'a> {
     has_placed: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Syntax {
+    Prose,
+    Shell,
+}
+
 enum Placeholder<'a> {
     AllArguments,
     /// Counted from zero.
@@ -59,7 +65,7 @@ enum Placeholder<'a> {
 }
 
 impl<'a> Filler<'a> {
-    fn fill(&mut self, template: &str, is_shell: bool) -> String {
+    fn fill(&mut self, template: &str, syntax: Syntax) -> String {
         let mut pieces = template.split('$');
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
@@ -83,7 +89,7 @@ impl<'a> Filler<'a> {
                 }
                 Placeholder::Folder(folder) => (folder, vec![folder]),
             };
-            text += &if is_shell { quoted(value, words, &text) } else { value.to_owned() };
+            text += &if syntax == Syntax::Shell { quoted(value, words, &text) } else { value.to_owned() };
             text += rest;
             self.has_placed |= is_argument;
         }

@@ -11,8 +11,8 @@ use super::hook_scripts::{OPERATORS, is_script, module_files, scripts_in, words}
 use super::places::Places;
 
 /// The ways in which a command says "the project's folder".
-static PROJECT_FOLDER: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"\$\{(CLAUDE_PROJECT_DIR|PWD)[^}]*\}|\$(CLAUDE_PROJECT_DIR|PWD)|\$\((pwd|git rev-parse --show-toplevel)[^)]*\)").ok()
+static PROJECT_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\$\{(CLAUDE_PROJECT_DIR|PWD)[^}]*\}|\$(CLAUDE_PROJECT_DIR|PWD)|\$\((pwd|git rev-parse --show-toplevel)[^)]*\)").expect("the pattern is valid")
 });
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,8 +37,7 @@ impl Pin {
 
     /// With the files that it only names, for which stored trust may have been given.
     pub(super) fn named_in(command: &str, places: &Places) -> Vec<Self> {
-        let command =
-            PROJECT_FOLDER.as_ref().map_or(command.into(), |folder| folder.replace_all(command, "."));
+        let command = PROJECT_FOLDER.replace_all(command, ".");
         let mut folders: Vec<PathBuf> = places.root_to_cwd().into_iter().map(Path::to_owned).collect();
         let (mut pins, scripts) = (Vec::<Self>::new(), scripts_in(&command));
         let mut modules = Vec::new();

@@ -32,7 +32,7 @@ pub const CHECK_RETRIES: usize = 3;
 fn escalation(situation: &Situation) -> Status {
     let settings = situation.settings;
     if settings.escalate.is_set() && settings.check_command().is_none() {
-        return Status::new(false, "no check is set");
+        return Status::off("no check is set");
     }
     Status::switched(settings.escalate.is_set())
 }

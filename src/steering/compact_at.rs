@@ -22,13 +22,13 @@ fn status(situation: &Situation) -> Status {
     let settings = situation.settings;
     let terms = settings.model.as_ref().map(|model| settings.terms(model));
     match EarlyCompaction::of(terms.as_ref(), settings) {
-        None => Status::new(false, "only a nearly full window compacts"),
+        None => Status::off("only a nearly full window compacts"),
         Some(EarlyCompaction { at_turn_start, within_turn }) if at_turn_start == within_turn => {
-            Status::new(true, format!("from {} tokens", count(within_turn)))
+            Status::on(format!("from {} tokens", count(within_turn)))
         }
         Some(EarlyCompaction { at_turn_start, within_turn }) => {
             let (start, within) = (count(at_turn_start), count(within_turn));
-            Status::new(true, format!("from {start} tokens when a turn starts, and {within} within one"))
+            Status::on(format!("from {start} tokens when a turn starts, and {within} within one"))
         }
     }
 }

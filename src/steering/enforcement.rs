@@ -17,7 +17,7 @@ pub const MEASURE: Measure = Measure {
 
 pub(super) fn status(situation: &Situation) -> Status {
     if situation.tools.is_empty() {
-        return Status::new(false, "no tools are loaded");
+        return Status::off("no tools are loaded");
     }
     let fragments: Vec<&str> = match &situation.settings.tool_use_enforcement {
         Enforcement::Switch(Switch::Fixed(on)) => return Status::switched(*on),

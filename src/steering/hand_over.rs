@@ -21,15 +21,15 @@ fn status(situation: &Situation) -> Status {
         return Status::switched(false);
     };
     if !situation.tools.iter().any(|tool| tool.kind == ToolKind::Edit) {
-        return Status::new(false, "no tool for edits is loaded");
+        return Status::off("no tool for edits is loaded");
     }
     match settings.hand_over_from(own).map(|stand_in| stand_in.model) {
-        Some(Some(model)) => Status::new(true, format!("to {model}")),
-        Some(None) => Status::new(true, "to another effort"),
+        Some(Some(model)) => Status::on(format!("to {model}")),
+        Some(None) => Status::on("to another effort"),
         None if settings.hand_over == HandOver::Switch(true) => {
-            Status::new(false, "no far cheaper sibling is known; set hand_over.model")
+            Status::off("no far cheaper sibling is known; set hand_over.model")
         }
-        None => Status::new(false, "it names the model in use"),
+        None => Status::off("it names the model in use"),
     }
 }
 

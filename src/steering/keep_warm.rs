@@ -27,13 +27,13 @@ fn status(situation: &Situation) -> Status {
     match settings.keep_cache_warm {
         KeepWarm::Off => Status::switched(false),
         _ if terms.as_ref().is_some_and(|terms| terms.cache.is_guess) => {
-            Status::new(false, "the lifetime of this model's cache is unknown; set cache_lifetime_s")
+            Status::off("the lifetime of this model's cache is unknown; set cache_lifetime_s")
         }
         _ if terms.as_ref().is_some_and(|terms| !terms.can_ping(settings.reasoning_effort)) => {
-            Status::new(false, "a short reply would lose this model's cache, or cannot be asked for")
+            Status::off("a short reply would lose this model's cache, or cannot be asked for")
         }
-        KeepWarm::InTurn => Status::new(true, "while a command or a question is pending"),
-        KeepWarm::Always => Status::new(true, "during a turn and after it"),
+        KeepWarm::InTurn => Status::on("while a command or a question is pending"),
+        KeepWarm::Always => Status::on("during a turn and after it"),
     }
 }
 

@@ -9,7 +9,7 @@ fn status(situation: &Situation) -> Status {
     let settings = situation.settings;
     let is_sold = settings.model.as_ref().is_some_and(|model| settings.terms(model).cache.sells_long);
     if settings.long_cache && !is_sold {
-        return Status::new(false, "this model has no one-hour cache");
+        return Status::off("this model has no one-hour cache");
     }
     Status::switched(settings.long_cache)
 }

@@ -12,9 +12,9 @@ pub const MEASURE: Measure = Measure {
     wordings: &[RESULT_STUB, ARGUMENT_STUB],
     status: |situation| match situation.settings.mask_old_results {
         Masking::Off => Status::switched(false),
-        Masking::WhenCold => Status::new(true, "only when the cache is already lost"),
-        Masking::WhenCheaper => Status::new(true, "when the cache is lost, or a batch pays for losing it"),
-        Masking::Always => Status::new(true, "for each full batch, whatever it costs"),
+        Masking::WhenCold => Status::on("only when the cache is already lost"),
+        Masking::WhenCheaper => Status::on("when the cache is lost, or a batch pays for losing it"),
+        Masking::Always => Status::on("for each full batch, whatever it costs"),
     },
     seam: Seam::History(|next, settings| Vec::from_iter(mask(next, settings))),
     scenario: "large",

@@ -153,28 +153,32 @@ pub struct Status {
 }
 
 impl Status {
-    pub(super) fn new(active: bool, reason: impl Into<String>) -> Self {
-        Self { active, reason: reason.into() }
+    pub(super) fn on(reason: impl Into<String>) -> Self {
+        Self { active: true, reason: reason.into() }
+    }
+
+    pub(super) fn off(reason: impl Into<String>) -> Self {
+        Self { active: false, reason: reason.into() }
     }
 
     pub fn switched(on: bool) -> Self {
-        Self::new(on, if on { "switched on" } else { "switched off" })
+        if on { Self::on("switched on") } else { Self::off("switched off") }
     }
 
     /// On if the model's name contains one of the fragments.
     pub(super) fn by_model_name(fragments: &[&str], settings: &Settings) -> Self {
         let name = settings.model.as_ref().map(|model| model.name.to_lowercase()).unwrap_or_default();
         match fragments.iter().find(|fragment| name.contains(&fragment.to_lowercase())) {
-            Some(fragment) => Self::new(true, format!("model name contains {fragment}")),
-            None if fragments.is_empty() => Self::new(false, "the list of names is empty"),
-            None => Self::new(false, format!("model name lacks {}", fragments.join(", "))),
+            Some(fragment) => Self::on(format!("model name contains {fragment}")),
+            None if fragments.is_empty() => Self::off("the list of names is empty"),
+            None => Self::off(format!("model name lacks {}", fragments.join(", "))),
         }
     }
 
     /// For a measure that points the model to a script.
     pub(super) fn switched_with_bash(on: bool, situation: &Situation) -> Self {
         if on && !situation.tools.iter().any(|tool| tool.kind == ToolKind::Execute) {
-            return Self::new(false, "the bash tool is not loaded");
+            return Self::off("the bash tool is not loaded");
         }
         Self::switched(on)
     }

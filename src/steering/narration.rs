@@ -21,12 +21,14 @@ pub const MEASURE: Measure = Measure {
 fn status(situation: &Situation) -> Status {
     match situation.settings.narration_nudge {
         Switch::Fixed(false) => Status::switched(false),
-        _ if situation.tools.is_empty() => Status::new(false, "no tools are loaded"),
+        _ if situation.tools.is_empty() => Status::off("no tools are loaded"),
         _ if situation.settings.permission_mode == PermissionMode::Plan => {
-            Status::new(false, "a plan is meant to announce")
+            Status::off("a plan is meant to announce")
         }
         Switch::Fixed(true) => Status::switched(true),
-        Switch::Auto => Status::new(enforcement::status(situation).active, "follows tool_use_enforcement"),
+        Switch::Auto => {
+            Status { reason: "follows tool_use_enforcement".to_owned(), ..enforcement::status(situation) }
+        }
     }
 }
 

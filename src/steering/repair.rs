@@ -19,7 +19,7 @@ pub const MEASURE: Measure = Measure {
 
 fn status(situation: &Situation) -> Status {
     if situation.tools.is_empty() {
-        return Status::new(false, "no tools are loaded");
+        return Status::off("no tools are loaded");
     }
     Status::switched(situation.settings.repair_calls)
 }

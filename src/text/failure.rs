@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// How test runners, compilers and shells report one.
-static NAMES_A_FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+static NAMES_A_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     let at_start = r"^\s*(?:(?:--- )?FAIL|ERROR|[Ee]rror[:\[ ]|fatal|panic|not ok|E   |✗|✘|×|●)";
     let within = r"(?:Error|Exception): |: (?:fatal )?error[: ]|panicked at|FAILED|not found$|No such file";
-    Regex::new(&format!("{at_start}|{within}")).ok()
+    Regex::new(&format!("{at_start}|{within}")).expect("the pattern is valid")
 });
 
 /// At most `limit` of the lines, in order: the first that name a failure, and the last, which sums up. Where
@@ -20,7 +20,7 @@ pub fn failure_lines<'a>(printed: &[&'a str], limit: usize) -> Vec<&'a str> {
     if lines.len() <= limit + 1 {
         return lines;
     }
-    let names_one = |at: usize| NAMES_A_FAILURE.as_ref().is_some_and(|pattern| pattern.is_match(lines[at]));
+    let names_one = |at: usize| NAMES_A_FAILURE.is_match(lines[at]);
     // Rust gives a panic's message and an error's place on the next line.
     let goes_on = |at: usize| {
         at > 0

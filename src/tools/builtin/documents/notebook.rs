@@ -20,8 +20,8 @@ const OUTPUT_BYTES: usize = 2000;
 const READABLE: [&str; 2] = ["text/markdown", "text/plain"];
 
 /// The data of an address such as `data:image/png;base64,…`.
-static EMBEDDED: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(";base64,[A-Za-z0-9+/=]{64}[A-Za-z0-9+/=]*").ok());
+static EMBEDDED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(";base64,[A-Za-z0-9+/=]{64}[A-Za-z0-9+/=]*").expect("the pattern is valid"));
 
 pub fn is_notebook(path: &str) -> bool {
     path.to_ascii_lowercase().ends_with(".ipynb")
@@ -108,8 +108,8 @@ impl<'a> Notebook<'a> {
 
     /// A source as it is stored, from what the model made of its text.
     pub(super) fn with_data(&self, mut source: String) -> String {
-        if let Some(embedded) = EMBEDDED.as_ref().filter(|_| source.contains(";base64,[")) {
-            for data in self.cells.iter().flat_map(|cell| embedded.find_iter(&cell.source)) {
+        if source.contains(";base64,[") {
+            for data in self.cells.iter().flat_map(|cell| EMBEDDED.find_iter(&cell.source)) {
                 source = source.replace(&stand_in(data.as_str()), data.as_str());
             }
         }
@@ -146,10 +146,7 @@ fn joined(text: &Value) -> String {
 }
 
 fn without_data(text: &str) -> Cow<'_, str> {
-    match text.contains(";base64,").then(|| EMBEDDED.as_ref()).flatten() {
-        Some(embedded) => embedded.replace_all(text, |data: &Captures| stand_in(&data[0])),
-        None => text.into(),
-    }
+    EMBEDDED.replace_all(text, |data: &Captures| stand_in(&data[0]))
 }
 
 fn stand_in(data: &str) -> String {
