@@ -60,7 +60,7 @@ pub mod internals {
     pub use crate::supplied::AgentType;
     pub use crate::supplied::survey;
     pub use crate::text::TextFile;
-    pub use crate::tools::{Section, apply_hunks, builtin_tools, parse_patch};
+    pub use crate::tools::{FilePatch, apply_hunks, builtin_tools, parse_patch};
     pub use crate::transcript::Transcript;
     pub use crate::tui::page::{Line, Markdown, ProseKind, View, code_blocks};
     pub use crate::tui::ui::Ui;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::run::{Arm, Run, Status};
+use super::run::{Arm, Run, RunStatus};
 use crate::accounting::Ledger;
 use crate::disk::create_private_folder;
 use crate::session::{Body, Log, Store};
@@ -19,14 +19,14 @@ const POLL: Duration = Duration::from_millis(20);
 const PLACE: &str = "place.json";
 const PID: &str = "pid";
 
-pub(super) struct Attempt {
+pub(super) struct RunAttempt {
     pub pair: usize,
     pub arm: Arm,
     /// Laid out like a data folder, so that it holds a store of sessions.
     folder: PathBuf,
 }
 
-impl Attempt {
+impl RunAttempt {
     pub fn begin(parent: &Path, pair: usize, arm: Arm) -> Result<Self> {
         let attempt = Self { pair, arm, folder: parent.join(format!("{:08x}", fastrand::u32(..))) };
         let place = serde_json::to_string(&(pair, arm))?;
@@ -97,7 +97,7 @@ impl Attempt {
         Run {
             pair: self.pair,
             arm: self.arm,
-            status: Status::Cut,
+            status: RunStatus::Cut,
             reason: Some("the experiment broke off".to_owned()),
             correct: false,
             input_tokens: totals.usage.prompt_tokens(),

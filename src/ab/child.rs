@@ -11,7 +11,7 @@ use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::attempt::{Attempt, GRACE};
+use super::attempt::{GRACE, RunAttempt};
 use crate::settings::Places;
 use crate::workspace::{Host, System};
 
@@ -19,7 +19,7 @@ use crate::workspace::{Host, System};
 const MISUSE: i32 = 2;
 
 pub(super) struct Child<'a> {
-    pub attempt: &'a Attempt,
+    pub attempt: &'a RunAttempt,
     pub places: &'a Places,
     /// `KEY=VALUE`
     pub assignments: Vec<String>,
@@ -28,7 +28,7 @@ pub(super) struct Child<'a> {
     pub cancel: &'a CancellationToken,
 }
 
-pub(super) struct Turn {
+pub(super) struct ChildTurn {
     pub answer: String,
     pub timed_out: bool,
     /// What it wrote to stderr.
@@ -42,7 +42,7 @@ struct LastLine {
 }
 
 impl Child<'_> {
-    pub async fn turn(&self, prompt: &str, continues: bool) -> Result<Turn> {
+    pub async fn turn(&self, prompt: &str, continues: bool) -> Result<ChildTurn> {
         let mut child = self.command(continues)?.spawn().context("cannot start a run")?;
         let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).context("a run ended at once")?;
         self.attempt.note_process(pid)?;
@@ -64,7 +64,7 @@ impl Child<'_> {
 
         let mut lines = output.stdout.rsplit(|byte| *byte == b'\n');
         let last: Option<LastLine> = lines.find_map(|line| serde_json::from_slice(line).ok());
-        Ok(Turn { answer: last.map(|line| line.result).unwrap_or_default(), timed_out, complaint })
+        Ok(ChildTurn { answer: last.map(|line| line.result).unwrap_or_default(), timed_out, complaint })
     }
 
     fn command(&self, continues: bool) -> Result<Command> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::Plan;
-use super::attempt::Attempt;
+use super::attempt::RunAttempt;
 use super::run::{Arm, Run};
 use crate::agent::SharedCap;
 use crate::disk::{Lines, create_private_folder};
@@ -58,11 +58,11 @@ impl Experiment {
         Ok(Self { plan, runs, folder, under_way, _plan_file: file })
     }
 
-    pub(super) fn begin_attempt(&self, pair: usize, arm: Arm) -> Result<Attempt> {
-        Attempt::begin(&self.under_way, pair, arm)
+    pub(super) fn begin_attempt(&self, pair: usize, arm: Arm) -> Result<RunAttempt> {
+        RunAttempt::begin(&self.under_way, pair, arm)
     }
 
-    pub(super) fn record(&mut self, mut run: Run, attempt: Attempt) -> Result<()> {
+    pub(super) fn record(&mut self, mut run: Run, attempt: RunAttempt) -> Result<()> {
         let sessions = self.folder.join("sessions");
         // A kill may have come between the line and the move.
         if !self.runs.iter().any(|known| known.session_id == run.session_id) {
@@ -77,7 +77,7 @@ impl Experiment {
 
     /// Records what was spent by the attempts that a kill or an error left without a result.
     pub async fn settle(&mut self) -> Result<()> {
-        for attempt in Attempt::all_in(&self.under_way) {
+        for attempt in RunAttempt::all_in(&self.under_way) {
             attempt.end_process().await;
             match attempt.log_path().and_then(|path| Log::read(&path).ok()) {
                 Some(log) => {

@@ -8,8 +8,7 @@ use super::Scenario;
 use super::own_files::OwnFiles;
 use super::run::Arm;
 use crate::message::{ModelRef, ServiceTier};
-use crate::settings::Layer;
-use crate::settings::{Assignment, Borrow, HandOver, Layers, Row, Rule, RuleScope, Settings};
+use crate::settings::{Assignment, Borrow, HandOver, Layer, Layers, Row, Rule, RuleScope, Settings};
 use crate::steering::Measure;
 use crate::text::{counted, one_line};
 

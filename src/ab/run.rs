@@ -19,7 +19,7 @@ impl Arm {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum RunStatus {
     Finished,
     /// Out of steps, time, context or its own cap, or stopped for repeating itself.
     Limit,
@@ -33,7 +33,7 @@ pub struct Run {
     /// Counted from 1.
     pub pair: usize,
     pub arm: Arm,
-    pub status: Status,
+    pub status: RunStatus,
     /// Why it did not finish.
     pub reason: Option<String>,
     pub correct: bool,
@@ -51,17 +51,17 @@ pub struct Run {
 
 impl Run {
     pub fn counts(&self) -> bool {
-        matches!(self.status, Status::Finished | Status::Limit)
+        matches!(self.status, RunStatus::Finished | RunStatus::Limit)
     }
 
     pub fn outcome(&self) -> &'static str {
         match (self.status, self.correct) {
-            (Status::Finished, true) => "correct",
-            (Status::Finished, false) => "wrong",
-            (Status::Limit, true) => "correct, at a limit",
-            (Status::Limit, false) => "wrong, at a limit",
-            (Status::ProviderFailure, _) => "the provider failed",
-            (Status::Cut, _) => "cut short",
+            (RunStatus::Finished, true) => "correct",
+            (RunStatus::Finished, false) => "wrong",
+            (RunStatus::Limit, true) => "correct, at a limit",
+            (RunStatus::Limit, false) => "wrong, at a limit",
+            (RunStatus::ProviderFailure, _) => "the provider failed",
+            (RunStatus::Cut, _) => "cut short",
         }
     }
 }

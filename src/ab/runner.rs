@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::run::{Arm, CAP_REACHED, Run, Status};
+use super::run::{Arm, CAP_REACHED, Run, RunStatus};
 use super::trial::Trial;
 use super::{Bench, Experiment, Plan};
 use crate::text::{count, counted, dollars, one_line};
@@ -88,9 +88,9 @@ impl Runner<'_> {
 impl Queue {
     fn record(&mut self, run: &Run) {
         match run.status {
-            Status::Finished | Status::Limit => self.lost_in_a_row = 0,
-            Status::Cut => _ = self.stop.get_or_insert(anyhow!(run.reason.clone().unwrap_or_default())),
-            Status::ProviderFailure => self.record_failure(run),
+            RunStatus::Finished | RunStatus::Limit => self.lost_in_a_row = 0,
+            RunStatus::Cut => _ = self.stop.get_or_insert(anyhow!(run.reason.clone().unwrap_or_default())),
+            RunStatus::ProviderFailure => self.record_failure(run),
         }
     }
 

@@ -8,8 +8,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::message::ToolCall;
 use crate::settings::{Permissions, Places, Rule, RuleScope, Settings};
-use crate::tools::SessionFiles;
-use crate::tools::{Answer, Batch, Report, Reporter, SeenFiles, Shared, Toolbox, builtin_tools};
+use crate::tools::{
+    Answer, Batch, Report, Reporter, SeenFiles, SessionFiles, Shared, Toolbox, builtin_tools,
+};
 use crate::workspace::SETTINGS_FOLDERS;
 
 pub(super) struct Shell<'a> {

@@ -5,10 +5,10 @@ use std::os::unix::fs::symlink;
 use anyhow::{Context, Result, anyhow};
 
 use super::answer::agrees;
-use super::attempt::Attempt;
+use super::attempt::RunAttempt;
 use super::bench::Bench;
-use super::child::{Child, Turn};
-use super::run::{CAP_REACHED, Run, Status};
+use super::child::{Child, ChildTurn};
+use super::run::{CAP_REACHED, Run, RunStatus};
 use super::site::Site;
 use crate::agent::SharedCap;
 use crate::message::ServiceTier;
@@ -21,13 +21,13 @@ const FLEX_SLOWDOWN: u32 = 4;
 
 pub(super) struct Trial<'a> {
     bench: &'a Bench,
-    attempt: &'a Attempt,
+    attempt: &'a RunAttempt,
     settings: Settings,
     site: Site<'a>,
 }
 
 impl<'a> Trial<'a> {
-    pub async fn run(bench: &'a Bench, attempt: &'a Attempt, cap: &SharedCap) -> Result<Run> {
+    pub async fn run(bench: &'a Bench, attempt: &'a RunAttempt, cap: &SharedCap) -> Result<Run> {
         let Bench { plan, yolo, cancel, .. } = bench;
         let (scenario, layers) = &bench.scenarios[plan.task_index(attempt.pair)];
         let site = Site::new(scenario, plan.fixture_seed(attempt.pair), layers, *yolo, cancel)?;
@@ -61,7 +61,7 @@ impl<'a> Trial<'a> {
             && self.site.test(&protected, &answer).await?.is_ok();
         // The interrupt may have reached a later prompt or the judge.
         if self.bench.cancel.is_cancelled() {
-            (run.status, run.correct) = (Status::Cut, false);
+            (run.status, run.correct) = (RunStatus::Cut, false);
         }
         Ok(run)
     }
@@ -115,7 +115,7 @@ impl<'a> Trial<'a> {
         last.context("the scenario has no prompt")
     }
 
-    fn record(&self, turn: &Turn) -> Result<Run> {
+    fn record(&self, turn: &ChildTurn) -> Result<Run> {
         let path =
             self.attempt.log_path().with_context(|| format!("a run could not start: {}", turn.complaint))?;
         let log = Log::read(&path)?.with_missing_reply();
@@ -124,7 +124,7 @@ impl<'a> Trial<'a> {
         Ok(Run { status, reason, ..run })
     }
 
-    fn status(&self, log: &Log, turn: &Turn, spent_usd: f64) -> (Status, Option<String>) {
+    fn status(&self, log: &Log, turn: &ChildTurn, spent_usd: f64) -> (RunStatus, Option<String>) {
         let mut of_turn = log
             .entries
             .iter()
@@ -140,25 +140,27 @@ impl<'a> Trial<'a> {
             _ => None,
         });
         let (status, reason) = match outcome {
-            Some(Outcome::Done) => return (Status::Finished, None),
-            _ if self.bench.cancel.is_cancelled() => (Status::Cut, Outcome::Interrupted.to_string()),
+            Some(Outcome::Done) => return (RunStatus::Finished, None),
+            _ if self.bench.cancel.is_cancelled() => (RunStatus::Cut, Outcome::Interrupted.to_string()),
             // A queue says nothing of the arm.
             _ if turn.timed_out && self.is_on_flex() => {
-                (Status::ProviderFailure, "it ran out of time on the flex tier".to_owned())
+                (RunStatus::ProviderFailure, "it ran out of time on the flex tier".to_owned())
             }
-            _ if turn.timed_out => (Status::Limit, "it ran out of time".to_owned()),
+            _ if turn.timed_out => (RunStatus::Limit, "it ran out of time".to_owned()),
             None | Some(Outcome::Interrupted) => {
-                (Status::Cut, format!("a run broke off. {}", turn.complaint))
+                (RunStatus::Cut, format!("a run broke off. {}", turn.complaint))
             }
-            Some(Outcome::MaxCost) if spent_usd < self.own_cap_usd() => (Status::Cut, CAP_REACHED.to_owned()),
+            Some(Outcome::MaxCost) if spent_usd < self.own_cap_usd() => {
+                (RunStatus::Cut, CAP_REACHED.to_owned())
+            }
             // The agent passes a provider's failure on as it is, and adds to that of a full context window.
             Some(Outcome::Failed(reason)) if last_stop == Some(&Stop::Failed(reason.clone())) => {
-                (Status::ProviderFailure, reason.clone())
+                (RunStatus::ProviderFailure, reason.clone())
             }
             Some(
                 limit
                 @ (Outcome::Failed(_) | Outcome::MaxCost | Outcome::NoPrice(_) | Outcome::MaxIterations),
-            ) => (Status::Limit, limit.to_string()),
+            ) => (RunStatus::Limit, limit.to_string()),
         };
         (status, Some(one_line(&reason, 300)))
     }

@@ -3,8 +3,7 @@
 use super::{Activity, Agent, Event, Flow};
 use crate::message::ToolCall;
 use crate::repair::is_cut_off;
-use crate::session::Outcome;
-use crate::session::{Body, Guidance, Level, Reply, ToolResult};
+use crate::session::{Body, Guidance, Level, Outcome, Reply, ToolResult};
 use crate::tools::{Batch, Report};
 
 impl Agent {

@@ -15,9 +15,7 @@ use crate::session::{Body, Cause, Change, Level, Log, Rewrite, Store, Writer};
 use crate::settings::{Assignment, Layer, Layers, PermissionMode, Places};
 use crate::steering::{ESCALATE, HAND_OVER};
 use crate::supplied::Supplied;
-use crate::tools::SessionFiles;
-use crate::tools::SessionSource;
-use crate::tools::{Reporter, Shared, Toolbox, builtin_tools};
+use crate::tools::{Reporter, SessionFiles, SessionSource, Shared, Toolbox, builtin_tools};
 use crate::workspace::{Scratch, recover_writes};
 
 #[derive(Clone, Debug)]

@@ -9,8 +9,7 @@ use crate::context::SetupInputs;
 use crate::message::Effort;
 use crate::provider::Delta;
 use crate::session::{Body, Entry, EntryId, Header, Level, UserMessage};
-use crate::settings::Claim;
-use crate::settings::{Assignment, HeldRule, HoldsFor, Layers, RuleList, SaveTo};
+use crate::settings::{Assignment, Claim, HeldRule, HoldsFor, Layers, RuleList, SaveTo};
 use crate::tools::{Answer, Job, Question, QuestionId, ServerStatus};
 use crate::workspace::{Preview, Review};
 

@@ -9,11 +9,10 @@ use jiff::{Timestamp, ToSpan};
 use parking_lot::Mutex;
 use serde::Deserialize;
 
-use super::Provider;
-use super::Reasoning;
 use super::aliases::makers_names;
 use super::prices::DatedPrice;
 use super::providers::Weights;
+use super::{Provider, Reasoning};
 use crate::message::ModelRef;
 use crate::settings::Settings;
 
@@ -25,7 +24,7 @@ const MONTHS_UNTIL_STALE: i32 = 3;
 
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Row {
+pub(super) struct ModelRow {
     pub model: ModelRef,
     pub window: u64,
     /// The most tokens in one reply.
@@ -48,7 +47,7 @@ pub(super) struct Row {
     pub reasoning: Reasoning,
 }
 
-impl Row {
+impl ModelRow {
     pub fn find(provider: &str, name: &str) -> Option<Self> {
         serde_json::from_str(line_of(provider, name)?).ok()
     }
@@ -119,9 +118,9 @@ mod tests {
     #[test]
     fn every_line_can_be_found() {
         for line in ON_SALE.lines().skip(1).chain(RETIRED.lines()) {
-            let row: Row = serde_json::from_str(line).unwrap();
+            let row: ModelRow = serde_json::from_str(line).unwrap();
             assert!(row.prices.is_sorted_by_key(|price| price.from), "{line}");
-            assert_eq!(Row::find(&row.model.provider, &row.model.name), Some(row));
+            assert_eq!(ModelRow::find(&row.model.provider, &row.model.name), Some(row));
         }
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::prices::Prices;
-use super::rows::Row;
+use super::rows::ModelRow;
 use super::{CacheTerms, Provider, Reasoning, Sale};
 use crate::message::{ModelRef, Rates, ServiceTier};
 use crate::settings::{Api, Capability, ModelSettings, Settings};
@@ -103,15 +103,20 @@ impl Settings {
     }
 
     /// Also says whether it was found by the name alone.
-    fn row(&self, model: &ModelRef, own: &ModelSettings, provider: Option<&Provider>) -> (Option<Row>, bool) {
+    fn row(
+        &self,
+        model: &ModelRef,
+        own: &ModelSettings,
+        provider: Option<&Provider>,
+    ) -> (Option<ModelRow>, bool) {
         if let Some(like) = &own.like {
             let provider = Provider::named(&like.provider, self).ok();
             let name = provider.as_ref().map_or(like.provider.as_str(), Provider::catalog_name);
-            return (Row::find(name, &like.name), false);
+            return (ModelRow::find(name, &like.name), false);
         }
-        match Row::find(provider.map_or(model.provider.as_str(), Provider::catalog_name), &model.name) {
+        match ModelRow::find(provider.map_or(model.provider.as_str(), Provider::catalog_name), &model.name) {
             None if !provider.is_some_and(|provider| provider.local) => {
-                let row = Row::of_maker(&model.name, provider.is_some_and(Provider::is_users_server));
+                let row = ModelRow::of_maker(&model.name, provider.is_some_and(Provider::is_users_server));
                 let is_alias = row.is_some();
                 (row, is_alias)
             }

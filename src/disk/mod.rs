@@ -1,9 +1,9 @@
 //! Reading and writing files with care, for every module above.
 
 mod atomic;
-mod lines;
+mod private;
 mod typed;
 
 pub use atomic::{is_own_write, lock_if_abandoned, remove_abandoned, replace_file};
-pub use lines::{Lines, create_private_folder};
+pub use private::{Lines, create_private_folder};
 pub use typed::{read_bytes, read_text};

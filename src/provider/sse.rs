@@ -7,7 +7,7 @@ use super::failure::Failure;
 const MAX_EVENT_BYTES: usize = 16 << 20;
 const MAX_STRAY_BYTES: usize = 64 << 10;
 
-pub(super) struct Event {
+pub(super) struct SseEvent {
     pub name: String,
     pub data: String,
 }
@@ -25,7 +25,7 @@ pub(super) struct EventParser {
 
 impl EventParser {
     /// Takes from `bytes` up to the end of the next event.
-    pub fn next(&mut self, bytes: &mut &[u8]) -> Result<Option<Event>, Failure> {
+    pub fn next(&mut self, bytes: &mut &[u8]) -> Result<Option<SseEvent>, Failure> {
         while let Some(first) = bytes.first() {
             if mem::take(&mut self.after_return) && *first == b'\n' {
                 *bytes = &bytes[1..];
@@ -49,15 +49,15 @@ impl EventParser {
     }
 
     /// The last event, if the stream ended without a blank line after it.
-    pub fn finish(&mut self) -> Option<Event> {
+    pub fn finish(&mut self) -> Option<SseEvent> {
         self.end_line().or_else(|| self.end_line())
     }
 
-    fn end_line(&mut self) -> Option<Event> {
+    fn end_line(&mut self) -> Option<SseEvent> {
         let bytes = mem::take(&mut self.line);
         let line = encoding_rs::UTF_8.decode_with_bom_removal(&bytes).0;
         if line.is_empty() {
-            let event = Event { name: mem::take(&mut self.name), data: mem::take(&mut self.data) };
+            let event = SseEvent { name: mem::take(&mut self.name), data: mem::take(&mut self.data) };
             return (!event.data.is_empty()).then_some(event);
         }
         match line.split_once(':').unwrap_or((&line, "")) {

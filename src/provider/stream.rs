@@ -6,7 +6,7 @@ use super::failure::Failure;
 use super::json::{JsonReader, Lenient};
 use super::partial_reply::{Delta, PartialReply};
 use super::reader::{StreamEnd, StreamReader};
-use super::sse::{Event, EventParser};
+use super::sse::{EventParser, SseEvent};
 use super::think_tags::{ThinkFilter, split_reasoning};
 use super::usage::ReportedUsage;
 use super::{chat, messages, responses};
@@ -101,7 +101,7 @@ impl Assembler {
         self.end.is_some()
     }
 
-    fn take(&mut self, event: &Event) -> Option<Result<Stop, Failure>> {
+    fn take(&mut self, event: &SseEvent) -> Option<Result<Stop, Failure>> {
         self.saw_event = true;
         let data = event.data.trim();
         if data == "[DONE]" {

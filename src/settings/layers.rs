@@ -10,12 +10,12 @@ use toml::{Table, Value};
 
 use super::file::{assign, edit_file, read_file, slot};
 use super::held_rules::{HeldRule, RuleList, RuleSource};
+use super::merging::{holds, overlay, remove};
 use super::own_measures::OwnMeasure;
 use super::pins::Pin;
 use super::rights::Rule;
 use super::sources::Sources;
 use super::survey::Survey;
-use super::tables::{holds, overlay, remove};
 use super::trust::{Trust, itemise};
 use super::values::PermissionMode;
 use super::{Assignment, Claim, HandOver, HoldsFor, Places, Settings, StandIn};
@@ -318,7 +318,7 @@ impl Layers {
             return Ok(self.places.user_file());
         }
         let file = self.places.project_file();
-        if !self.trust.admits(&file, &self.places, &mut Vec::new()) {
+        if !self.trust.may_open(&file, &self.places, &mut Vec::new()) {
             bail!("{} leads out of the project; accept that with `tiller trust` or /trust", file.display());
         }
         Ok(file)

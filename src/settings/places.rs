@@ -1,11 +1,12 @@
 //! The folders that tiller works in.
 
-use super::values::Borrow;
 use std::env;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
 use directories::ProjectDirs;
+
+use super::values::Borrow;
 
 #[derive(Clone, Debug)]
 pub struct Places {

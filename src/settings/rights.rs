@@ -7,8 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::hosts::HostPattern;
-use super::tool_name::BUILTIN_TOOLS;
-use super::tool_name::FETCH_TOOL;
+use super::tool_name::{BUILTIN_TOOLS, FETCH_TOOL};
 use crate::message::MCP_PREFIX;
 use crate::text::{check_glob, nearest, one_line};
 

@@ -6,10 +6,10 @@ use toml::{Table, Value};
 use super::borrowed::Borrowed;
 use super::file::read_file;
 use super::held_rules::{HeldRule, RuleSource};
+use super::merging::{holds, overlay};
 use super::parse::Assignment;
 use super::places::Places;
 use super::survey::Survey;
-use super::tables::{holds, overlay};
 use super::trust::{Claim, Trust, itemise};
 use super::values::Borrow;
 
@@ -31,7 +31,7 @@ impl Sources {
             overlay(&mut own.user, settings);
         }
         let file = places.project_file();
-        let written = if trust.admits(&file, places, &mut own.survey.claims) {
+        let written = if trust.may_open(&file, places, &mut own.survey.claims) {
             read_file(&file)?
         } else {
             Table::new()

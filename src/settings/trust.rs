@@ -4,8 +4,7 @@
 use std::collections::HashSet;
 use std::fs::{self, OpenOptions};
 use std::io::Write;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use toml::{Table, Value};
@@ -123,8 +122,9 @@ impl Trust {
     }
 
     /// Whether a settings file of the project may be opened. One that a link leads out of the project is a claim,
-    /// since even the message about a file that is no settings file would quote it.
-    pub fn admits(&self, file: &Path, places: &Places, waiting: &mut Vec<Claim>) -> bool {
+    /// since even the message about a file that is no settings file would quote it. The loader of supplied files also
+    /// asks the deny rules, which are not known until the settings have been read.
+    pub fn may_open(&self, file: &Path, places: &Places, waiting: &mut Vec<Claim>) -> bool {
         let Ok(real) = file.canonicalize() else { return true };
         let main = self.shared.as_ref().map(|(_, main)| main).filter(|main| file.starts_with(main));
         let root = main.filter(|_| !file.starts_with(&places.project)).unwrap_or(&places.project);

@@ -12,7 +12,7 @@ pub struct Agenda {
     asked: usize,
 }
 
-enum Policy {
+enum Stage {
     History(HistoryPolicy),
     Requests(RequestPolicy),
 }
@@ -28,9 +28,9 @@ impl Agenda {
         policies().skip(self.asked).find_map(|policy| {
             self.asked += 1;
             let act = match policy {
-                Policy::History(_) if matches!(self.moment, Moment::Pause { .. }) => None,
-                Policy::History(rewrites) => Some(Act::Rewrite(rewrites(next, settings))),
-                Policy::Requests(decide) => decide(next, settings, self.moment),
+                Stage::History(_) if matches!(self.moment, Moment::Pause { .. }) => None,
+                Stage::History(rewrites) => Some(Act::Rewrite(rewrites(next, settings))),
+                Stage::Requests(decide) => decide(next, settings, self.moment),
             };
             act.filter(|act| *act != Act::Rewrite(Vec::new()))
         })
@@ -45,13 +45,13 @@ impl Agenda {
     }
 }
 
-fn policies() -> impl Iterator<Item = Policy> {
+fn policies() -> impl Iterator<Item = Stage> {
     MEASURES.iter().flat_map(|measure| {
         let (history, requests): (_, &[RequestPolicy]) = match measure.seam {
             Seam::History(policy) => (Some(policy), &[]),
             Seam::Requests(policies) => (None, policies),
             Seam::Prompt | Seam::Terms | Seam::Flip | Seam::AfterStep(_) | Seam::TurnEnd => (None, &[]),
         };
-        history.map(Policy::History).into_iter().chain(requests.iter().copied().map(Policy::Requests))
+        history.map(Stage::History).into_iter().chain(requests.iter().copied().map(Stage::Requests))
     })
 }

@@ -8,6 +8,7 @@ mod compact_at;
 mod enforcement;
 mod fanout;
 mod hand_over;
+mod intent;
 mod keep_flip;
 mod keep_warm;
 mod long_cache;

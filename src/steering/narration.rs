@@ -1,12 +1,12 @@
 //! A nudge for a reply that announces an action and makes no call. A false nudge costs a request and
 //! may start unwanted work, so in doubt there is none.
 
+use super::intent::announces;
 use super::measure::{Decision, Measure, Seam, Situation, Status};
 use super::turn::TurnProgress;
 use super::{enforcement, repair};
 use crate::session::Stop;
 use crate::settings::{PermissionMode, Switch};
-use crate::text::announces;
 
 pub const MEASURE: Measure = Measure {
     key: "narration_nudge",

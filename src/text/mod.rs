@@ -6,7 +6,6 @@ mod failure;
 mod format;
 mod front_matter;
 mod glob;
-mod intent;
 mod table;
 mod text_file;
 mod tokens;
@@ -20,7 +19,6 @@ pub use format::{
 };
 pub use front_matter::{front_matter, list_items};
 pub use glob::check_glob;
-pub use intent::announces;
 pub use table::{Table, escape_markdown};
 pub use text_file::TextFile;
 pub use tokens::{estimate_tokens, head_and_tail, without_middle};

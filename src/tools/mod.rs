@@ -20,7 +20,7 @@ mod tool;
 mod toolbox;
 mod undo;
 
-pub use builtin::{Section, agent_spec, apply_hunks, attach, builtin_tools, parse_patch, print_pdf_pages};
+pub use builtin::{FilePatch, agent_spec, apply_hunks, attach, builtin_tools, parse_patch, print_pdf_pages};
 pub use mcp::{Login, PromptCommand, ScriptRequest, ServerState, ServerStatus, send_to_agent, sign_out};
 pub use panics::panic_is_contained;
 pub use report::{Answer, Delegation, Job, Question, QuestionId, Report, Reporter, Subject};

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use tiller::internals::{
-    Part, Secrets, Section, Stop, TextCalls, TextFile, ToolCall, apply_hunks, builtin_tools, may_be_meant,
+    FilePatch, Part, Secrets, Stop, TextCalls, TextFile, ToolCall, apply_hunks, builtin_tools, may_be_meant,
     parse_patch, repair_reply,
 };
 
@@ -57,7 +57,7 @@ fn patches() {
     Target { name: "patches", samples, words: PATCH_WORDS, findings: &[] }.fuzz(|input| {
         let patch = String::from_utf8_lossy(input);
         for section in parse_patch(&patch).unwrap_or_default() {
-            if let Section::Update { hunks, .. } = section
+            if let FilePatch::Update { hunks, .. } = section
                 && let Ok(patched) = apply_hunks(&file, &hunks, &Secrets::default())
             {
                 let patched = String::from_utf8(patched.bytes).unwrap();

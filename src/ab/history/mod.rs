@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use tokio_util::sync::CancellationToken;
 use toml_edit::{Array, DocumentMut, table, value};
 
-use super::scenario::{Files, Revision, Scenario};
+use super::scenario::{Files, GitRevision, Scenario};
 use super::site::Site;
 use crate::disk::replace_file;
 use crate::settings::Layers;
@@ -159,7 +159,7 @@ impl<'a> PastCommits<'a> {
             text.clone(),
             self.layers,
         ))?;
-        let solution = Revision::find(&self.root, &commit.id)?.files()?.only(&others);
+        let solution = GitRevision::find(&self.root, &commit.id)?.files()?.only(&others);
 
         let started = Instant::now();
         if let Err(reason) = self.judge(&scenario, &solution, u32::MAX).await? {

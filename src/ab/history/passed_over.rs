@@ -55,10 +55,10 @@ impl fmt::Display for Reason {
 #[derive(Default)]
 pub(super) struct PassedOver {
     reasons: Vec<(String, usize)>,
-    failures: Vec<Failure>,
+    failures: Vec<TestFailure>,
 }
 
-struct Failure {
+struct TestFailure {
     commit: String,
     lines: Vec<String>,
     /// The first line that names the failure, without the times and counts that differ from run to run.
@@ -76,7 +76,7 @@ impl PassedOver {
             let printed = Vec::from_iter(output.lines());
             let kind = failure_lines(&printed, 2).concat().replace(|c: char| c.is_ascii_digit(), "");
             let lines = failure_lines(&printed, FAILURE_LINES).into_iter().map(|line| one_line(line, 300));
-            self.failures.push(Failure {
+            self.failures.push(TestFailure {
                 commit: commit.short_id().to_owned(),
                 lines: lines.collect(),
                 kind,
@@ -90,7 +90,7 @@ impl PassedOver {
 
     /// One that many commits share lies in the commands or the machine, and mending it wins them all.
     pub fn commonest_failure(&self) -> Option<String> {
-        let alike = |one: &Failure| self.failures.iter().filter(|other| other.kind == one.kind).count();
+        let alike = |one: &TestFailure| self.failures.iter().filter(|other| other.kind == one.kind).count();
         let failure = self.failures.iter().min_by_key(|one| Reverse(alike(one)))?;
         let others = match alike(failure) - 1 {
             0 => String::new(),

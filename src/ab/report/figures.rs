@@ -8,7 +8,7 @@ use crate::ab::stats;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Unit {
+pub enum CostUnit {
     Usd,
     Tokens,
 }
@@ -24,7 +24,7 @@ pub struct Estimate {
 pub enum FigureKind {
     Share,
     Count,
-    Cost(Unit),
+    Cost(CostUnit),
 }
 
 type OfRun = fn(&Run) -> Option<f64>;
@@ -46,8 +46,8 @@ pub enum Summary {
 
 pub const FIGURES: [Figure; 13] = {
     use {FigureKind::*, Summary::*};
-    const USD: FigureKind = Cost(Unit::Usd);
-    const TOKENS: FigureKind = Cost(Unit::Tokens);
+    const USD: FigureKind = Cost(CostUnit::Usd);
+    const TOKENS: FigureKind = Cost(CostUnit::Tokens);
     const fn figure(
         key: &'static str,
         label: &'static str,
@@ -62,7 +62,7 @@ pub const FIGURES: [Figure; 13] = {
     let calls: OfRun = |run| Some(run.tool_calls as f64);
     let requests: OfRun = |run| Some(run.requests as f64);
     let cost: OfRun = |run| run.cost_usd;
-    let tokens: OfRun = |run| Some(Unit::Tokens.of(run));
+    let tokens: OfRun = |run| Some(CostUnit::Tokens.of(run));
     [
         figure("share_correct", "correct", Share, correct, Mean),
         figure("mean_input_tokens", "input tokens, mean", Count, input, Mean),
@@ -82,7 +82,7 @@ pub const FIGURES: [Figure; 13] = {
 
 pub type Pair<'a> = [&'a Run; 2];
 
-impl Unit {
+impl CostUnit {
     pub fn key_of_mean(self) -> &'static str {
         match self {
             Self::Usd => "mean_cost_usd",

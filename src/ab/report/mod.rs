@@ -18,7 +18,7 @@ use super::{Experiment, Plan};
 use crate::message::ModelRef;
 use crate::report::{Evidence, Verdict};
 use crate::text::counted;
-use figures::{Estimate, FIGURES, Pair, Unit};
+use figures::{CostUnit, Estimate, FIGURES, Pair};
 
 #[derive(Serialize)]
 pub struct Comparison<'a> {
@@ -35,7 +35,7 @@ pub struct Comparison<'a> {
     tested_unit: TestedUnit,
     tested_units: usize,
     /// What the verdict and the headline count.
-    cost_unit: Unit,
+    cost_unit: CostUnit,
     control: ArmReport<'a>,
     treatment: ArmReport<'a>,
     scenarios: Vec<TaskReport<'a>>,
@@ -125,7 +125,7 @@ impl<'a> TaskReport<'a> {
     }
 }
 
-fn difference(pairs: &[Pair], tested: TestedUnit, cost_unit: Unit) -> Difference {
+fn difference(pairs: &[Pair], tested: TestedUnit, cost_unit: CostUnit) -> Difference {
     let scores = Arm::BOTH.map(|arm| Score {
         cost: runs_of(pairs, arm).map(|run| cost_unit.of(run)).sum(),
         correct: runs_of(pairs, arm).filter(|run| run.correct).count(),
@@ -157,7 +157,7 @@ impl<'a> Comparison<'a> {
         };
         // A model that costs nothing is compared in tokens too.
         let usd = pairs.iter().flatten().map(|run| run.cost_usd).sum::<Option<f64>>();
-        let cost_unit = if usd.is_some_and(|usd| usd > 0.0) { Unit::Usd } else { Unit::Tokens };
+        let cost_unit = if usd.is_some_and(|usd| usd > 0.0) { CostUnit::Usd } else { CostUnit::Tokens };
         let differences: Vec<_> =
             units.iter().map(|pairs| difference(pairs, tested_unit, cost_unit)).collect();
         let tests = stats::test(&differences, &mut Rng::with_seed(plan.seed));

@@ -1,7 +1,7 @@
 //! A dot plot with one mark for every run.
 
 use super::Comparison;
-use super::figures::{FigureKind, Unit};
+use super::figures::{CostUnit, FigureKind};
 use crate::ab::run::{Arm, Run};
 
 const WIDTH: usize = 60;
@@ -14,7 +14,7 @@ impl Comparison<'_> {
     pub(super) fn plot(&self) -> String {
         let (unit, sides) = (self.cost_unit, [&self.control, &self.treatment]);
         let most = sides.iter().flat_map(|side| &side.runs).map(|run| unit.of(run)).fold(0.0, f64::max);
-        let what = if unit == Unit::Usd { "Cost" } else { "Tokens" };
+        let what = if unit == CostUnit::Usd { "Cost" } else { "Tokens" };
         let mut lines = vec![format!("{what} of each run (● correct, × not)")];
         for (arm, side) in Arm::BOTH.into_iter().zip(sides) {
             // Runs that fall on one column stack up, so that none hides another.

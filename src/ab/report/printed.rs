@@ -1,6 +1,6 @@
 //! The report for a terminal, and in Markdown.
 
-use super::figures::{FIGURES, Figure, FigureKind, Summary, Unit};
+use super::figures::{CostUnit, FIGURES, Figure, FigureKind, Summary};
 use super::{ArmFigures, ArmReport, Comparison, TaskReport};
 use crate::ab::run::{Arm, Run};
 use crate::report::{Paper, bar};
@@ -13,9 +13,9 @@ impl FigureKind {
     pub(super) fn show(self, value: f64) -> String {
         match self {
             Self::Share => format!("{:.0}%", 100.0 * value),
-            Self::Cost(Unit::Usd) => dollars(value),
-            Self::Count | Self::Cost(Unit::Tokens) if value < 100.0 => format!("{value:.1}"),
-            Self::Count | Self::Cost(Unit::Tokens) => count(value.round() as u64),
+            Self::Cost(CostUnit::Usd) => dollars(value),
+            Self::Count | Self::Cost(CostUnit::Tokens) if value < 100.0 => format!("{value:.1}"),
+            Self::Count | Self::Cost(CostUnit::Tokens) => count(value.round() as u64),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The verdict in words, with which every form of the report begins.
 
-use super::figures::{FigureKind, Unit};
+use super::figures::{CostUnit, FigureKind};
 use super::{ArmReport, Comparison};
 use crate::ab::run::Arm;
 use crate::ab::stats::ALPHA;
@@ -18,10 +18,10 @@ impl Comparison<'_> {
         let change = if off > 0.0 { (100.0 * (on / off - 1.0)).round() } else { 0.0 };
         let cost = match self.cost_unit {
             _ if change == 0.0 => "cost the same a run".to_owned(),
-            Unit::Usd => {
+            CostUnit::Usd => {
                 format!("was {}% {} a run", change.abs(), if change < 0.0 { "cheaper" } else { "dearer" })
             }
-            Unit::Tokens => {
+            CostUnit::Tokens => {
                 format!("took {}% {} tokens a run", change.abs(), if change < 0.0 { "fewer" } else { "more" })
             }
         };
@@ -81,8 +81,8 @@ impl Comparison<'_> {
     /// The title of the headline figure, and for each arm: its name, its share of the larger, and the figure in words.
     pub(super) fn per_solved(&self) -> (&'static str, [(&'static str, f64, String); 2]) {
         let (title, key) = match self.cost_unit {
-            Unit::Usd => ("Cost per solved task", "cost_per_solved_usd"),
-            Unit::Tokens => ("Tokens per solved task", "tokens_per_solved"),
+            CostUnit::Usd => ("Cost per solved task", "cost_per_solved_usd"),
+            CostUnit::Tokens => ("Tokens per solved task", "tokens_per_solved"),
         };
         let larger = [&self.control, &self.treatment].map(|side| side.sums.figures[key].unwrap_or_default());
         let row = |arm, side: &ArmReport| {

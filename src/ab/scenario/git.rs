@@ -9,13 +9,13 @@ use anyhow::{Context, Result, ensure};
 use super::Files;
 use crate::workspace::git;
 
-pub struct Revision {
+pub struct GitRevision {
     pub(super) root: PathBuf,
     /// Not the name that was given, which may move during an experiment.
     pub(super) id: String,
 }
 
-impl Revision {
+impl GitRevision {
     /// In the repository around `folder`.
     pub fn find(folder: &Path, name: &str) -> Result<Self> {
         let find = || {

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::{Regex, RegexBuilder};
 
 pub use files::Files;
-pub use git::Revision;
+pub use git::GitRevision;
 pub use services::Services;
 
 use crate::settings::{Assignment, Claim, Layers};
@@ -45,7 +45,7 @@ pub struct Scenario {
     secret_paths: Vec<PathBuf>,
     start: Start,
     /// Where the judge's files come from, if not from the fixture.
-    tests: Option<Revision>,
+    tests: Option<GitRevision>,
     text: String,
     /// For the places that it names outside its own folder or repository.
     path_claims: Vec<Claim>,
@@ -55,7 +55,7 @@ pub struct Scenario {
 enum Start {
     /// Read once, so that every run gets the same.
     Files(Files),
-    Git(Revision),
+    Git(GitRevision),
 }
 
 impl Scenario {
@@ -122,7 +122,7 @@ impl Scenario {
         let mut secret_paths: Vec<_> = unreadable.iter().map(kept_back).collect::<Result<_>>()?;
         secret_paths.extend(path.into_iter().chain(hidden.clone()));
         let path_claims = file.map(ScenarioFile::claims).unwrap_or_default();
-        let revision = |name: &str| Revision::find(given.as_ref().unwrap_or(&folder), name);
+        let revision = |name: &str| GitRevision::find(given.as_ref().unwrap_or(&folder), name);
         let start = match (&fixture.git, &given) {
             (Some(name), _) => Start::Git(revision(name)?),
             (None, Some(given)) => Start::Files(Files::of_folder(given)?.without(given, &secret_paths)),

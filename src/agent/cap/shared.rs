@@ -17,7 +17,7 @@ const FILE: &str = "spending.json";
 pub struct SharedCap(PathBuf);
 
 #[derive(Serialize, Deserialize)]
-struct Spending {
+struct AllRuns {
     cap_usd: f64,
     /// By a run's session.
     runs: HashMap<String, Spend>,
@@ -26,7 +26,7 @@ struct Spending {
 impl SharedCap {
     pub fn create(folder: &Path, cap_usd: f64) -> Result<Self> {
         let path = folder.join(FILE);
-        let text = serde_json::to_string(&Spending { cap_usd, runs: HashMap::new() })?;
+        let text = serde_json::to_string(&AllRuns { cap_usd, runs: HashMap::new() })?;
         fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
         Ok(Self(path))
     }
@@ -70,7 +70,7 @@ impl SharedCap {
         self.change(|spending| _ = spending.runs.insert(session.to_owned(), spend))
     }
 
-    fn change<T>(&self, change: impl FnOnce(&mut Spending) -> T) -> Result<T> {
+    fn change<T>(&self, change: impl FnOnce(&mut AllRuns) -> T) -> Result<T> {
         let under_lock = || {
             let mut file = File::options().read(true).write(true).open(&self.0)?;
             file.lock()?;
@@ -89,7 +89,7 @@ impl SharedCap {
     }
 }
 
-impl Spending {
+impl AllRuns {
     fn room(&self) -> Room {
         let sum = |part: fn(&Spend) -> f64| self.runs.values().map(part).sum();
         let all =

@@ -39,7 +39,7 @@ impl Borrowed {
         let mut all = Self::default();
         let user = |file| Source { file, is_users: true };
         let project = |file: PathBuf, survey: &mut Survey| {
-            trust.admits(&file, places, &mut survey.claims).then_some(Source { file, is_users: false })
+            trust.may_open(&file, places, &mut survey.claims).then_some(Source { file, is_users: false })
         };
         let homes = places.other_agents(borrow);
         if let Some(homes) = homes {

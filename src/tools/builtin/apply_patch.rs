@@ -7,7 +7,7 @@ use serde_json::json;
 use super::documents::revise_by_cells;
 use super::missing::missing;
 use super::patch_hunks::apply_hunks;
-use super::patch_syntax::{Hunk, Section, parse_patch};
+use super::patch_syntax::{FilePatch, Hunk, parse_patch};
 use super::write;
 use crate::message::{ToolKind, ToolSpec};
 use crate::settings::PATCH_TOOL;
@@ -29,9 +29,9 @@ pub fn tool() -> Tool {
 fn plan(Input { patch }: Input) -> Result<Action> {
     let sections = parse_patch(&patch).context("Nothing was changed; correct the patch and send it again")?;
     let edits = sections.into_iter().map(|section| match section {
-        Section::Add { path, content } => FileEdit::new(path, move |scope| write::revise(scope, &content)),
-        Section::Delete { path } => FileEdit::new(path, delete),
-        Section::Update { path, move_to, hunks } => {
+        FilePatch::Add { path, content } => FileEdit::new(path, move |scope| write::revise(scope, &content)),
+        FilePatch::Delete { path } => FileEdit::new(path, delete),
+        FilePatch::Update { path, move_to, hunks } => {
             let revise = move |scope: &EditScope| revise_by_cells(scope, |scope| update(scope, &hunks));
             FileEdit { move_to, ..FileEdit::new(path, revise) }
         }

@@ -7,7 +7,7 @@ use ignore::DirEntry;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::search::{Found, Names, walk};
+use super::search::{Hits, Names, walk};
 use crate::message::{ToolKind, ToolSpec};
 use crate::session::ToolResult;
 use crate::tools::action::Action;
@@ -34,7 +34,7 @@ fn plan(Input { pattern, path }: Input) -> Result<Action> {
     let (folder, pattern) = split_outside(&pattern);
     let root = Path::new(&path).join(folder).to_string_lossy().into_owned();
     let names = Names::new(&pattern)?;
-    let list = |_: &DirEntry, shown: &Path| Ok(Found { lines: vec![shown.display().to_string()], total: 1 });
+    let list = |_: &DirEntry, shown: &Path| Ok(Hits { lines: vec![shown.display().to_string()], total: 1 });
     Ok(Action::read(root, move |scope| {
         Ok(ToolResult::text(walk(scope, Some(&names), || list)?.describe("files", "No files.")))
     }))

@@ -10,7 +10,7 @@ use ignore::DirEntry;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::search::{Found, MAX_LINES, Names, walk};
+use super::search::{Hits, MAX_LINES, Names, walk};
 use crate::message::{ToolKind, ToolSpec};
 use crate::secrets::FileSecrets;
 use crate::session::ToolResult;
@@ -71,7 +71,7 @@ fn run(scope: &ReadScope, input: &Input, names: Option<&Names>) -> Result<ToolRe
         let (mut searcher, regex) = (builder.build(), regex.clone());
         move |file: &DirEntry, shown: &Path| {
             let secrets = scope.secrets.in_file(file.path());
-            let mut sink = Collector { scope, secrets, shown, files_only, found: Found::default() };
+            let mut sink = Collector { scope, secrets, shown, files_only, found: Hits::default() };
             if file.file_type().is_some_and(|kind| kind.is_file()) {
                 searcher.search_path(&regex, file.path(), &mut sink)?;
             } else {
@@ -106,7 +106,7 @@ struct Collector<'a> {
     secrets: FileSecrets<'a>,
     shown: &'a Path,
     files_only: bool,
-    found: Found,
+    found: Hits,
 }
 
 impl Collector<'_> {
@@ -130,7 +130,7 @@ impl Sink for Collector<'_> {
 
     fn matched(&mut self, _: &Searcher, line: &SinkMatch) -> io::Result<bool> {
         if self.files_only {
-            self.found = Found { lines: vec![self.shown.display().to_string()], total: 1 };
+            self.found = Hits { lines: vec![self.shown.display().to_string()], total: 1 };
             return Ok(false);
         }
         Ok(self.push(':', line.line_number(), line.bytes()))

@@ -24,7 +24,7 @@ mod write;
 pub use agent::agent_spec;
 pub use documents::{is_notebook, is_pdf, print_pdf_pages};
 pub use patch_hunks::apply_hunks;
-pub use patch_syntax::{Section, parse_patch};
+pub use patch_syntax::{FilePatch, parse_patch};
 pub use read::attach;
 
 use super::tool::Tool;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::indentation::{Indentation, indent_of, style_of};
 use super::nearest_text::nearest_text;
-use super::patch_places::{NoPlace, Place, Places};
+use super::patch_places::{HunkFinder, HunkPlace, NoPlace};
 use super::patch_syntax::{Hunk, Sign};
 use crate::secrets::Secrets;
 use crate::text::TextFile;
@@ -18,14 +18,15 @@ pub struct Patched {
 pub fn apply_hunks(file: &TextFile, hunks: &[Hunk], secrets: &Secrets) -> Result<Patched> {
     let text = file.view();
     let lines: Vec<&str> = text.lines().collect();
-    let places = Places::new(&lines);
+    let finder = HunkFinder::new(&lines);
     let mut starts = vec![0];
     starts.extend(text.match_indices('\n').map(|(at, _)| at + 1));
     let offset = |line: usize| starts.get(line).copied().unwrap_or(text.len());
     let (mut replacements, mut from, mut is_unique) = (Vec::new(), 0, true);
     for hunk in hunks {
-        let Place { lines: place, needs_read } =
-            places.of(hunk, from).map_err(|no_place| refusal(no_place, &secrets.redact(text), from == 0))?;
+        let HunkPlace { lines: place, needs_read } = finder
+            .place_of(hunk, from)
+            .map_err(|no_place| refusal(no_place, &secrets.redact(text), from == 0))?;
         is_unique &= !needs_read;
         from = place.end;
         let mut new = new_text(hunk, &lines[place.clone()])?;

@@ -19,7 +19,7 @@ const END_TRIMMED: usize = 1;
 const TRIMMED: usize = 2;
 const LOOSEST: usize = 3;
 
-pub struct Place {
+pub struct HunkPlace {
     /// The lines that the hunk replaces.
     pub lines: Range<usize>,
     /// Only a model that has seen the file can have meant this place rather than another.
@@ -37,7 +37,7 @@ pub enum NoPlace {
     WrongNumbers,
 }
 
-pub struct Places<'a> {
+pub struct HunkFinder<'a> {
     lines: &'a [&'a str],
     indexes: [OnceCell<LineIndex>; 4],
     outline: OnceCell<Outline>,
@@ -55,12 +55,12 @@ struct Anchors<'a> {
 
 impl Anchors<'_> {
     /// Of equal lines the format means the first. It has no rule for lines that only begin alike.
-    fn choose(&self, starts: &[usize], length: usize) -> Result<Place, NoPlace> {
+    fn choose(&self, starts: &[usize], length: usize) -> Result<HunkPlace, NoPlace> {
         let first = *starts.first().ok_or_else(|| NoPlace::Missing(self.text.to_owned()))?;
         let has_rival = starts.iter().any(|start| *start != first);
         match self.vague {
             Some(text) if has_rival => Err(NoPlace::SeveralAnchors(text.to_owned())),
-            _ => Ok(Place { lines: first..first + length, needs_read: has_rival }),
+            _ => Ok(HunkPlace { lines: first..first + length, needs_read: has_rival }),
         }
     }
 
@@ -69,13 +69,13 @@ impl Anchors<'_> {
     }
 }
 
-impl<'a> Places<'a> {
+impl<'a> HunkFinder<'a> {
     pub fn new(lines: &'a [&'a str]) -> Self {
         Self { lines, indexes: Default::default(), outline: OnceCell::new() }
     }
 
     /// `from` is the first line after the hunk before.
-    pub fn of(&self, hunk: &Hunk, from: usize) -> Result<Place, NoPlace> {
+    pub fn place_of(&self, hunk: &Hunk, from: usize) -> Result<HunkPlace, NoPlace> {
         let old = hunk.old_lines();
         let Some(anchors) = self.anchors(&hunk.anchors)?.filter(|_| !hunk.ends_file) else {
             return self.unanchored(hunk, &old, from);
@@ -101,10 +101,10 @@ impl<'a> Places<'a> {
         if !is_only && !is_beside {
             return Err(anchors.unclear());
         }
-        Ok(Place { lines: at..at + old.len(), needs_read: false })
+        Ok(HunkPlace { lines: at..at + old.len(), needs_read: false })
     }
 
-    fn unanchored(&self, hunk: &Hunk, old: &[&str], mut from: usize) -> Result<Place, NoPlace> {
+    fn unanchored(&self, hunk: &Hunk, old: &[&str], mut from: usize) -> Result<HunkPlace, NoPlace> {
         let end = self.lines.len();
         let numbered = hunk.numbered.as_ref().filter(|_| !hunk.ends_file);
         let is_sound = |at: usize| {
@@ -117,7 +117,7 @@ impl<'a> Places<'a> {
                 Some(_) => return Err(NoPlace::WrongNumbers),
                 None => end,
             };
-            return Ok(Place { lines: at..at, needs_read: numbered.is_some() });
+            return Ok(HunkPlace { lines: at..at, needs_read: numbered.is_some() });
         }
         let stated = numbered.map(|stated| Some(stated.start).filter(|at| is_sound(*at)));
         if hunk.ends_file {
@@ -131,7 +131,7 @@ impl<'a> Places<'a> {
         if let Some(stated) = stated.filter(|_| has_rival) {
             at = stated.filter(|at| index.has_at(*at, old)).ok_or(NoPlace::WrongNumbers)?;
         }
-        Ok(Place { lines: at..at + old.len(), needs_read: has_rival })
+        Ok(HunkPlace { lines: at..at + old.len(), needs_read: has_rival })
     }
 
     /// Where the hunk starts within reach of these lines, at most twice. `None` if that is a guess.

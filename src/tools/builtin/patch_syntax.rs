@@ -10,7 +10,7 @@ const BEGIN: &str = "*** Begin Patch";
 const END: &str = "*** End Patch";
 const END_OF_FILE: &str = "*** End of File";
 
-pub enum Section {
+pub enum FilePatch {
     Add { path: String, content: String },
     Delete { path: String },
     Update { path: String, move_to: Option<String>, hunks: Vec<Hunk> },
@@ -42,7 +42,7 @@ impl Hunk {
     }
 }
 
-pub fn parse_patch(patch: &str) -> Result<Vec<Section>> {
+pub fn parse_patch(patch: &str) -> Result<Vec<FilePatch>> {
     let body = patch.trim().strip_prefix(BEGIN).with_context(|| format!("it must start with `{BEGIN}`"))?;
     let body = body.strip_suffix(END).filter(|body| body.ends_with('\n'));
     let mut lines = body.with_context(|| format!("its last line must be `{END}`"))?.lines().peekable();
@@ -50,16 +50,16 @@ pub fn parse_patch(patch: &str) -> Result<Vec<Section>> {
     while let Some(line) = lines.find(|line| !line.trim().is_empty()) {
         sections.push(if let Some(path) = path_after("*** Add File:", line) {
             let content = added_file(&section_body(&mut lines)).with_context(|| format!("in {path}"))?;
-            Section::Add { path, content }
+            FilePatch::Add { path, content }
         } else if let Some(path) = path_after("*** Delete File:", line) {
-            Section::Delete { path }
+            FilePatch::Delete { path }
         } else if let Some(path) = path_after("*** Update File:", line) {
             let move_to = lines.peek().and_then(|line| path_after("*** Move to:", line));
             lines.next_if(|_| move_to.is_some());
             let hunks = hunks(&section_body(&mut lines)).with_context(|| format!("in {path}"))?;
             let changes = hunks.iter().flat_map(|hunk| &hunk.lines).any(|(sign, _)| *sign != Sign::Kept);
             ensure!(changes || move_to.is_some(), "the part for {path} has no line that starts with + or -");
-            Section::Update { path, move_to, hunks }
+            FilePatch::Update { path, move_to, hunks }
         } else {
             bail!("{line:?} is none of `*** Add File: PATH`, `*** Update File: PATH` and `*** Delete File: PATH`")
         });

@@ -57,7 +57,7 @@ pub fn tool() -> Tool {
 
 fn plan(input: Input) -> Result<Action> {
     Ok(Action::read(input.path.clone(), move |scope| {
-        let reader = Reader {
+        let call = ReadCall {
             cwd: scope.cwd,
             rules: scope.rules,
             secrets: scope.secrets,
@@ -65,7 +65,7 @@ fn plan(input: Input) -> Result<Action> {
             input: &input,
             takes_images: scope.takes_images,
         };
-        read(&reader, scope.target).with_context(|| format!("Cannot read {}", scope.target.shown))
+        read(&call, scope.target).with_context(|| format!("Cannot read {}", scope.target.shown))
     }))
 }
 
@@ -85,15 +85,15 @@ pub fn attach(layers: &Layers, path: &str) -> Result<Attachment> {
     }
     let (secrets, cancel) = (&Secrets::search(settings, places), &CancellationToken::new());
     let (cwd, rules) = (&places.cwd, &rights.read_rules(Rule::READ, &file));
-    let reader = Reader { cwd, rules, secrets, cancel, input: &Input::default(), takes_images: true };
-    let ToolResult { text, mut images, .. } = read(&reader, &file).with_context(cannot)?;
+    let call = ReadCall { cwd, rules, secrets, cancel, input: &Input::default(), takes_images: true };
+    let ToolResult { text, mut images, .. } = read(&call, &file).with_context(cannot)?;
     Ok(match images.pop() {
         Some(image) => Attachment::Image { path: file.shown, image },
         None => Attachment::File { path: file.shown, text },
     })
 }
 
-struct Reader<'a> {
+struct ReadCall<'a> {
     cwd: &'a Path,
     rules: &'a ReadRules,
     secrets: &'a Secrets,
@@ -102,14 +102,14 @@ struct Reader<'a> {
     takes_images: bool,
 }
 
-fn read(reader: &Reader, file: &Located) -> Result<ToolResult> {
-    let mut opened = open_regular(&file.real)?.with_context(|| missing(file, reader.cwd, reader.rules))?;
+fn read(call: &ReadCall, file: &Located) -> Result<ToolResult> {
+    let mut opened = open_regular(&file.real)?.with_context(|| missing(file, call.cwd, call.rules))?;
     let size = opened.metadata()?.len();
     let mut bytes = Vec::new();
     (&mut opened).take(if size > FILE_LIMIT { 8000 } else { FILE_LIMIT }).read_to_end(&mut bytes)?;
     let seen = (size <= FILE_LIMIT).then(|| seen_as(file, &bytes));
     if let Some(media_type) = Image::media_type_of(&bytes) {
-        ensure!(reader.takes_images, "it is an image ({media_type}), and this model takes none");
+        ensure!(call.takes_images, "it is an image ({media_type}), and this model takes none");
         ensure!(
             size <= Image::MAX_BYTES as u64,
             "it is an image of more than {} bytes; scale it down",
@@ -124,32 +124,31 @@ fn read(reader: &Reader, file: &Located) -> Result<ToolResult> {
     }
     let is_pdf = is_pdf(&file.shown, &bytes);
     if is_pdf && size <= FILE_LIMIT {
-        let text = pdf_pages(&bytes, reader.input.first(), reader.input.limit())?;
-        return Ok(ToolResult { seen, ..ToolResult::text(reader.secrets.redact(&text).into_owned()) });
+        let text = pdf_pages(&bytes, call.input.first(), call.input.limit())?;
+        return Ok(ToolResult { seen, ..ToolResult::text(call.secrets.redact(&text).into_owned()) });
     }
     ensure!(!is_pdf && !is_binary(&bytes), describe_binary(&bytes, size, &file.shown));
-    let secrets = &reader.secrets.in_file(&file.real);
+    let secrets = &call.secrets.in_file(&file.real);
     let text = if size > FILE_LIMIT {
         ensure!(
             !is_notebook(&file.shown),
             "it is a notebook of more than {} MiB; `jq -r '.cells[].source[]'` prints its code",
             FILE_LIMIT >> 20
         );
-        page(reader, secrets, BufReader::new(bytes.chain(opened)), None, LINE_BYTES)
+        page(call, secrets, BufReader::new(bytes.chain(opened)), None, LINE_BYTES)
     } else {
-        page_of_text(reader, secrets, file, TextFile::new(&bytes).view())
+        page_of_text(call, secrets, file, TextFile::new(&bytes).view())
     }?;
     Ok(ToolResult { seen, ..ToolResult::text(text) })
 }
 
-fn page_of_text(reader: &Reader, secrets: &FileSecrets, file: &Located, text: &str) -> Result<String> {
-    let page_of =
-        |text: &str, width| page(reader, secrets, text.as_bytes(), Some(text.lines().count()), width);
+fn page_of_text(call: &ReadCall, secrets: &FileSecrets, file: &Located, text: &str) -> Result<String> {
+    let page_of = |text: &str, width| page(call, secrets, text.as_bytes(), Some(text.lines().count()), width);
     match (is_notebook(&file.shown) && !text.is_empty()).then(|| Notebook::parse(text)) {
         None => page_of(text, LINE_BYTES),
         Some(Ok(notebook)) if notebook.is_empty() => Ok("[The notebook has no cells.]".to_owned()),
         // A paragraph of a cell is one line, and no command gives the rest of that.
-        Some(Ok(notebook)) => page_of(&notebook.text(reader.secrets), PAGE_BYTES),
+        Some(Ok(notebook)) => page_of(&notebook.text(call.secrets), PAGE_BYTES),
         Some(Err(error)) => {
             let why = secrets.redact(&error.to_string()).into_owned();
             Ok(format!(
@@ -162,15 +161,15 @@ fn page_of_text(reader: &Reader, secrets: &FileSecrets, file: &Located, text: &s
 }
 
 fn page(
-    reader: &Reader,
+    call: &ReadCall,
     secrets: &FileSecrets,
     mut source: impl BufRead,
     lines: Option<usize>,
     line_bytes: usize,
 ) -> Result<String> {
-    let (first, limit) = (reader.input.first(), reader.input.limit().unwrap_or(PAGE_LINES));
+    let (first, limit) = (call.input.first(), call.input.limit().unwrap_or(PAGE_LINES));
     let mut last = 0;
-    while last + 1 < first && !reader.cancel.is_cancelled() && source.skip_until(b'\n')? > 0 {
+    while last + 1 < first && !call.cancel.is_cancelled() && source.skip_until(b'\n')? > 0 {
         last += 1;
     }
     let mut text = String::new();

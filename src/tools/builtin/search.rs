@@ -37,7 +37,7 @@ impl Names {
 
 /// What one file gave.
 #[derive(Default)]
-pub struct Found {
+pub struct Hits {
     /// At most `MAX_LINES`.
     pub lines: Vec<String>,
     pub total: usize,
@@ -58,7 +58,7 @@ pub struct Findings {
 /// Calls a visitor, of which each thread gets its own, with every file under the target and its shown name.
 pub fn walk<V>(scope: &ReadScope, names: Option<&Names>, visitor: impl Fn() -> V) -> Result<Findings>
 where
-    V: FnMut(&DirEntry, &Path) -> Result<Found> + Send,
+    V: FnMut(&DirEntry, &Path) -> Result<Hits> + Send,
 {
     let ReadScope { target: root, rules, .. } = scope;
     ensure!(root.real.exists(), "Cannot search {}: {}", root.shown, missing(root, scope.cwd, rules));
@@ -115,7 +115,7 @@ fn searched(scope: &ReadScope, names: Option<&Names>, present: usize, visited: u
 }
 
 impl Findings {
-    fn add(&mut self, path: &Path, found: Found) {
+    fn add(&mut self, path: &Path, found: Hits) {
         self.total += found.total;
         self.kept += found.lines.len();
         self.first.insert(path.to_owned(), found.lines);

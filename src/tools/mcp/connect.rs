@@ -46,7 +46,7 @@ pub struct Connection {
 }
 
 /// What a server has.
-pub struct Listing {
+pub struct Inventory {
     pub tools: Vec<Tool>,
     pub prompts: Result<Vec<Prompt>>,
     pub instructions: Option<String>,
@@ -62,7 +62,7 @@ pub struct Connector<'a> {
 }
 
 impl Connector<'_> {
-    pub async fn connect(&self) -> Result<(Connection, Listing)> {
+    pub async fn connect(&self) -> Result<(Connection, Inventory)> {
         let mut process = None;
         let start = async {
             let service = self.greet(&mut process).await?;
@@ -76,7 +76,7 @@ impl Connector<'_> {
             Ok((service, tools)) => {
                 let prompts = self.list_prompts(&service).await;
                 let instructions = service.peer_info().and_then(|info| info.instructions.clone());
-                Ok((Connection { service, process }, Listing { tools, prompts, instructions }))
+                Ok((Connection { service, process }, Inventory { tools, prompts, instructions }))
             }
             Err(error) => Err(explain(error, process).await),
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::connect::Listing;
+use super::connect::Inventory;
 use super::invoke::Remote;
 use super::link::Link;
 use super::names::Namer;
@@ -26,13 +26,13 @@ pub struct Offer {
 
 impl Offer {
     pub fn new(
-        listing: Listing,
+        inventory: Inventory,
         link: &Arc<Link>,
         config: &McpServer,
         namer: &Namer,
         secrets: &Secrets,
     ) -> Self {
-        let Listing { mut tools, prompts, instructions } = listing;
+        let Inventory { mut tools, prompts, instructions } = inventory;
         let clean = |text: &str| secrets.redact(&strip_escapes(text)).trim().to_owned();
         let listed = config.enabled_tools.iter().flatten().chain(&config.disabled_tools);
         let mut warnings: Vec<_> = (listed.filter(|name| !tools.iter().any(|tool| tool.name == **name)))

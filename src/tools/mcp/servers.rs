@@ -187,9 +187,9 @@ impl Servers {
     ) -> Result<()> {
         let (config, secrets) = (&settings.mcp[name].expanded()?, &Secrets::gather(settings, &self.places));
         let connector = Connector { name, config, places: &self.places, secrets, processes: &self.processes };
-        let (connection, listing) = connector.connect().await?;
+        let (connection, inventory) = connector.connect().await?;
         let link = Arc::new(Link::new(name, connection.peer(), config.timeout()));
-        let offer = Offer::new(listing, &link, config, namer, secrets);
+        let offer = Offer::new(inventory, &link, config, namer, secrets);
         self.update(name, |server| (server.state, server.offer) = (ServerState::Ready, offer));
         let fails_a_check = async {
             check.notified().await;

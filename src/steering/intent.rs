@@ -21,7 +21,7 @@ const HANDOVERS: &str = "let me know|if you|if needed|if that|if it|unless|once 
     going forward|later|follow-up|make sure|make a note|take that|take it";
 
 /// Whether a reply ends on an announcement.
-pub fn announces(reply: &str) -> bool {
+pub(super) fn announces(reply: &str) -> bool {
     let lines = prose(&plain(reply));
     // A closing list belongs to the line that leads into it.
     let is_item = |line: &str| line.starts_with("- ") || line.starts_with(|c: char| c.is_ascii_digit());

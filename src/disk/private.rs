@@ -1,4 +1,4 @@
-//! Files and folders that only their owner can read.
+//! Folders and JSON Lines files that only their owner can read.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
