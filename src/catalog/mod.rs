@@ -3,6 +3,7 @@
 mod aliases;
 mod cache;
 mod cheaper;
+mod efforts;
 mod prices;
 mod providers;
 mod reasoning;
