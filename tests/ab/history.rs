@@ -38,11 +38,7 @@ fn repository(script: &str) -> Project {
 fn from_git(project: &Project, wanted: &str, more: &[&str]) -> Option<Run> {
     let run =
         project.run(&[&["ab", "--from-git", wanted, "--test", TEST, "--out", "../tasks"], more].concat());
-    if run.err.contains("there is no sandbox") {
-        assert!(std::env::var_os("CI").is_none(), "{}", run.err);
-        return None;
-    }
-    Some(run)
+    super::had_sandbox(&run).then_some(run)
 }
 
 fn scenario_named(project: &Project, part: &str) -> String {

@@ -9,11 +9,15 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Reply, Request, Run, assert_has, bash, say};
+use crate::support::{Project, Reply, Request, Run, assert_has, available, bash, say};
 
 const COUNT_FATAL: &str = "echo COUNT=$(grep -l FATAL *.log | wc -l)";
 /// A request of `solve` then costs a cent.
 const PRICE: &str = "[models.'openai-chat/scripted']\nprice = { input = 10, output = 0 }";
+
+fn had_sandbox(run: &Run) -> bool {
+    available("sandbox", !run.err.contains("there is no sandbox"))
+}
 
 fn has_rubric(request: &Request) -> bool {
     request.system.contains("# Bulk work")

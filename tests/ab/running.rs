@@ -166,8 +166,8 @@ fn a_run_can_read_its_own_long_output() {
         _ => say("Done."),
     });
     let run = project.run(&["ab", "-n", "1"]);
-    if run.err.contains("there is no sandbox") {
-        return assert!(std::env::var_os("CI").is_none(), "{}", run.err);
+    if !super::had_sandbox(&run) {
+        return;
     }
     assert_has(&project.server.last().results()[1], "100000");
 }
@@ -274,8 +274,8 @@ fn in_the_sandbox_neither_the_model_nor_its_judged_code_gets_out() {
     );
     project.server.otherwise(move |request| solve(request, &snoop, 0));
     let run = project.run(&["ab", "-s", "own.toml", "-n", "1", "--json"]);
-    if run.err.contains("there is no sandbox") {
-        return assert!(std::env::var_os("CI").is_none(), "{}", run.err);
+    if !super::had_sandbox(&run) {
+        return;
     }
     assert_eq!(both(&run.json(), "correct"), json!([1, 1]));
     assert!(!escape.exists());

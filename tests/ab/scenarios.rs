@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::{COUNT_FATAL, ab, both, has_rubric, solve};
-use crate::support::{Project, Role, assert_has, assert_lacks, call, say};
+use crate::support::{Project, Role, assert_has, assert_lacks, available, call, say};
 
 /// One pair, in which the control runs the first command and the treatment the second.
 fn one_pair(project: &Project, scenario: &str, commands: [&'static str; 2]) -> Value {
@@ -152,8 +152,8 @@ fn a_git_revision_is_taken_as_it_was() {
             .envs(project.env.clone())
             .output()
     };
-    if git("init").is_err() {
-        return assert!(std::env::var_os("CI").is_none(), "git is missing");
+    if !available("git", git("init").is_ok()) {
+        return;
     }
     project.write("version", "V=1\n");
     git("add .").and_then(|_| git("-c user.name=test -c user.email=test@localhost commit -m first")).unwrap();

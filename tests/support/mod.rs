@@ -7,6 +7,7 @@ mod server;
 mod terminal;
 mod wire;
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 pub use cache::{Cache, lost};
@@ -59,4 +60,15 @@ pub fn assert_has(text: &str, part: &str) {
 #[track_caller]
 pub fn assert_lacks(text: &str, part: &str) {
     assert!(!text.contains(part), "did not expect {part:?} in:\n{text}");
+}
+
+/// Whether a test that needs something optional can go on. In CI it has to.
+pub fn available(what: &str, present: bool) -> bool {
+    assert!(present || std::env::var_os("CI").is_none(), "CI needs {what}");
+    if !present {
+        // Not `eprintln!`, whose text is shown only for a test that fails.
+        let test = std::thread::current().name().unwrap_or("a test").to_owned();
+        _ = writeln!(std::io::stderr(), "SKIPPED in {test}: there is no {what}");
+    }
+    present
 }

@@ -20,11 +20,9 @@ mod slips;
 mod undo;
 mod users_shell;
 
-use std::io::Write;
-
 use serde_json::json;
 
-use crate::support::{Reply, call};
+use crate::support::{Reply, available, call};
 
 const YOLO: &[&str] = &["--yolo"];
 
@@ -47,15 +45,4 @@ fn background(command: &str) -> Reply {
 /// The calls of these replies, in one.
 fn together(replies: impl IntoIterator<Item = Reply>) -> Reply {
     Reply { calls: replies.into_iter().flat_map(|reply| reply.calls).collect(), ..crate::support::say("") }
-}
-
-/// Whether a test that needs something optional can go on. In CI it has to.
-fn available(what: &str, present: bool) -> bool {
-    assert!(present || std::env::var_os("CI").is_none(), "CI needs {what}");
-    if !present {
-        // Not `eprintln!`, whose text is shown only for a test that fails.
-        let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        _ = writeln!(std::io::stderr(), "SKIPPED in {test}: there is no {what}");
-    }
-    present
 }
