@@ -50,17 +50,19 @@ pub mod internals {
         pub use crate::readers::*;
     }
     pub use crate::repair::{TextCalls, may_be_meant, repair_reply};
-
+    pub use crate::report::{StatusInput, status_line};
     pub use crate::secrets::Secrets;
     pub use crate::session::{
         Bill, Body, Cause, Change, Entry, EntryId, Log, Notice, Purpose, Reply, Rewrite, Stop, ToolResult,
         UserMessage,
     };
     pub use crate::settings::{Api, Layers, Places, Settings, TABLE};
-    pub use crate::supplied::AgentType;
-    pub use crate::supplied::survey;
+    pub use crate::supplied::{AgentType, survey};
     pub use crate::text::TextFile;
-    pub use crate::tools::{FilePatch, apply_hunks, builtin_tools, parse_patch};
+    pub use crate::tools::{
+        Definitions, EditScope, FilePatch, Notebook, Revision, apply_hunks, builtin_tools, parse_patch,
+        revise_by_cells,
+    };
     pub use crate::transcript::Transcript;
     pub use crate::tui::page::{Line, Markdown, ProseKind, View, code_blocks};
     pub use crate::tui::ui::Ui;

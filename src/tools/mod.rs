@@ -20,13 +20,17 @@ mod tool;
 mod toolbox;
 mod undo;
 
-pub use builtin::{FilePatch, agent_spec, apply_hunks, attach, builtin_tools, parse_patch, print_pdf_pages};
+pub use action::{EditScope, Revision};
+pub use builtin::{
+    FilePatch, Notebook, agent_spec, apply_hunks, attach, builtin_tools, parse_patch, print_pdf_pages,
+    revise_by_cells,
+};
 pub use mcp::{Login, PromptCommand, ScriptRequest, ServerState, ServerStatus, send_to_agent, sign_out};
 pub use panics::panic_is_contained;
 pub use report::{Answer, Delegation, Job, Question, QuestionId, Report, Reporter, Subject};
 pub use seen::SeenFiles;
 pub use shared::Shared;
-pub use shell::EndedBy;
+pub use shell::{Definitions, EndedBy};
 pub use toolbox::{Batch, Toolbox};
 
 pub use hooks::{Occasion, Ruling, SessionSource};

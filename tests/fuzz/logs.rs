@@ -8,7 +8,7 @@ use tiller::internals::{Ledger, Log, Settings, Transcript, readers};
 
 use super::Target;
 use crate::providers::Encoders;
-use crate::support::{Project, Reply, bash, say};
+use crate::support::{AGENTS_LOGS, Project, Reply, bash, say};
 
 const WORDS: &[&str] = &[
     "user",
@@ -88,28 +88,12 @@ fn session_logs() {
 
 #[test]
 fn imports() {
-    let samples = [
-        include_str!("../data/fuzz/claude_code.jsonl"),
-        include_str!("../data/fuzz/claude_code_requests.jsonl"),
-        include_str!("../data/fuzz/claude_code_subagents.jsonl"),
-        include_str!("../data/fuzz/codex.jsonl"),
-        include_str!("../data/fuzz/codex_fork.jsonl"),
-        include_str!("../data/fuzz/codex_scripts.jsonl"),
-        include_str!("../data/fuzz/gemini.jsonl"),
-        include_str!("../data/fuzz/messages.jsonl"),
-        include_str!("../data/fuzz/opencode.json"),
-        include_str!("../data/fuzz/pi.jsonl"),
-    ];
+    let mut samples = Vec::from(AGENTS_LOGS.map(String::from));
+    samples.push(include_str!("../data/fuzz/messages.jsonl").to_owned());
     let (encoders, settings) = (Encoders::new(), Settings::default());
     let parse = |text: &str| readers::parse(text, Path::new("/nowhere/s.jsonl"), &settings);
-    assert_eq!(samples.map(|sample| parse(sample).unwrap().caveats.skipped_rows), [0; 10]);
-    Target {
-        name: "imports",
-        samples: samples.map(String::from).into(),
-        words: WORDS,
-        findings: IMPORT_FINDINGS,
-    }
-    .fuzz(|input| {
+    assert!(samples.iter().all(|sample| parse(sample).unwrap().caveats.skipped_rows == 0));
+    Target { name: "imports", samples, words: WORDS, findings: IMPORT_FINDINGS }.fuzz(|input| {
         let text = String::from_utf8_lossy(input);
         _ = readers::parse_bills(&text, Path::new("/nowhere/s.jsonl"), &settings);
         if let Ok(imported) = parse(&text) {
@@ -121,33 +105,25 @@ fn imports() {
 /// Following a log must give what reading it from its start does, whatever its rows hold.
 #[test]
 fn followed_logs() {
-    let samples = [
-        include_str!("../data/fuzz/claude_code.jsonl"),
-        include_str!("../data/fuzz/claude_code_subagents.jsonl"),
-        include_str!("../data/fuzz/codex_scripts.jsonl"),
-        include_str!("../data/fuzz/gemini.jsonl"),
-        include_str!("../data/fuzz/pi.jsonl"),
-    ];
     let project = Project::new();
-    Target { name: "followed", samples: samples.map(String::from).into(), words: WORDS, findings: &[] }.fuzz(
-        |input| {
-            let log = project.write("s.jsonl", "");
-            let follower = || readers::Follower::new(&log, &Settings::default(), Default::default());
-            let (mut following, mut entries) = (follower(), Vec::new());
-            let mut file = fs::OpenOptions::new().append(true).open(&log).unwrap();
-            for line in input.split_inclusive(|byte| *byte == b'\n') {
-                file.write_all(line).unwrap();
-                if let Ok(Some(update)) = following.poll() {
-                    entries.truncate(update.kept);
-                    entries.extend(update.entries);
-                }
+    let samples = AGENTS_LOGS.map(String::from).into();
+    Target { name: "followed", samples, words: WORDS, findings: &[] }.fuzz(|input| {
+        let log = project.write("s.jsonl", "");
+        let follower = || readers::Follower::new(&log, &Settings::default(), Default::default());
+        let (mut following, mut entries) = (follower(), Vec::new());
+        let mut file = fs::OpenOptions::new().append(true).open(&log).unwrap();
+        for line in input.split_inclusive(|byte| *byte == b'\n') {
+            file.write_all(line).unwrap();
+            if let Ok(Some(update)) = following.poll() {
+                entries.truncate(update.kept);
+                entries.extend(update.entries);
             }
-            // A list of messages keeps no times, so each reading gives it the present one.
-            if let Ok(Some(at_once)) = follower().poll()
-                && at_once.format.name != "messages"
-            {
-                assert_eq!(entries, at_once.entries);
-            }
-        },
-    );
+        }
+        // A list of messages keeps no times, so each reading gives it the present one.
+        if let Ok(Some(at_once)) = follower().poll()
+            && at_once.format.name != "messages"
+        {
+            assert_eq!(entries, at_once.entries);
+        }
+    });
 }

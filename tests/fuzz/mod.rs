@@ -5,10 +5,14 @@
 mod agent_types;
 mod borrowed;
 mod calls;
+mod definitions;
 mod edits;
+mod env_files;
 mod logs;
 mod markdown;
+mod notebooks;
 mod permissions;
+mod status_line;
 mod streams;
 
 use std::panic::{self, AssertUnwindSafe};

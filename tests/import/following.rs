@@ -10,7 +10,7 @@ use tiller::internals::readers::{self, Bookmark, Follower};
 use tiller::internals::{Body, Entry, Ledger, Secrets, Settings};
 
 use super::{at, claude_code_sample, lines};
-use crate::support::{Project, bash, say};
+use crate::support::{AGENTS_LOGS, Project, bash, say};
 
 pub(super) struct Watcher {
     pub follower: Follower,
@@ -58,21 +58,10 @@ fn cost_at_once(log: &Path) -> f64 {
 fn every_format_reads_the_same_in_pieces_of_any_size() {
     let project = Project::new();
     project.turn(&["--yolo", "go"], [bash("echo é"), say("Done.")]);
-    let samples: [&str; 11] = [
-        &lines(&claude_code_sample()),
-        &fs::read_to_string(project.log()).unwrap(),
-        include_str!("../data/fuzz/claude_code.jsonl"),
-        include_str!("../data/fuzz/claude_code_requests.jsonl"),
-        include_str!("../data/fuzz/claude_code_subagents.jsonl"),
-        include_str!("../data/fuzz/codex.jsonl"),
-        include_str!("../data/fuzz/codex_fork.jsonl"),
-        include_str!("../data/fuzz/codex_scripts.jsonl"),
-        include_str!("../data/fuzz/gemini.jsonl"),
-        include_str!("../data/fuzz/opencode.json"),
-        include_str!("../data/fuzz/pi.jsonl"),
-    ];
+    let (made, own) = (lines(&claude_code_sample()), fs::read_to_string(project.log()).unwrap());
+    let samples = [made.as_str(), &own].into_iter().chain(AGENTS_LOGS);
     let mut rng = fastrand::Rng::with_seed(1);
-    for (number, sample) in samples.into_iter().enumerate() {
+    for (number, sample) in samples.enumerate() {
         let log = project.dir.join(format!("{number}.jsonl"));
         let (mut watcher, mut rest) = (Watcher::new(&log), sample.as_bytes());
         assert_eq!(watcher.poll(), None);

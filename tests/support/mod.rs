@@ -2,6 +2,7 @@
 
 mod cache;
 mod project;
+mod samples;
 mod script;
 mod server;
 mod terminal;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use cache::{Cache, lost};
 pub use project::{APIS, KEY, Project, Run};
+pub use samples::AGENTS_LOGS;
 pub use script::{Call, Reply, Request, Role, Usage, bash, call, read, say, write};
 pub use server::{Server, read_request, respond};
 pub use terminal::Terminal;

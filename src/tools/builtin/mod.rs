@@ -22,7 +22,7 @@ mod search;
 mod write;
 
 pub use agent::agent_spec;
-pub use documents::{is_notebook, is_pdf, print_pdf_pages};
+pub use documents::{Notebook, is_notebook, is_pdf, print_pdf_pages, revise_by_cells};
 pub use patch_hunks::apply_hunks;
 pub use patch_syntax::{FilePatch, parse_patch};
 pub use read::attach;

@@ -11,6 +11,7 @@ mod rc_file;
 mod running;
 mod watch;
 
+pub use definitions::Definitions;
 pub use env_file::{ENV_FILE, EnvFile};
 pub use environment::environment;
 pub use folders::Folders;
