@@ -10,6 +10,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::programs;
 use crate::text::one_line;
 
 /// These outrank the repository's own values.
@@ -28,14 +29,14 @@ const NAMED_PROGRAMS: &str = r"^(filter\..*\.(clean|smudge|process|required)|dif
 /// This blocks, as git is first asked for its config.
 pub fn command(folder: &Path, args: &[&str]) -> Result<Command> {
     let listing = ["config", "--null", "--name-only", "--get-regexp", NAMED_PROGRAMS];
-    let named = plain(folder).args(listing).output().context("cannot run git")?;
+    let named = plain(folder)?.args(listing).output().context("cannot run git")?;
     // The status is 1 when no key matches.
     ensure!(matches!(named.status.code(), Some(0 | 1)), "{}", String::from_utf8_lossy(&named.stderr).trim());
     let emptied = records(&named.stdout).map(|key| (OsStr::from_bytes(key), ""));
     let values: Vec<_> = emptied.chain(OVERRIDES.map(|(key, value)| (OsStr::new(key), value))).collect();
 
     // Not by `-c`, which would misread a key with `=` in it.
-    let mut git = plain(folder);
+    let mut git = plain(folder)?;
     git.env("GIT_CONFIG_COUNT", values.len().to_string());
     for (number, (key, value)) in values.into_iter().enumerate() {
         git.env(format!("GIT_CONFIG_KEY_{number}"), key).env(format!("GIT_CONFIG_VALUE_{number}"), value);
@@ -118,8 +119,8 @@ pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
 }
 
-fn plain(folder: &Path) -> Command {
-    let mut git = Command::new("git");
+fn plain(folder: &Path) -> Result<Command> {
+    let mut git = programs::command("git")?;
     git.current_dir(folder).args(["--no-pager", "--no-optional-locks"]).stdin(Stdio::null());
     // A partial clone would fetch what it lacks, through the ssh command or helper that it names.
     git.env("GIT_ALLOW_PROTOCOL", "none").env("GIT_NO_LAZY_FETCH", "1");
@@ -127,7 +128,7 @@ fn plain(folder: &Path) -> Command {
     for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS"] {
         git.env_remove(name);
     }
-    git
+    Ok(git)
 }
 
 #[cfg(test)]

@@ -14,6 +14,7 @@ mod git;
 mod headless;
 mod message;
 mod permission;
+mod programs;
 mod prompt;
 mod provider;
 mod readers;

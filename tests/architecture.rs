@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 /// A module imports only from the rows above it.
 const ROWS: &[&[&str]] = &[
-    &["text", "signals"],
+    &["text", "signals", "programs"],
     &["message", "git", "disk"],
     &["settings"],
     &["catalog"],

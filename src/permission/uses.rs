@@ -2,12 +2,13 @@
 
 use std::env;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use url::Url;
 
 use super::stores::{Found, texts_of};
 use super::wildcard;
+use crate::programs;
 use crate::settings::Places;
 use crate::workspace::{AddedRemote, Destination, git};
 
@@ -174,7 +175,7 @@ fn remote(address: &str) -> Option<(&'static str, Destination)> {
 fn ssh_alias(written: &Destination) -> Option<Destination> {
     let settings = env::home_dir()?.join(".ssh/config");
     settings.is_file().then_some(())?;
-    let mut ssh = Command::new("ssh");
+    let mut ssh = programs::command("ssh").ok()?;
     ssh.args(["-G", "-o", "CanonicalizeHostname=no", "-F"])
         .arg(settings)
         .arg("--")

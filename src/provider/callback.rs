@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 use std::{env, thread};
 
@@ -13,6 +13,8 @@ use reqwest::Url;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
+
+use crate::programs;
 
 const MAX_REQUEST_BYTES: u64 = 64 << 10;
 const TIME_TO_SIGN_IN: Duration = Duration::from_mins(10);
@@ -45,7 +47,7 @@ impl Visit {
         let chosen = env::var("BROWSER").ok().filter(|name| !name.is_empty());
         // Over SSH, the system's is on a screen that the user does not see.
         let usual = env::var_os("SSH_CONNECTION").is_none().then(|| opener.to_owned());
-        let Some(mut browser) = chosen.or(usual).map(Command::new) else { return };
+        let Some(Ok(mut browser)) = chosen.or(usual).as_deref().map(programs::command) else { return };
         browser.arg(self.page.as_str()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         // In a group of its own, it neither takes the terminal's keys nor ends with tiller.
         thread::spawn(move || browser.process_group(0).status());

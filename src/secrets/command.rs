@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::process::Command;
 use tokio::time::timeout;
 
+use crate::programs;
 use crate::text::{duration, one_line};
 
 const TIME_LIMIT: Duration = Duration::from_mins(1);
@@ -33,8 +34,8 @@ pub(super) async fn key(command: &str, refused: Option<&str>) -> Result<String> 
 }
 
 async fn run(command: &str) -> Result<String> {
-    let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", command]).stdin(Stdio::null()).kill_on_drop(true);
+    let mut shell = Command::from(programs::shell(command));
+    shell.stdin(Stdio::null()).kill_on_drop(true);
     let output = timeout(TIME_LIMIT, shell.output()).await.ok();
     let output = output.with_context(|| format!("it did not end within {}", duration(TIME_LIMIT)))??;
     let errors = one_line(&String::from_utf8_lossy(&output.stderr), 300);

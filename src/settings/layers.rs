@@ -19,6 +19,8 @@ use super::survey::Survey;
 use super::trust::{Trust, itemise};
 use super::values::PermissionMode;
 use super::{Assignment, Claim, HandOver, HoldsFor, Places, Settings, StandIn};
+use crate::disk::absolute;
+use crate::programs;
 
 /// What a new session takes over from the one before, since the user would not expect them to change.
 pub const KEPT_BY_NEW: [&str; 4] = ["model", "reasoning_effort", "permission_mode", "theme"];
@@ -137,6 +139,10 @@ impl Layers {
                 }
             }
         }
+        // Here, since settings are loaded before any program is run, and again when a folder is added.
+        let opened = settings.sandbox.writable.iter().chain(&settings.permissions.folders);
+        let project = &self.places.project;
+        programs::distrust(opened.map(|folder| absolute(project, folder)).chain([project.clone()]));
         self.merged = Arc::new(Settings {
             own_measures: self.own_measures.clone(),
             pins: self.pins.clone(),

@@ -9,6 +9,7 @@ use std::thread;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::programs;
 use crate::workspace::Scratch;
 
 /// Each program with the variable that shows that its desktop is there.
@@ -30,11 +31,11 @@ const IMAGE_PASTERS: Programs = &[
     (MAC_DESKTOP, &["osascript", "-e", "the clipboard as «class PNGf»"]),
 ];
 
-fn commands(programs: Programs) -> impl Iterator<Item = Command> {
-    programs.iter().filter(|(variable, _)| env::var_os(variable).is_some()).map(|(_, words)| {
-        let mut command = Command::new(words[0]);
+fn commands(listed: Programs) -> impl Iterator<Item = Command> {
+    listed.iter().filter(|(variable, _)| env::var_os(variable).is_some()).filter_map(|(_, words)| {
+        let mut command = programs::command(words[0]).ok()?;
         command.args(&words[1..]).stdin(Stdio::null()).stderr(Stdio::null());
-        command
+        Some(command)
     })
 }
 

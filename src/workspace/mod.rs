@@ -19,7 +19,7 @@ pub use files::{FILE_LIMIT, content_hash, is_binary, open_regular, read_existing
 pub use hard_links::unshare;
 pub use network::{Destination, Gate, Network, Refused, Route, Server, Servers, tunnel_if_asked};
 pub use output::{Capture, Output, as_displayed};
-pub use paths::{Located, absolute, added_folders, resolve};
+pub use paths::{Located, added_folders, resolve};
 pub use process::{
     Ending, Handle, Launch, Lease, Processes, Streams, choose_sandbox, serve_if_supervisor, try_sandbox,
 };

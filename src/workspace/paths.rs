@@ -1,12 +1,10 @@
 //! From a path as the model wrote it to the file that it means.
 
-use std::env;
 use std::path::{Component, Path, PathBuf};
 
+use crate::disk::absolute;
+use crate::programs::MAX_LINKS;
 use crate::settings::{Places, Settings};
-
-/// As many as Linux follows in one path.
-const MAX_LINKS: usize = 40;
 
 #[derive(Clone, Debug)]
 pub struct Located {
@@ -46,14 +44,6 @@ pub fn added_folders(settings: &Settings, places: &Places) -> Vec<PathBuf> {
     folders.sort();
     folders.dedup();
     folders
-}
-
-/// A path as a person or a model writes it: from `cwd`, or from the home folder if it starts with `~`.
-pub fn absolute(cwd: &Path, written: &str) -> PathBuf {
-    match (Path::new(written).strip_prefix("~"), env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => cwd.join(written),
-    }
 }
 
 /// Like `canonicalize`, but for a file that may not exist yet, behind a dangling link too.

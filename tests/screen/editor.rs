@@ -152,9 +152,9 @@ fn a_denied_file_is_not_attached_and_a_name_is_just_a_word() {
 fn images_come_from_a_dropped_file_and_from_the_clipboard() {
     let mut project = Project::new();
     let image = project.write("my shot.png", PNG);
-    let program = project.write("bin/wl-paste", "#!/bin/sh\ncat 'my shot.png'; echo other");
+    let program = project.write("../home/bin/wl-paste", "#!/bin/sh\ncat 'my shot.png'; echo other");
     fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", project.dir.join("bin").display(), std::env::var("PATH").unwrap());
+    let path = format!("{}:{}", project.home.join("bin").display(), std::env::var("PATH").unwrap());
     project.env.extend([("PATH".to_owned(), path.into()), ("WAYLAND_DISPLAY".to_owned(), "none".into())]);
     let screen = project.screen(&[]);
     screen.send("why so red?");
@@ -168,9 +168,9 @@ fn images_come_from_a_dropped_file_and_from_the_clipboard() {
 #[test]
 fn a_mac_pastes_an_image_with_its_own_programs() {
     let mut project = Project::new();
-    let program = project.write("bin/osascript", "#!/bin/sh\necho '«data PNGf89504E470D0A1A0A0000»'");
+    let program = project.write("../home/bin/osascript", "#!/bin/sh\necho '«data PNGf89504E470D0A1A0A0000»'");
     fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", project.dir.join("bin").display(), std::env::var("PATH").unwrap());
+    let path = format!("{}:{}", project.home.join("bin").display(), std::env::var("PATH").unwrap());
     project.env.extend([("PATH".into(), path.into()), ("__CFBundleIdentifier".into(), "terminal".into())]);
     let screen = project.screen(&[]);
     screen.press("ctrl+v");

@@ -13,6 +13,7 @@ mod names;
 mod network;
 mod patch;
 mod permissions;
+mod programs;
 pub mod sandbox;
 mod search;
 mod sharing;

@@ -15,6 +15,7 @@ use tokio::time::timeout;
 use super::invocation::Invocation;
 use crate::disk::create_private_folder;
 use crate::permission::{Access, Found, Script, Use, Verdict, text_of};
+use crate::programs;
 use crate::secrets::Secrets;
 use crate::tools::approvals::Refusal;
 use crate::tools::host_gate::HostGate;
@@ -173,9 +174,8 @@ impl Credentials {
 
 /// What it prints. If it fails, the command will say what it lacks.
 async fn run_helper(script: &str, folder: &Path) -> String {
-    let mut shell = Command::new("/bin/sh");
-    // Not in the project, where a relative PATH would find the model's programs.
-    shell.args(["-c", script, "sh"]).arg(folder).current_dir("/").stdin(Stdio::null()).kill_on_drop(true);
+    let mut shell = Command::from(programs::shell(script));
+    shell.arg("sh").arg(folder).current_dir("/").stdin(Stdio::null()).kill_on_drop(true);
     let output = timeout(HELPER_TIME, shell.output()).await.ok().and_then(Result::ok);
     output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
 }

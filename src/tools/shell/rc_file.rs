@@ -5,17 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout_at};
 
 use super::definitions::{Definitions, LIST_BASH, LIST_ZSH, quoted};
 use super::environment::{environment, is_passed};
+use crate::programs;
 use crate::secrets::Secrets;
 use crate::settings::{Places, Settings};
 use crate::tools::hooks::run_process;
-use crate::workspace::{Launch, Processes, Sandbox, resolve};
+use crate::workspace::{Launch, Processes};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 /// After so long, only a command that cannot run without the definitions waits for them.
@@ -74,33 +75,26 @@ impl Shell {
         let is_zsh = name.starts_with("zsh");
         file.exists().then_some(Self { program, is_zsh, options, home, file })
     }
+
+    /// Both the program and its file run outside the sandbox.
+    fn ensure_unplanted(self) -> Result<Self> {
+        let is_planted = programs::could_be_planted(&self.home.join(&self.file));
+        ensure!(!is_planted, "{} lies where commands can write", self.file.display());
+        let program = programs::find(&self.program)?.to_string_lossy().into_owned();
+        Ok(Self { program, ..self })
+    }
 }
 
 async fn read(settings: Arc<Settings>, places: Places, processes: Arc<Processes>) -> Result<Definitions> {
     let own = places.clone();
-    let find = move || {
-        Some((Shell::of_user()?, Secrets::gather(&settings, &own), Sandbox::work_folders(&own, &settings)))
-    };
-    let Some((Shell { program, is_zsh, options, home, file }, secrets, work)) = spawn_blocking(find).await?
-    else {
-        return Ok(Definitions::default());
-    };
-    // What lies there would run outside the sandbox, as the model has left it.
-    let is_writable = |path: &Path| {
-        let path = home.join(path);
-        let leads_there = |step: PathBuf| work.iter().any(|folder| step.starts_with(folder));
-        path.ancestors().map(resolve).any(leads_there)
-    };
-    for path in [file.as_path(), Path::new(&program)] {
-        anyhow::ensure!(!is_writable(path), "{} lies where commands can write", path.display());
-    }
+    let find =
+        move || Shell::of_user().map(|shell| (shell.ensure_unplanted(), Secrets::gather(&settings, &own)));
+    let Some((shell, secrets)) = spawn_blocking(find).await? else { return Ok(Definitions::default()) };
+    let Shell { program, is_zsh, options, home, file } = shell?;
     let list = quoted(if is_zsh { LIST_ZSH } else { LIST_BASH });
     let command = format!("exec {} {options} {list} 7>&1 >/dev/null 2>&1 </dev/null", quoted(&program));
     let mut env = environment(&secrets);
-    // An activated environment puts a folder of the project first.
-    for (_, path) in env.iter_mut().filter(|(name, _)| name == "PATH") {
-        *path = env::join_paths(env::split_paths(path).filter(|folder| !is_writable(folder)))?;
-    }
+    env.push(("PATH".into(), programs::search_path()));
     env.push(("TILLER_READS_RC".into(), "1".into()));
     let launch = Launch { command, cwd: home.into(), env };
     let failed = || format!("{program} did not get through {}", file.display());

@@ -1,7 +1,9 @@
 //! Shift+Enter in tmux, which ignores the kitty protocol and has to be asked in xterm's way.
 
 use std::env;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
+
+use crate::programs;
 
 pub const EXTENDED_KEYS_ON: &str = "\x1b[>4;1m";
 pub const EXTENDED_KEYS_OFF: &str = "\x1b[>4;0m";
@@ -22,6 +24,7 @@ pub fn missing_tmux_settings() -> Vec<&'static str> {
 }
 
 fn option(name: &str) -> String {
-    let output = Command::new("tmux").args(["show-options", "-sqv", name]).stdin(Stdio::null()).output();
+    let output = programs::command("tmux")
+        .and_then(|mut tmux| tmux.args(["show-options", "-sqv", name]).stdin(Stdio::null()).output());
     output.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned()).unwrap_or_default()
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::process::Command;
 
 use super::EventLoop;
+use crate::programs;
 use crate::tui::app::App;
 use crate::workspace::Scratch;
 
@@ -34,8 +35,8 @@ impl EventLoop {
         let named = |variable| env::var(variable).ok().filter(|editor| !editor.trim().is_empty());
         let editor = named("VISUAL").or_else(|| named("EDITOR")).unwrap_or_else(|| "vi".to_owned());
         // The variable may hold arguments, as in `code --wait`.
-        let mut command = Command::new("sh");
-        command.arg("-c").arg(format!("exec {editor} \"$0\"")).arg(file);
+        let mut command = Command::from(programs::shell(&format!("exec {editor} \"$0\"")));
+        command.arg(file);
         let succeeded = self.console.run_in_foreground(&mut command).await?;
         ensure!(succeeded, "`{editor}` failed; $VISUAL or $EDITOR names the editor");
         Ok(())

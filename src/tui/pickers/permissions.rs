@@ -4,6 +4,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use ratatui::text::{Line, Span};
 
 use crate::agent::Command;
+use crate::disk::absolute;
 use crate::session::Level;
 use crate::settings::{HeldRule, HoldsFor, PermissionMode, Places, RuleList, RuleSource, typed_rule};
 use crate::text::one_line;
@@ -11,7 +12,7 @@ use crate::tui::keys::Action;
 use crate::tui::pane::{Ctx, Effect, LoopCommand};
 use crate::tui::picker::{Choices, Picker, Question};
 use crate::tui::widgets::{Hint, Menu, spread};
-use crate::workspace::{absolute, added_folders};
+use crate::workspace::added_folders;
 
 /// Each with an example.
 const LISTS: [(RuleList, &str); 3] = [

@@ -16,6 +16,7 @@ use tokio::sync::oneshot;
 
 use super::sweeper::Sweeper;
 use super::wire::{Ending, Launch, News, Order, SUPERVISE, Setup, receive, send};
+use crate::programs;
 use crate::workspace::descriptors::users_limit;
 use crate::workspace::sandbox::Sandbox;
 use crate::workspace::system::{Host, Scratch, System};
@@ -112,8 +113,9 @@ impl Supervisor {
             sandbox.ports.push(proxy_listener.insert(TcpListener::bind(any_port)?).local_addr()?.port());
         }
         let mut scratch = Scratch::default();
-        let (child, channel) =
-            launch(&Setup { sandbox: confined, seeds_caches, open_files: users_limit() }, &mut scratch)?;
+        let bash = programs::find("bash").ok().map(Into::into);
+        let setup = Setup { sandbox: confined, seeds_caches, open_files: users_limit(), bash };
+        let (child, channel) = launch(&setup, &mut scratch)?;
         let (sender, answers) = mpsc::channel();
         let news = channel.try_clone()?;
         let has_processes = Arc::new(AtomicBool::new(false));

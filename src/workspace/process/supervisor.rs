@@ -1,7 +1,7 @@
 //! The supervisor's side: it starts commands, reaps them, and leaves none behind.
 
 use std::collections::HashMap;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -50,7 +50,7 @@ fn serve() -> Result<()> {
     Host::adopt_orphans()?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut caches = Vec::new();
-    let (Setup { sandbox, seeds_caches, open_files }, _) = receive(&socket)?;
+    let (Setup { sandbox, seeds_caches, open_files, bash }, _) = receive(&socket)?;
     _ = setrlimit(Resource::Nofile, Rlimit { current: open_files, ..getrlimit(Resource::Nofile) });
     if let Some(sandbox) = &sandbox {
         ensure!(Host::confine(sandbox)?, "it is not enforced");
@@ -67,6 +67,7 @@ fn serve() -> Result<()> {
     }
     let mut supervisor = Supervisor {
         socket,
+        bash: bash.map(PathBuf::from).filter(|bash| bash.exists()),
         caches,
         defaults: sandbox.as_ref().map(Sandbox::default_variables).unwrap_or_default(),
         pnpm: sandbox.as_ref().and_then(|sandbox| sandbox.pnpm_store.clone()).map(Lending::new),
@@ -97,6 +98,8 @@ struct Awaited {
 
 struct Supervisor {
     socket: UnixStream,
+    /// Unless there is none, or the sandbox hides it.
+    bash: Option<PathBuf>,
     /// The variables that point tools to their caches.
     caches: Vec<(String, PathBuf)>,
     /// The sandbox, if it lets commands write to protected files that exist.
@@ -161,8 +164,9 @@ impl Supervisor {
         let (cwd, mut caches) = (Path::new(&launch.cwd), self.caches.clone());
         let stores = self.pnpm.iter().flat_map(|pnpm| pnpm.store.variables(&launch.command, cwd));
         caches.extend(stores.map(|(name, store)| (name.to_owned(), store.to_owned())));
-        let spawn = |shell: &str| {
-            let mut command = Command::new(shell);
+        let spawn = || {
+            let mut command = Command::new(self.bash.as_deref().unwrap_or(Path::new("/bin/sh")));
+            command.arg0(if self.bash.is_some() { "bash" } else { "sh" });
             command.args(["-c", "--", &launch.command]).current_dir(&launch.cwd).process_group(0);
             command
                 .env_clear()
@@ -174,10 +178,7 @@ impl Supervisor {
         };
         let mut saved = Saved::default();
         self.watched.iter().for_each(|sandbox| saved.add(&sandbox.watched, &sandbox.git_configs));
-        let start = || match spawn("bash") {
-            Err(error) if error.kind() == ErrorKind::NotFound => spawn("/bin/sh").map(|child| child.id()),
-            child => child.map(|child| child.id()),
-        };
+        let start = || spawn().map(|child| child.id());
         let pid = match &mut self.pnpm {
             Some(pnpm) => pnpm.lend(&launch.command, cwd, start),
             None => start(),

@@ -30,6 +30,8 @@ pub struct Setup {
     pub seeds_caches: bool,
     /// The user's limit, which tiller may have raised for itself.
     pub open_files: Option<u64>,
+    /// Not looked for in a command's `PATH`, since it also runs hooks and servers, outside the sandbox.
+    pub bash: Option<OsString>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

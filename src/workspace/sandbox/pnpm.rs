@@ -8,8 +8,9 @@ use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
 
+use crate::disk::absolute;
 use crate::settings::Places;
-use crate::workspace::paths::{absolute, resolve};
+use crate::workspace::paths::resolve;
 
 pub const STORE_VARIABLE: &str = "pnpm_config_store_dir";
 /// Up to pnpm 10. npm warns of it, so only a command that has to do with pnpm gets it.

@@ -1,10 +1,10 @@
 //! The folders, files and ports of a sandbox.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,7 @@ use super::caches::Cache;
 use super::git::Repository;
 use super::pnpm::{PnpmStore, STORE_VARIABLE};
 use super::saved::Saved;
+use crate::programs::temporary_folders;
 use crate::settings::{PermissionMode, Places, Settings};
 use crate::workspace::paths::{Located, added_folders, resolve};
 
@@ -106,8 +107,7 @@ impl Sandbox {
         }
         let mut read_only = vec![places.config.clone(), places.data.clone()];
         read_only.retain(|own| !places.project.starts_with(resolve(own)));
-        let mut writable = vec!["/tmp".into()];
-        writable.extend(env::var_os("TMPDIR").map(PathBuf::from).filter(|folder| folder.is_absolute()));
+        let mut writable = temporary_folders();
         let is_sealed = settings.permission_mode == PermissionMode::Plan;
         if is_sealed {
             read_only.extend(work);
@@ -182,7 +182,7 @@ impl Sandbox {
     }
 
     /// The project, and the folders that the user has opened to commands.
-    pub fn work_folders(places: &Places, settings: &Settings) -> Vec<PathBuf> {
+    fn work_folders(places: &Places, settings: &Settings) -> Vec<PathBuf> {
         let opened =
             settings.sandbox.writable.iter().map(|folder| Located::new(&places.project, folder).real);
         [places.project.clone()].into_iter().chain(opened).chain(added_folders(settings, places)).collect()

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rustix::fs::{StatVfsMountFlags, statvfs};
 
+use crate::programs;
 use crate::workspace::sandbox::Sandbox;
 use crate::workspace::system::interface::Scratch;
 
@@ -27,7 +28,7 @@ enum Mount {
 }
 
 pub fn command(sandbox: &Sandbox, program: &Path, scratch: &mut Scratch) -> Result<Command> {
-    let mut command = Command::new(find_bwrap(sandbox).context("bwrap is not installed")?);
+    let mut command = programs::command("bwrap")?;
     command.args(["--unshare-user", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"]);
     command.args((!sandbox.network).then_some("--unshare-net"));
     command.args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
@@ -52,13 +53,6 @@ pub fn command(sandbox: &Sandbox, program: &Path, scratch: &mut Scratch) -> Resu
     // In a group of its own, so that the terminal's Ctrl+C does not reach it.
     command.arg("--").arg(program).process_group(0);
     Ok(command)
-}
-
-/// Not from a folder that a sandboxed command can write to.
-fn find_bwrap(sandbox: &Sandbox) -> Option<PathBuf> {
-    let folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    let mut found = folders.iter().filter_map(|folder| folder.join("bwrap").canonicalize().ok());
-    found.find(|program| !sandbox.writable.iter().any(|folder| program.starts_with(folder)))
 }
 
 /// Outer folders first, since a mount hides those below it.
