@@ -49,6 +49,11 @@ pub fn replace_file(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     }
 }
 
+/// Whether it is a file that [`replace_file`] is about to give another name.
+pub fn is_draft(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(DRAFT.as_bytes()))
+}
+
 fn draft_in(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
     let draft = tempfile::Builder::new()
         .prefix(DRAFT)

@@ -153,6 +153,32 @@ fn stored_keys_and_denied_folders_cannot_be_read() {
 }
 
 #[test]
+fn a_key_that_is_stored_while_a_job_runs_is_hidden_from_it() {
+    for had_keys in [false, true] {
+        in_each(&KINDS, |project, flags| {
+            if had_keys {
+                project.write("../config/keys.toml", "other = 'an-earlier-key'\n");
+            }
+            project.write("../config/skills/note", "walnut\n");
+            std::os::unix::fs::symlink("skills/note", project.config.join("link")).unwrap();
+            let look = "cat ../config/keys.toml ../config/skills/note ../config/link > seen; touch looked";
+            project.server.script([background(&format!("until [ -e stored ]; do sleep 0.05; done; {look}"))]);
+            let (config, stored) = (project.config.clone(), project.dir.join("stored"));
+            project.server.then(move |_| {
+                // As tiller and most editors save a file.
+                fs::write(config.join("draft"), "other = 'a-new-key'\n").unwrap();
+                fs::rename(config.join("draft"), config.join("keys.toml")).unwrap();
+                fs::write(config.join("later"), "pecan\n").unwrap();
+                fs::write(&stored, "").unwrap();
+                bash("until [ -e looked ]; do sleep 0.05; done; cat ../config/keys.toml ../config/later >> seen")
+            });
+            project.told(flags, []);
+            assert_eq!(project.read("seen"), "walnut\nwalnut\npecan\n");
+        });
+    }
+}
+
+#[test]
 fn the_hosts_ports_and_sockets_are_out_of_reach() {
     in_each(&KINDS, |project, flags| {
         build_peer(project);

@@ -54,7 +54,7 @@ pub struct Exceptions {
 }
 
 /// Commands share a sandbox for as long as this stays equal. Every path is resolved and, unless it is
-/// `watched`, exists.
+/// `watched` or the keys file, exists.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sandbox {
     pub kind: Kind,
@@ -71,7 +71,10 @@ pub struct Sandbox {
     pub git_configs: Vec<PathBuf>,
     /// A file of stored keys or tokens, which has to be hidden.
     pub keys: Option<PathBuf>,
-    /// That, the stores of credentials, and `denied`.
+    /// The folder of the keys file, unless commands may write to it. A mount on the file alone would not cover
+    /// the one that takes its name when a key is stored.
+    pub keys_folder: Option<PathBuf>,
+    /// The keys file, even if it is yet to be made, the stores of credentials, and `denied`.
     pub hidden: Vec<PathBuf>,
     /// Exceptions within `hidden`. The deepest path decides.
     pub shown: Vec<PathBuf>,
@@ -89,8 +92,8 @@ pub struct Sandbox {
     /// A mount or a rule covers a file, not its name, so a replaced file needs a new sandbox.
     /// With the time of birth, since a number is soon used again.
     inodes: Vec<(u64, Option<SystemTime>)>,
-    /// Landlock hides a file by granting each of its neighbours, so a new neighbour needs a new sandbox too.
-    /// These are the times at which the folders above hidden files last changed.
+    /// Landlock hides a file by granting each of its neighbours, and bubblewrap does so in `keys_folder`. So a new
+    /// neighbour needs a new sandbox too. These are the times at which those folders last changed.
     neighbours: Vec<SystemTime>,
 }
 
@@ -133,16 +136,23 @@ impl Sandbox {
         let can_hide = |path: &PathBuf| kind != Kind::Landlock || !is_writable(path);
         let (denied, unhidden): (Vec<_>, Vec<_>) =
             existing(&exceptions.hidden).into_iter().partition(can_hide);
-        let keys = places.keys_file().canonicalize().ok();
-        // It has to be there before the first sign-in, which may come while a job runs.
+        // These folders have to be there before the first key or sign-in, which may come while a job runs.
+        _ = fs::create_dir_all(&places.config);
+        let keys_file = resolve(&places.keys_file());
+        let keys = Some(keys_file.clone()).filter(|file| file.exists());
+        let hidden_keys = Some(keys_file.clone()).filter(|file| keys.is_some() || can_hide(file));
         let sign_ins = places.make_sign_ins_folder().ok();
         let stores = existing(&exceptions.stores).into_iter().chain(sign_ins).filter(can_hide);
-        let hidden: Vec<_> = stores.chain(denied.clone()).chain(keys.clone()).collect();
+        let hidden: Vec<_> = stores.chain(denied.clone()).chain(hidden_keys).collect();
         let exposed_tokens = places.tokens_file().canonicalize().ok().filter(is_writable);
         let mut shown = existing(&exceptions.shown);
         shown.retain(|path| is_below(path, &hidden) && !hidden.contains(path) && !is_below(path, &denied));
         let mut read_only = existing(&read_only);
         read_only.retain(|path| kind != Kind::Landlock && is_writable(path) && !is_below(path, &hidden));
+
+        let keys_folder = keys_file.parent().map(Path::to_owned).filter(|folder| {
+            kind == Kind::Bubblewrap && (!is_writable(folder) || read_only.contains(folder))
+        });
 
         let mut watched: Vec<_> =
             protected.iter().chain(&unhidden).flat_map(|path| link_and_target(path)).collect();
@@ -156,7 +166,8 @@ impl Sandbox {
         let inodes = files.map(|file| (file.ino(), file.created().ok())).collect();
         let above =
             hidden.iter().filter(|_| kind == Kind::Landlock).flat_map(|path| path.ancestors().skip(1));
-        let times = BTreeSet::from_iter(above).into_iter().map(|folder| folder.metadata()?.modified());
+        let listed = BTreeSet::from_iter(above.chain(keys_folder.as_deref()));
+        let times = listed.into_iter().map(|folder| folder.metadata()?.modified());
         let neighbours = times.flatten().collect();
         Self {
             kind,
@@ -167,6 +178,7 @@ impl Sandbox {
             watched,
             git_configs,
             keys: exposed_tokens.or(keys),
+            keys_folder,
             hidden,
             shown,
             denied,

@@ -9,21 +9,28 @@ use std::{env, fs};
 use anyhow::Result;
 use rustix::fs::{StatVfsMountFlags, statvfs};
 
+use crate::disk::is_draft;
 use crate::programs;
 use crate::workspace::sandbox::Sandbox;
 use crate::workspace::system::interface::Scratch;
 
 /// What programs need from `/run`, which is otherwise emptied for the services' sockets in it.
 const KEPT_IN_RUN: [&str; 3] = ["/run/current-system", "/run/opengl-driver", "/run/media"];
+/// Each entry takes a mount.
+const MAX_REBUILT: usize = 200;
 
 /// In the order in which they apply to one path.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Mount {
+    /// An entry of a `Rebuilt` folder.
+    Entry,
     Empty,
     /// Changes go to this other folder, or file.
     Overlay(PathBuf),
     Writable,
     ReadOnly,
+    /// Empty, but for the entries that it had at the start.
+    Rebuilt,
     Covered,
 }
 
@@ -35,7 +42,9 @@ pub fn command(sandbox: &Sandbox, program: &Path, scratch: &mut Scratch) -> Resu
     let mounts = mounts(sandbox, program);
     for (path, mount) in &mounts {
         match mount {
-            Mount::Empty => command.arg("--tmpfs"),
+            Mount::Entry if let Ok(target) = path.read_link() => command.arg("--symlink").arg(target),
+            Mount::Entry => command.arg("--ro-bind-try").arg(path),
+            Mount::Empty | Mount::Rebuilt => command.arg("--tmpfs"),
             Mount::Overlay(file) if file.is_file() => command.arg("--bind").arg(file),
             Mount::Overlay(changes) => {
                 command.arg("--overlay-src").arg(path);
@@ -47,7 +56,7 @@ pub fn command(sandbox: &Sandbox, program: &Path, scratch: &mut Scratch) -> Resu
         }
         .arg(path);
     }
-    for (path, _) in mounts.iter().filter(|(_, mount)| *mount == Mount::Empty) {
+    for (path, _) in mounts.iter().filter(|(_, mount)| matches!(mount, Mount::Empty | Mount::Rebuilt)) {
         command.arg("--remount-ro").arg(path);
     }
     // In a group of its own, so that the terminal's Ctrl+C does not reach it.
@@ -58,7 +67,7 @@ pub fn command(sandbox: &Sandbox, program: &Path, scratch: &mut Scratch) -> Resu
 /// Outer folders first, since a mount hides those below it.
 fn mounts(sandbox: &Sandbox, program: &Path) -> Vec<(PathBuf, Mount)> {
     let (mut emptied, files): (Vec<PathBuf>, _) =
-        sandbox.hidden.iter().cloned().partition(|path| path.is_dir());
+        sandbox.hidden.iter().filter(|path| path.exists()).cloned().partition(|path| path.is_dir());
     emptied.extend(Some(PathBuf::from("/run")).filter(|run| run.is_dir()));
     let is_emptied = |path: &PathBuf| emptied.iter().any(|folder| path.starts_with(folder));
     let needed = KEPT_IN_RUN.map(PathBuf::from).into_iter().chain(fs::canonicalize("/etc/resolv.conf"));
@@ -74,9 +83,31 @@ fn mounts(sandbox: &Sandbox, program: &Path) -> Vec<(PathBuf, Mount)> {
         .chain(read_only.cloned().chain(kept).map(|path| (path, Mount::ReadOnly)))
         .chain(foreign.filter(|socket| !is_emptied(socket)).chain(files).map(|path| (path, Mount::Covered)))
         .collect();
+    // To rebuild a folder that the sandbox does not show would show it.
+    let keys_folder =
+        sandbox.keys_folder.as_ref().filter(|folder| !is_emptied(folder) && !folder.starts_with("/dev"));
+    if let Some(folder) = keys_folder.filter(|folder| folder.parent().is_some()) {
+        mounts.extend(rebuilt(folder, &sandbox.hidden));
+    }
     mounts.sort();
     mounts.dedup();
     mounts
+}
+
+/// Nothing for a folder with too many entries.
+fn rebuilt(folder: &Path, hidden: &[PathBuf]) -> Vec<(PathBuf, Mount)> {
+    let Ok(entries) = folder.read_dir() else { return Vec::new() };
+    let mut entries = Vec::from_iter(entries.flatten().take(MAX_REBUILT + 1).map(|entry| entry.path()));
+    if entries.len() > MAX_REBUILT {
+        return Vec::new();
+    }
+    // A draft may be about to become the keys file.
+    entries.retain(|entry| !hidden.contains(entry) && !is_draft(entry));
+    entries
+        .into_iter()
+        .map(|entry| (entry, Mount::Entry))
+        .chain([(folder.to_owned(), Mount::Rebuilt)])
+        .collect()
 }
 
 /// Those that are open now, such as the SSH agent's and tmux's in `/tmp`. A read-only mount does not
