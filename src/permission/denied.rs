@@ -14,6 +14,10 @@ use crate::workspace::{Host, System, added_folders, git};
 #[derive(Default)]
 pub struct DeniedFiles {
     pub hidden: Vec<PathBuf>,
+    /// The tracked files inside `hidden` folders.
+    pub tracked: Vec<PathBuf>,
+    /// Folders with too many entries to hide.
+    pub exposed: Vec<PathBuf>,
     pub read_only: Vec<PathBuf>,
     /// For the user: where the rules do not hold for commands.
     pub gaps: Vec<String>,
@@ -27,6 +31,8 @@ impl Rights<'_> {
             let places = &Places { project, ..self.places.clone() };
             let more = Rights { places, ..*self }.denied_in_project(holds_at_any_depth);
             all.hidden.extend(more.hidden);
+            all.tracked.extend(more.tracked);
+            all.exposed.extend(more.exposed);
             all.read_only.extend(more.read_only);
             all.gaps.extend(more.gaps);
         }
@@ -36,30 +42,58 @@ impl Rights<'_> {
     fn denied_in_project(&self, counts: fn(&Rule) -> bool) -> DeniedFiles {
         let [mut unreadable, unchangeable] =
             [RuleScope::Reading, RuleScope::Changing].map(|scope| self.denied_by(scope, counts));
-        let mut gaps = Vec::new();
+        let mut denied = DeniedFiles::default();
         if unreadable.is_cut_short || unchangeable.is_cut_short {
-            gaps.push(format!(
+            denied.gaps.push(format!(
                 "your deny rules with wildcards do not hold for commands beyond {MAX_MATCHES} matches or {} files; name \
                  folders instead",
                 count(MAX_VISITED as u64)
             ));
         }
         unreadable.paths.retain(|path| !Host::is_of_a_process(path));
-        let mut hidden = self.untracked(unreadable.paths.clone());
-        let tracked = Vec::from_iter(unreadable.paths.into_iter().filter(|path| !hidden.contains(path)));
+        denied.hidden = self.untracked(unreadable.paths.clone());
+        let tracked =
+            Vec::from_iter(unreadable.paths.into_iter().filter(|path| !denied.hidden.contains(path)));
         if !tracked.is_empty() {
-            let names = Vec::from_iter(tracked.iter().map(|path| self.places.label(path))).join(", ");
-            gaps.push(format!(
+            denied.gaps.push(format!(
                 "despite your deny rules, commands can read {}, since git tracks that; untrack it to have it hidden",
-                one_line(&names, 200)
+                self.names_of(&tracked)
             ));
-            // One tracked `.gitkeep` must not expose what lies beside it. A link would be followed.
-            let beside = listed_by_git(&self.places.project, &["--others", "--directory"], &tracked);
-            hidden.extend(beside.into_iter().filter(|path| !path.is_symlink()).take(MAX_MATCHES));
+            self.hide_what_is_untracked(
+                Vec::from_iter(tracked.iter().filter(|path| path.is_dir()).cloned()),
+                &mut denied,
+            );
         }
-        let mut read_only = [unchangeable.paths, tracked].concat();
-        read_only.retain(|path| !hidden.iter().any(|hidden| path.starts_with(hidden)));
-        DeniedFiles { hidden, read_only, gaps }
+        denied.read_only = [unchangeable.paths, tracked].concat();
+        denied.read_only.retain(|path| !denied.hidden.iter().any(|hidden| path.starts_with(hidden)));
+        denied
+    }
+
+    /// One tracked `.gitkeep` must not expose what lies beside it. Each file that is hidden or shown takes a mount,
+    /// which would follow a link.
+    fn hide_what_is_untracked(&self, folders: Vec<PathBuf>, denied: &mut DeniedFiles) {
+        let mut untracked = listed_by_git(&self.places.project, &["--others", "--directory"], &folders);
+        untracked.retain(|path| !path.is_symlink());
+        if untracked.len() <= MAX_MATCHES {
+            return denied.hidden.extend(untracked);
+        }
+        let tracked = listed_by_git(&self.places.project, &[], &folders);
+        if tracked.len() <= MAX_MATCHES && !tracked.iter().any(|path| path.is_symlink()) {
+            denied.hidden.extend(folders);
+            denied.tracked = tracked;
+        } else {
+            denied.gaps.push(format!(
+                "the sandbox hides only {MAX_MATCHES} of the untracked entries in {}, since git tracks a link or over \
+                 {MAX_MATCHES} files there; give the untracked ones a folder of their own",
+                self.names_of(&folders)
+            ));
+            denied.hidden.extend(untracked.into_iter().take(MAX_MATCHES));
+            denied.exposed = folders;
+        }
+    }
+
+    fn names_of(&self, paths: &[PathBuf]) -> String {
+        one_line(&Vec::from_iter(paths.iter().map(|path| self.places.label(path))).join(", "), 200)
     }
 
     /// Those that can be hidden. git would take a hidden file for deleted or broken, and could commit that.

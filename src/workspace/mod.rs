@@ -24,8 +24,8 @@ pub use process::{
     Ending, Handle, Launch, Lease, Processes, Streams, choose_sandbox, serve_if_supervisor, try_sandbox,
 };
 pub use sandbox::{
-    AddedRemote, CommandRun, Exceptions, SETTINGS_FOLDERS, Sandbox, Saved, is_harmless_setting,
-    refused_localhost_port,
+    AddedRemote, CommandRun, Exceptions, Kind as SandboxKind, SETTINGS_FOLDERS, Sandbox, Saved,
+    is_harmless_setting, refused_localhost_port,
 };
 pub use scratch::Scratch;
 pub use system::{Host, System};

@@ -134,6 +134,24 @@ fn a_tracked_file_does_not_expose_the_rest_of_a_denied_folder() {
 }
 
 #[test]
+fn hundreds_of_untracked_files_in_a_denied_folder_are_hidden_or_asked_about() {
+    in_each(&["bubblewrap"], |project, flags| {
+        project.configure("permissions.deny = ['read(./private)']");
+        project.write("private/deep/kept", "walnut tracked\n");
+        assert!(succeeds(&project.dir, "git init -q && git add ."));
+        (0..250).for_each(|number| _ = project.write(format!("private/{number}"), "walnut untracked\n"));
+        let told = project.told(flags, [bash("grep -rh walnut ."), bash("git diff --name-status")]);
+        assert_eq!(told, ["walnut tracked\n[exit status 0]", "[exit status 0]"]);
+
+        (0..250).for_each(|number| _ = project.write(format!("private/deep/{number}"), ""));
+        assert!(succeeds(&project.dir, "git add private/deep"));
+        let run = project.turn(&[flags, &["go"]].concat(), [bash("grep -rh walnut ."), say("Done.")]);
+        assert_has(&project.server.last().results()[0], "too many files for the sandbox to protect");
+        assert_has(&run.err, "hides only 200 of the untracked entries in private");
+    });
+}
+
+#[test]
 fn stored_keys_and_denied_folders_cannot_be_read() {
     in_each(&KINDS, |project, flags| {
         project.configure("permissions.deny = ['read(~/private)']");

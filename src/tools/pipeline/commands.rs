@@ -170,9 +170,11 @@ impl PreparedCommand {
 
     /// Once for a session or, with "always", for the project.
     pub async fn permit_unprotected(&self, call: &Invocation) -> Result<()> {
-        match self.unprotected.as_slice() {
-            [] => Ok(()),
-            files => permit_unprotected(call, files).await,
+        match &self.sandbox {
+            Some(sandbox) if !self.unprotected.is_empty() => {
+                permit_unprotected(call, sandbox.kind, &self.unprotected).await
+            }
+            _ => Ok(()),
         }
     }
 

@@ -13,7 +13,7 @@ use crate::settings::{PermissionMode, Places, Rule, Settings};
 use crate::tools::mcp::Channel;
 use crate::tools::report::{Report, Subject};
 use crate::workspace::{
-    CommandRun, Destination, Exceptions, Host, Lease, Sandbox, System, refused_localhost_port,
+    CommandRun, Destination, Exceptions, Host, Lease, Sandbox, SandboxKind, System, refused_localhost_port,
 };
 
 /// In the data folder, once the user has been told how to get bubblewrap.
@@ -62,20 +62,33 @@ fn with_rules(
     {
         call.owner.reporter.send(Report::Warning(advice));
     }
-    let DeniedFiles { hidden, read_only, gaps } = Rights { places, ..call.rights() }.denied_files();
+    let DeniedFiles { hidden, tracked, exposed, read_only, gaps } =
+        Rights { places, ..call.rights() }.denied_files();
     for gap in gaps.into_iter().filter(|gap| shared.gaps_told.lock().insert(gap.clone())) {
         call.owner.reporter.send(Report::Warning(gap));
     }
-    Some(Sandbox::new(kind, places, settings, &Exceptions { hidden, read_only, ..exceptions }))
+    Some(Sandbox::new(
+        kind,
+        places,
+        settings,
+        &Exceptions { hidden, tracked, exposed, read_only, ..exceptions },
+    ))
 }
 
 /// Asks whether commands may run although the sandbox cannot protect these files.
-pub async fn permit_unprotected(call: &Invocation, files: &[PathBuf]) -> Result<()> {
+pub async fn permit_unprotected(call: &Invocation, kind: SandboxKind, files: &[PathBuf]) -> Result<()> {
     // Held, so that sub-agents do not all ask.
     let mut is_accepted = call.shared().accepts_unprotected.lock().await;
     if !*is_accepted {
         let names: Vec<_> = files.iter().map(|file| call.shared().places.label(file)).collect();
-        let reason = "Landlock cannot hold your deny rules for these files, so any command could reach them. Bubblewrap can.";
+        let reason = match kind {
+            SandboxKind::Landlock => {
+                "Landlock cannot hold your deny rules for these files, so any command could reach them. Bubblewrap can."
+            }
+            SandboxKind::Bubblewrap | SandboxKind::Seatbelt => {
+                "These hold too many files for the sandbox to protect, so any command could reach some of them."
+            }
+        };
         let risk = Access::Risk { reason: reason.to_owned(), rule: Some(Rule::UNPROTECTED) };
         call.permit(risk, Subject::Text(names.join(", "))).await?;
         *is_accepted = true;

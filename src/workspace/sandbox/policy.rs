@@ -44,6 +44,10 @@ pub struct Exceptions {
     pub ports: Vec<u16>,
     /// What rules deny reading.
     pub hidden: Vec<PathBuf>,
+    /// What stays readable inside that, since git tracks it.
+    pub tracked: Vec<PathBuf>,
+    /// What rules deny reading, but no kind of sandbox can hide.
+    pub exposed: Vec<PathBuf>,
     /// Stores of credentials, which are hidden wherever the sandbox can do that.
     pub stores: Vec<PathBuf>,
     /// What stays readable inside a store.
@@ -134,8 +138,9 @@ impl Sandbox {
         let writable = existing(&writable);
         let is_writable = |path: &PathBuf| is_below(path, &writable);
         let can_hide = |path: &PathBuf| kind != Kind::Landlock || !is_writable(path);
-        let (denied, unhidden): (Vec<_>, Vec<_>) =
+        let (denied, mut unhidden): (Vec<_>, Vec<_>) =
             existing(&exceptions.hidden).into_iter().partition(can_hide);
+        unhidden.extend(existing(&exceptions.exposed));
         // These folders have to be there before the first key or sign-in, which may come while a job runs.
         _ = fs::create_dir_all(&places.config);
         let keys_file = resolve(&places.keys_file());
@@ -147,6 +152,7 @@ impl Sandbox {
         let exposed_tokens = places.tokens_file().canonicalize().ok().filter(is_writable);
         let mut shown = existing(&exceptions.shown);
         shown.retain(|path| is_below(path, &hidden) && !hidden.contains(path) && !is_below(path, &denied));
+        shown.extend(existing(&exceptions.tracked).into_iter().filter(|path| is_below(path, &denied)));
         let mut read_only = existing(&read_only);
         read_only.retain(|path| kind != Kind::Landlock && is_writable(path) && !is_below(path, &hidden));
 
