@@ -189,6 +189,36 @@ fn an_installs_large_and_ignored_files_are_named_for_what_they_are() {
 }
 
 #[test]
+fn an_install_that_stays_keeps_the_small_ignored_files_that_it_made() {
+    let make = "mkdir -p .venv/lib; touch .venv/pyvenv.cfg";
+    let fill = "mkdir .venv/lib/large; seq 300000 > .venv/lib/large/module";
+    let rest = "mkdir app.egg-info; touch app.egg-info/PKG-INFO _version.py lock; echo new > .env";
+    for (before, commands) in [
+        (String::new(), vec![format!("{make}; {fill}; {rest}")]),
+        (String::new(), vec![make.to_owned(), format!("{fill}; {rest}")]),
+        (format!("{make}; {fill}"), vec![format!("touch .venv/lib/app.pth; {rest}")]),
+    ] {
+        let project = Project::new();
+        project.write(".gitignore", ".venv\n.env\n_version.py\n*.egg-info\n");
+        project.write(".env", "old\n");
+        assert!(super::sandbox::succeeds(&project.dir, &before));
+        project.told(YOLO, commands.iter().map(|command| bash(command)));
+        let screen = project.screen(&["-c"]);
+        screen.enter("/undo");
+        screen.expect("may be part of the install");
+        screen.press("enter");
+        screen.expect("/undo took back");
+        let kept = ["_version.py", "app.egg-info/PKG-INFO", ".venv/pyvenv.cfg", "lock"]
+            .map(|file| project.has(file));
+        assert_eq!(
+            (kept, project.read(".env").as_str()),
+            ([true, true, true, false], "old\n"),
+            "{commands:?}"
+        );
+    }
+}
+
+#[test]
 fn a_commands_changes_are_listed_first_and_one_can_be_left_out() {
     let project = Project::new();
     project.write("notes", "old\n");

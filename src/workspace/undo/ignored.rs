@@ -24,14 +24,19 @@ const MAX_SEARCHED: usize = 250_000;
 /// Programs make these again, so a change to one is no reason to stop an undo.
 pub fn is_cache(path: &Path, is_folder: bool) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    // Python's tools tag these too, but do not mend what is changed in one.
-    let is_environment = || name.ends_with("venv") || path.join("pyvenv.cfg").exists();
     matches!(&*name, "__pycache__" | ".DS_Store")
         || name.ends_with(".pyc")
         // While a job runs it may name the sandbox's store, with which the user's pnpm would refuse to work.
         || path.ends_with(PNPM_NOTE)
         || (name.starts_with('.') && name.ends_with("cache"))
-        || (is_folder && path.join("CACHEDIR.TAG").exists() && !is_environment())
+        // Python's tools tag an environment too, but do not mend what is changed in one.
+        || (is_folder && path.join("CACHEDIR.TAG").exists() && !holds_packages(path))
+}
+
+/// Whether it is a Python environment or a `node_modules`.
+pub fn holds_packages(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    name == "node_modules" || name.ends_with("venv") || folder.join("pyvenv.cfg").exists()
 }
 
 /// A small one is copied. A large one counts as a cache.

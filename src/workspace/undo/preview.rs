@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::ignored::holds_packages;
 use super::journal::Journal;
 use super::record::{Record, Status};
 use super::state::{Author, Difference, Reason, State};
@@ -28,7 +29,7 @@ pub struct Preview {
 pub struct PreviewedFile {
     pub path: PathBuf,
     pub shown: String,
-    /// What happened to it, and by whom. An ignored file is marked, since an install that stays may need it.
+    /// What happened to it, and by whom.
     pub note: String,
     /// It is taken back unless the user says otherwise.
     pub is_ticked: bool,
@@ -47,11 +48,12 @@ impl Journal {
         if choices.is_empty() || (is_plain && passed_over.is_empty()) {
             return Ok(None);
         }
+        let install = Install::among(&lost);
         let file = |it: &Difference| PreviewedFile {
             path: it.path.clone(),
             shown: self.shown(&it.path),
-            note: note_on(it),
-            is_ticked: it.by.is_the_turn(),
+            note: note_on(it, install),
+            is_ticked: it.starts_ticked(install),
         };
         let (files, lost) = (choices.into_iter().map(file), lost.into_iter().map(|it| self.shown(&it.path)));
         Ok(Some(Preview {
@@ -91,10 +93,41 @@ impl Journal {
     }
 }
 
-fn note_on(it: &Difference) -> String {
+/// Whether a turn has installed packages, which are too large for undo to take back.
+#[derive(Clone, Copy, PartialEq)]
+enum Install {
+    Stays,
+    None,
+}
+
+impl Install {
+    fn among(lost: &[&Difference]) -> Self {
+        let stays = |it: &&Difference| it.after != State::Absent && it.path.ancestors().any(holds_packages);
+        if lost.iter().any(stays) { Self::Stays } else { Self::None }
+    }
+}
+
+impl Difference {
+    /// As `_version.py` and `.egg-info` are, and the small files of an environment.
+    fn may_be_part_of(&self, install: Install) -> bool {
+        install == Install::Stays
+            && self.by == Author::Command
+            && self.is_ignored
+            && self.before == State::Absent
+    }
+
+    fn starts_ticked(&self, install: Install) -> bool {
+        self.by.is_the_turn() && !self.may_be_part_of(install)
+    }
+}
+
+fn note_on(it: &Difference, install: Install) -> String {
     let is_at = |state: &State| state.is_at(&it.path).unwrap_or(true);
     if it.after.content().is_some() && !is_at(&it.after) && !is_at(&it.before) {
         return "has changed since, so it stays".to_owned();
+    }
+    if it.may_be_part_of(install) {
+        return "ignored, may be part of the install".to_owned();
     }
     format!("{}{} by {}", if it.is_ignored { "ignored, " } else { "" }, it.verb(), it.by.name())
 }
@@ -124,11 +157,13 @@ impl Record {
         })
     }
 
-    /// Leaves out of the undo what is not among `chosen`, or else what is not the turn's own work.
+    /// Leaves out of the undo what is not among `chosen`, or else what does not start ticked.
     pub(super) fn choose(&mut self, chosen: Option<&HashSet<PathBuf>>) {
+        let (choices, lost) = self.choices();
+        let install = Install::among(&lost);
         let is_chosen =
-            |it: &&Difference| chosen.map_or(it.by.is_the_turn(), |chosen| chosen.contains(&it.path));
-        let (taken, spared): (Vec<_>, Vec<_>) = self.choices().0.into_iter().partition(is_chosen);
+            |it: &&Difference| chosen.map_or(it.starts_ticked(install), |chosen| chosen.contains(&it.path));
+        let (taken, spared): (Vec<_>, Vec<_>) = choices.into_iter().partition(is_chosen);
         let with_folders = |differences: &[&Difference]| -> HashSet<PathBuf> {
             let paths: HashSet<&Path> = differences.iter().flat_map(|it| it.path.ancestors()).collect();
             paths.into_iter().map(Path::to_owned).collect()
