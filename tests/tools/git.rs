@@ -103,6 +103,36 @@ fn a_remote_that_is_there_keeps_its_address() {
 }
 
 #[test]
+fn the_users_next_push_goes_to_no_address_that_a_command_chose() {
+    in_each(&KINDS, |project, flags| {
+        clone(project, false);
+        let commands = [
+            "git init -q --bare other; git remote add other $PWD/other && git push -qu other main",
+            "git switch -qc new && git push -qu other new",
+            "git config branch.main.pushRemote other",
+            "git push -qu $PWD/other main",
+        ];
+        for told in project.told(flags, commands.map(bash)) {
+            assert_has(&told, "`unsandboxed: true`");
+        }
+        assert!(succeeds(&project.dir, "test $(git config branch.main.remote) = origin"));
+        assert!(has_setting(project, "", "remote.other.url"));
+        assert!(
+            !has_setting(project, "", "branch.new.remote")
+                && !has_setting(project, "", "branch.main.pushremote")
+        );
+
+        assert!(succeeds(&project.dir, "git remote rename origin forge"));
+        project.told(flags, [bash("git remote add origin $PWD/other")]);
+        assert!(!has_setting(project, "", "remote.origin.url"));
+
+        assert!(succeeds(&project.dir, "git remote remove forge"));
+        project.told(flags, [bash("git remote add origin $PWD/other"), bash("git push -qu origin new")]);
+        assert!(has_setting(project, "", "branch.new.remote"), "a repository's first remote");
+    });
+}
+
+#[test]
 fn a_push_to_a_folder_that_is_not_writable_says_why_it_failed() {
     in_each(&KINDS, |project, flags| {
         clone(project, false);

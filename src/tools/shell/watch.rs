@@ -10,7 +10,7 @@ use tokio::task::spawn_blocking;
 
 use crate::settings::Places;
 use crate::tools::report::{Report, Reporter};
-use crate::workspace::{Processes, Sandbox, Saved};
+use crate::workspace::{AddedRemote, Processes, Sandbox, Saved};
 
 /// How often the files are looked at while only jobs run.
 const LOOK_EVERY: Duration = Duration::from_millis(1500);
@@ -58,6 +58,7 @@ impl Watch {
             let saved = state.saved.get_or_insert_default();
             saved.follow_submodules(&self.places.project);
             saved.add(&sandbox.watched, &sandbox.git_configs);
+            saved.recorded_remotes = AddedRemote::recorded(&self.places);
         }
         state.in_foreground += 1;
         Foreground(self.clone())
@@ -141,6 +142,7 @@ impl Watch {
     }
 
     fn record_remotes(&self, saved: &mut Saved) {
+        saved.recorded_remotes.extend(saved.added_remotes.iter().cloned());
         if let Err(error) = saved.added_remotes.drain(..).try_for_each(|remote| remote.record(&self.places)) {
             let warning = format!(
                 "a command set a remote of git's, so look at `git remote -v`; noting it failed: {error}"

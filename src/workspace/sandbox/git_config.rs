@@ -13,6 +13,8 @@ use crate::workspace::paths::resolve;
 
 /// In the data folder: a line for each remote whose address a command chose, with its config file.
 const ADDED_REMOTES: &str = "remotes-of-commands";
+/// Where git pushes a branch that has no upstream.
+const DEFAULT_REMOTE: &str = "origin";
 /// What git writes into the config of a repository that it has just cloned.
 const OF_NEW_REPOSITORY: &str = "core.repositoryformatversion core.filemode core.bare core.logallrefupdates \
     core.ignorecase core.precomposeunicode core.symlinks extensions.objectformat extensions.refstorage";
@@ -31,15 +33,26 @@ pub struct ConfigChange {
     old_text: Vec<u8>,
     old: Vec<Entry>,
     new: Vec<Entry>,
+    /// The names of those in `old` whose address no command chose.
+    users_remotes: Vec<String>,
     file: PathBuf,
     project: PathBuf,
 }
 
 impl ConfigChange {
     /// `None` if git cannot read either version. Blocks.
-    pub fn new(file: &Path, project: &Path, old: &[u8], new: &[u8]) -> Option<Self> {
+    pub fn new(
+        file: &Path,
+        project: &Path,
+        old_text: &[u8],
+        new: &[u8],
+        added: &[AddedRemote],
+    ) -> Option<Self> {
+        let (old, new) = (entries(old_text)?, entries(new)?);
+        let users = remotes(&old).filter(|name| !added.contains(&AddedRemote::new(file, name)));
+        let users_remotes = users.map(str::to_owned).collect();
         let (file, project) = (file.to_owned(), project.to_owned());
-        Some(Self { old_text: old.to_vec(), old: entries(old)?, new: entries(new)?, file, project })
+        Some(Self { old_text: old_text.to_vec(), old, new, users_remotes, file, project })
     }
 
     pub fn is_harmless(&self) -> bool {
@@ -79,15 +92,28 @@ impl ConfigChange {
             ("core" | "extensions", ..) => {
                 self.old_text.is_empty() && OF_NEW_REPOSITORY.split_whitespace().any(|known| known == key)
             }
-            // The user's next push would go there, and run the hooks of a repository on this machine.
-            ("remote", Some(name), "url" | "pushurl") if self.had_remote(name) => false,
+            // These three would send the user's next push elsewhere: to a host that the sandbox keeps commands from,
+            // or to a repository on this machine, whose hooks would run.
+            ("remote", Some(name), "url" | "pushurl") if remotes(&self.old).any(|old| old == name) => false,
+            ("remote", Some(DEFAULT_REMOTE), "url" | "pushurl") if !self.users_remotes.is_empty() => false,
+            ("branch", Some(_), "remote" | "pushremote") if !self.may_be_upstream(value) => false,
             _ => is_harmless_setting(key, value),
         }
     }
 
-    fn had_remote(&self, name: &str) -> bool {
-        self.old.iter().any(|entry| parts(&entry.key) == ("remote", Some(name), "url"))
+    /// Where the user has given no remote, there is no place to which a push is expected to go.
+    fn may_be_upstream(&self, remote: &str) -> bool {
+        remote == "."
+            || self.users_remotes.is_empty()
+            || self.users_remotes.iter().any(|users| users == remote)
     }
+}
+
+fn remotes(entries: &[Entry]) -> impl Iterator<Item = &str> {
+    entries.iter().filter_map(|entry| match parts(&entry.key) {
+        ("remote", name, "url") => name,
+        _ => None,
+    })
 }
 
 /// Whether git runs no program for this setting.
@@ -142,6 +168,7 @@ fn entries(text: &[u8]) -> Option<Vec<Entry>> {
 }
 
 /// A remote whose address a command chose. The user's credentials do not open the way to its host.
+#[derive(Clone, PartialEq)]
 pub struct AddedRemote(String);
 
 impl AddedRemote {
@@ -154,11 +181,16 @@ impl AddedRemote {
         file.write_all(format!("{}\n", self.0).as_bytes())
     }
 
+    /// In any project.
+    pub fn recorded(places: &Places) -> Vec<Self> {
+        let lines = fs::read_to_string(places.data.join(ADDED_REMOTES)).unwrap_or_default();
+        lines.lines().map(|line| Self(line.to_owned())).collect()
+    }
+
     /// Whether this remote of the project is one.
     pub fn is_recorded(name: &str, places: &Places) -> bool {
-        let recorded = fs::read_to_string(places.data.join(ADDED_REMOTES)).unwrap_or_default();
-        let is_in =
-            |folder: &PathBuf| recorded.lines().any(|line| line == Self::new(&folder.join("config"), name).0);
+        let recorded = Self::recorded(places);
+        let is_in = |folder: &PathBuf| recorded.contains(&Self::new(&folder.join("config"), name));
         Repository::at(&places.project).folders.iter().any(is_in)
     }
 }

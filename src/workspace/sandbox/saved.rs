@@ -30,6 +30,8 @@ pub struct Saved {
     git_configs: BTreeSet<PathBuf>,
     /// The hooks and configs of the submodules that have been seen.
     submodules: Option<BTreeSet<PathBuf>>,
+    /// Those that commands added earlier, for the caller to keep up to date.
+    pub recorded_remotes: Vec<AddedRemote>,
     /// For the caller to take and record.
     pub added_remotes: Vec<AddedRemote>,
 }
@@ -71,7 +73,7 @@ impl Saved {
             Some(_) => return None,
             None => &[],
         };
-        ConfigChange::new(path, project, old, bytes)
+        ConfigChange::new(path, project, old, bytes, &self.recorded_remotes)
     }
 
     /// From now on, these count as they are.
