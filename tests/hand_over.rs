@@ -161,6 +161,7 @@ fn a_failed_check_takes_the_turn_back_without_the_cheaper_models_steps() {
     script.splice(7.., [write("f", "walnut"), bash("echo a wrong lead > g"), say("All is well.")]);
     script.extend([write("f", "right"), say("Mended.")]);
     project.turn(&["Crack the nut."], script);
+    assert_eq!(project.server.requests()[9].results().last().unwrap(), "[exit status 0]");
     assert_eq!(models(&project)[6..], [SONNET, HAIKU, HAIKU, HAIKU, SONNET, SONNET]);
     let back = &project.server.requests()[10];
     for part in ["Crack the nut.", "strong-0.", "Changed in this turn: f, file-0, g", "grep -q right f"] {

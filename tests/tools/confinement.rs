@@ -43,6 +43,17 @@ fn a_sandbox_that_stops_starting_is_not_replaced_by_a_weaker_one() {
 }
 
 #[test]
+fn a_sockets_folder_that_goes_while_the_sandbox_starts_does_not_stop_the_command() {
+    in_each(&["bubblewrap"], |project, flags| {
+        let folder = project.home.join("service");
+        fs::create_dir(&folder).unwrap();
+        let _listener = std::os::unix::net::UnixListener::bind(folder.join("socket")).unwrap();
+        replace_bwrap(project, &format!("rm -rf {}; exec $real \"$@\"", folder.display()));
+        assert_eq!(project.told(flags, [bash("touch made")]), ["[exit status 0]"]);
+    });
+}
+
+#[test]
 fn the_way_to_bubblewrap_is_told_once_and_by_doctor() {
     in_each(&["landlock"], |project, _| {
         replace_bwrap(project, "exit 1");

@@ -21,8 +21,8 @@ use crate::workspace::descriptors::users_limit;
 use crate::workspace::sandbox::Sandbox;
 use crate::workspace::system::{Host, Scratch, System};
 
-/// How bubblewrap says that a file is not there.
-const MISSING: [&str; 2] = ["Can't create file", "No such file"];
+/// How bubblewrap says that a file, or its folder, is not there.
+const MISSING: [&str; 3] = ["Can't create file", "Can't mkdir parents", "No such file"];
 
 /// What takes the place of a command's usual standard input, which is empty, and output.
 #[derive(Default)]
