@@ -1,7 +1,7 @@
 //! One session's records on disk: what each turn changed, and what undo has discarded.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -14,7 +14,7 @@ use super::cipher::Cipher;
 use super::others::Others;
 use super::record::{Record, Status};
 use super::save::Saver;
-use super::state::{State, path_bytes, unless_missing};
+use super::state::{State, path_bytes, touch, unless_missing};
 use super::store::Store;
 use super::{SNAPSHOTS, fault};
 use crate::disk::create_private_folder;
@@ -82,8 +82,7 @@ impl Journal {
         if !is_own && file.exists() {
             self.note_kills()?;
         }
-        let marked =
-            create_private_folder(&self.folder).and_then(|()| File::create(&file)?.metadata()?.modified());
+        let marked = create_private_folder(&self.folder).and_then(|()| touch(&file));
         marked.with_context(|| format!("cannot write {}", file.display()))
     }
 

@@ -19,7 +19,7 @@ use super::ignored::{Search, is_log};
 use super::others::{Inbox, Others};
 use super::repository::Blobs;
 use super::scan::{LAG, Scan};
-use super::state::{COPY_LIMIT, Difference, Reason, State, unless_missing};
+use super::state::{COPY_LIMIT, Difference, Reason, State, touch, unless_missing};
 use super::store::Store;
 use super::tree::{Kind, Node, Stamp, compare};
 use super::watch::{Touched, Watch};
@@ -103,10 +103,11 @@ impl Snapshot {
 
     /// Before a command: makes sure of every file's content, or fails.
     pub fn refresh(&mut self, privacy: &Privacy, cancel: &CancellationToken) -> Result<()> {
-        let began = SystemTime::now();
+        let began = self.now();
         self.inbox.sort_out(&mut Vec::new())?;
         self.watch.touch(std::mem::take(&mut self.undecided));
-        let mut root = self.scan(privacy, cancel, None)?;
+        let touched = self.watch.touched();
+        let mut root = self.scan(&touched, privacy, cancel, None)?;
         ensure!(root.as_ref().map_or(0, Node::files) <= MAX_FILES, TooLarge);
         if cancel.is_cancelled() {
             return Ok(());
@@ -130,8 +131,19 @@ impl Snapshot {
 
     /// After a command: what has changed since the last look, however much that is.
     pub fn differences(&mut self, privacy: &Privacy) -> Result<Vec<Difference>> {
-        let began = SystemTime::now();
-        let mut root = self.scan(privacy, &CancellationToken::new(), Some(self.scanned))?;
+        let touched = self.watch.touched();
+        self.differences_in(touched, privacy)
+    }
+
+    /// The same for all of the project, whatever the watch has heard.
+    pub fn all_differences(&mut self, privacy: &Privacy) -> Result<Vec<Difference>> {
+        self.differences_in(Touched::everything(), privacy)
+    }
+
+    /// `scope` covers all that the watch has told of so far.
+    fn differences_in(&mut self, scope: Touched, privacy: &Privacy) -> Result<Vec<Difference>> {
+        let began = self.now();
+        let mut root = self.scan(&scope, privacy, &CancellationToken::new(), Some(self.scanned))?;
         let (mut unread, blobs) = self.unread(&mut root, began);
         let sizes = || unread.iter().filter(|(_, node)| needs_copy(node)).map(|(_, node)| node.stamp.size);
         let mut has_room = sizes().sum::<u64>() <= MAX_BYTES && self.store.has_room(sizes()).unwrap_or(false);
@@ -152,13 +164,16 @@ impl Snapshot {
         self.unsaved |= !found.is_empty();
         self.inbox.sort_out(&mut found)?;
         (self.root, self.scanned) = (root, began);
-        self.undecided.add(self.watch.settle());
+        self.watch.settle();
+        self.undecided.add(scope);
         Ok(found)
     }
 
-    /// Has the next look go through all of the project, whatever the watch has heard.
-    pub fn distrust_watch(&mut self) {
-        self.watch.touch(Touched::everything());
+    /// By the clock that files get their times from. On a busy virtual machine it can lag far behind the usual one,
+    /// and a command's new file would then seem older than the command.
+    fn now(&self) -> SystemTime {
+        let usual = SystemTime::now();
+        touch(&self.folder.join("clock")).map_or(usual, |time| time.min(usual))
     }
 
     /// Whether this file has changed since the last look, though the watch has not heard of it.
@@ -177,8 +192,7 @@ impl Snapshot {
         if announced.covers(&self.project) {
             return Ok(Vec::new());
         }
-        self.distrust_watch();
-        let mut found = self.differences(privacy)?;
+        let mut found = self.all_differences(privacy)?;
         announced.add(self.watch.touched());
         found.retain(|it| !announced.covers(&it.path));
         Ok(found)
@@ -206,14 +220,14 @@ impl Snapshot {
     }
 
     fn scan(
-        &mut self,
+        &self,
+        touched: &Touched,
         privacy: &Privacy,
         cancel: &CancellationToken,
         command_began: Option<SystemTime>,
     ) -> io::Result<Option<Node>> {
         fault::point()?;
-        let (touched, watch) = (&self.watch.touched(), &self.watch);
-        let (cwd, data, previous) = (&self.cwd, &self.data, self.root.as_ref());
+        let (cwd, data, watch, previous) = (&self.cwd, &self.data, &self.watch, self.root.as_ref());
         let max_files = if command_began.is_some() { 2 * MAX_FILES } else { MAX_FILES };
         let is_denied = &*privacy.is_denied;
         Scan { cwd, data, is_denied, cancel, previous, touched, watch, command_began, max_files }

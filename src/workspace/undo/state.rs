@@ -1,10 +1,10 @@
 //! What is at a path at one moment, and how two moments differ.
 
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
@@ -105,6 +105,11 @@ pub fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         outcome => outcome.map(Some),
     }
+}
+
+/// Leaves an empty file, and returns its time.
+pub fn touch(file: &Path) -> io::Result<SystemTime> {
+    File::create(file)?.metadata()?.modified()
 }
 
 pub fn is_behind_link(path: &Path) -> bool {

@@ -227,18 +227,22 @@ impl Turn {
 
     /// Records what has changed since the last look, if the project is watched.
     fn look(&mut self, journal: &Journal) -> Vec<Difference> {
-        let Some(privacy) = self.running.last().or(self.job.as_ref()).cloned() else { return Vec::new() };
+        let Some(privacy) = self.watched_privacy() else { return Vec::new() };
         self.record(journal, &privacy, Snapshot::differences)
     }
 
     /// Finds what the watch has not heard of too.
     fn look_thoroughly(&mut self, journal: &Journal) {
-        if self.is_watching() {
-            self.snapshot.iter_mut().for_each(Snapshot::distrust_watch);
-            self.look(journal);
+        if let Some(privacy) = self.watched_privacy() {
+            self.record(journal, &privacy, Snapshot::all_differences);
         } else if let Some(privacy) = self.ended.clone() {
             self.record(journal, &privacy, Snapshot::unannounced);
         }
+    }
+
+    /// That of the command or the job for which the project is watched.
+    fn watched_privacy(&self) -> Option<Privacy> {
+        self.running.last().or(self.job.as_ref()).cloned()
     }
 
     fn record(

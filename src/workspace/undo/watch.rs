@@ -7,7 +7,7 @@ use std::io::ErrorKind;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{mem, thread};
+use std::thread;
 
 use parking_lot::Mutex;
 
@@ -79,10 +79,6 @@ impl Watch {
 
     /// It stays so until a look has succeeded and calls [`Self::settle`].
     pub fn touched(&mut self) -> Touched {
-        // That leaves the news queued, for `Snapshot::unannounced`.
-        if self.pending.covers(Path::new("/")) {
-            return self.pending.clone();
-        }
         if *self.has_failed.get_mut() {
             self.close();
         }
@@ -94,9 +90,9 @@ impl Watch {
         self.pending.clone()
     }
 
-    /// Returns what the look has dealt with.
-    pub fn settle(&mut self) -> Touched {
-        mem::take(&mut self.pending)
+    /// A look has dealt with all that [`Self::touched`] has returned.
+    pub fn settle(&mut self) {
+        self.pending = Touched::default();
     }
 
     /// The kernel takes its time over that.
