@@ -24,15 +24,15 @@ const OVERRIDES: [(&str, &str); 6] = [
 ];
 /// Keys that name a program under a name of the repository's choosing. Each one found is emptied.
 const NAMED_PROGRAMS: &str = r"^(filter\..*\.(clean|smudge|process|required)|diff\.(external|.*\.(command|textconv))|merge\..*\.driver|hook\..*\.(command|event)|gpg\.(.*\.)?program)$";
+/// With the options that tiller gives them, these compare no file's content, and so run none of those programs.
+const LOOK_UPS: [&str; 4] = ["rev-parse", "ls-files", "cat-file", "config"];
 
 /// `git ARGS` in `folder`. It starts no other program, reaches no server and refreshes no index.
-/// This blocks, as git is first asked for its config.
+/// This blocks, as git may first be asked for its config.
 pub fn command(folder: &Path, args: &[&str]) -> Result<Command> {
-    let listing = ["config", "--null", "--name-only", "--get-regexp", NAMED_PROGRAMS];
-    let named = plain(folder)?.args(listing).output().context("cannot run git")?;
-    // The status is 1 when no key matches.
-    ensure!(matches!(named.status.code(), Some(0 | 1)), "{}", String::from_utf8_lossy(&named.stderr).trim());
-    let emptied = records(&named.stdout).map(|key| (OsStr::from_bytes(key), ""));
+    let is_look_up = args.first().is_some_and(|name| LOOK_UPS.contains(name));
+    let named = if is_look_up { Vec::new() } else { keys_that_name_programs(folder)? };
+    let emptied = records(&named).map(|key| (OsStr::from_bytes(key), ""));
     let values: Vec<_> = emptied.chain(OVERRIDES.map(|(key, value)| (OsStr::new(key), value))).collect();
 
     // Not by `-c`, which would misread a key with `=` in it.
@@ -59,6 +59,14 @@ pub fn command(folder: &Path, args: &[&str]) -> Result<Command> {
         git.args(rest);
     }
     Ok(git)
+}
+
+fn keys_that_name_programs(folder: &Path) -> Result<Vec<u8>> {
+    let listing = ["config", "--null", "--name-only", "--get-regexp", NAMED_PROGRAMS];
+    let named = plain(folder)?.args(listing).output().context("cannot run git")?;
+    // The status is 1 when no key matches.
+    ensure!(matches!(named.status.code(), Some(0 | 1)), "{}", String::from_utf8_lossy(&named.stderr).trim());
+    Ok(named.stdout)
 }
 
 /// What `git ARGS` prints, or its complaint as the error.
@@ -166,6 +174,8 @@ mod tests {
 
         assert_eq!(text(folder, &["status", "--short", "--branch"]).unwrap(), "## trunk\n M file");
         assert!(text(folder, &["diff"]).unwrap().ends_with("-one\n+two"));
+        text(folder, &["ls-files", "--stage", "--debug", "--others", "--directory"]).unwrap();
+        assert_eq!(text(folder, &["cat-file", "blob", "HEAD:file"]).unwrap(), "one");
         text(folder, &["checkout-index", "--force", "--index", "file"]).unwrap();
         assert!(!mark.exists());
 

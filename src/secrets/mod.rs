@@ -10,6 +10,7 @@ mod shapes;
 mod sign_in;
 
 use std::env;
+use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
 
@@ -21,6 +22,13 @@ use self::shapes::{looks_like_a_secret, names_a_secret, secret_parts};
 pub use self::sign_in::{SignIn, store_sign_in, stored_sign_in, take_turn_to_renew};
 use crate::catalog::Provider;
 use crate::settings::{Layers, Places, Settings, expand, variable};
+
+/// The variables of tiller's environment that hold a secret. They never change, and secrets are gathered for each call.
+static SECRET_VARIABLES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
+    let texts = env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.to_str()?.trim().to_owned())));
+    texts.filter(|(name, value)| !secret_parts(name, value).is_empty()).collect()
+});
 
 impl Secrets {
     /// Read afresh, since a key may have been stored meanwhile.
@@ -78,12 +86,8 @@ impl Secrets {
             .collect();
         let (mut secrets, project) = (Self::default(), Project::of(places));
         withheld.into_iter().for_each(|value| secrets.withhold(value));
-        for (name, value) in env::vars_os() {
-            if let (Some(name), Some(value)) = (name.to_str(), value.to_str())
-                && !secrets.withholds(value.trim())
-            {
-                secret_parts(name, value.trim()).into_iter().for_each(|part| project.remember(name, part));
-            }
+        for (name, value) in SECRET_VARIABLES.iter().filter(|(_, value)| !secrets.withholds(value)) {
+            secret_parts(name, value).into_iter().for_each(|part| project.remember(name, part));
         }
         secrets.name(project.values());
         secrets.key_lines = project.key_lines();

@@ -3,6 +3,7 @@
 //! A value is kept for as long as the process lives, so that moving or changing its file does not lay it open.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
 use std::fs::{DirEntry, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -99,8 +100,12 @@ impl Project {
     }
 
     fn look_in(&self, folder: &Path) {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            if !self.note(&entry.path()) && may_hold_a_key(&entry.file_name().to_string_lossy()) {
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        for entry in entries.filter(|entry| !entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+            let name = entry.file_name();
+            if is_env_file(&name) {
+                self.note(&entry.path());
+            } else if may_hold_a_key(&name.to_string_lossy()) {
                 self.read_key_file(&entry);
             }
         }
@@ -126,12 +131,7 @@ impl Project {
 
     /// Returns whether it is a `.env` file.
     pub fn note(&self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        let is_env = ENV_FILES.iter().any(|pattern| match pattern.as_bytes() {
-            [b'*', end @ ..] => name.ends_with(end),
-            [start @ .., b'*'] => name.starts_with(start),
-            whole => name == whole,
-        });
+        let is_env = path.file_name().is_some_and(is_env_file);
         if is_env {
             self.files.lock().entry(path.to_owned()).or_default();
         }
@@ -195,6 +195,15 @@ impl Project {
 
 fn stamp(file: Option<Metadata>) -> Stamp {
     file.filter(Metadata::is_file).and_then(|file| Some((file.modified().ok()?, file.len())))
+}
+
+fn is_env_file(name: &OsStr) -> bool {
+    let name = name.as_encoded_bytes();
+    ENV_FILES.iter().any(|pattern| match pattern.as_bytes() {
+        [b'*', end @ ..] => name.ends_with(end),
+        [start @ .., b'*'] => name.starts_with(start),
+        whole => name == whole,
+    })
 }
 
 fn may_hold_a_key(name: &str) -> bool {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use tokio::sync::watch;
+use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::credentials::Credentials;
 use super::invocation::{Caller, Invocation, NOT_RUN};
@@ -19,11 +20,12 @@ use crate::settings::PermissionMode;
 use crate::text::{duration, for_shell};
 use crate::tools::action::ShellCommand;
 use crate::tools::host_gate::HostGate;
+use crate::tools::panics::contain;
 use crate::tools::report::{Job, Report, Subject};
 use crate::tools::shell::{
     EndedBy, Exit, JobCause, JobControl, JobStart, NewJob, Running, TimeLimit, Waited, misused_id, names_job,
 };
-use crate::workspace::{Capture, CommandRun, Ending, Launch, Located, Output, Sandbox, Streams};
+use crate::workspace::{Capture, CommandRun, Ending, Launch, Lease, Located, Output, Sandbox, Streams};
 
 pub struct PreparedCommand {
     asked: ShellCommand,
@@ -34,6 +36,8 @@ pub struct PreparedCommand {
     /// The id, if all it does is `kill ID`.
     kills: Option<u32>,
     sandbox: Option<Sandbox>,
+    /// That of `sandbox`, once it has been asked for.
+    supervisor: Option<JoinHandle<Result<Lease>>>,
     /// What a rule covers, but the sandbox cannot protect.
     unprotected: Vec<PathBuf>,
     credentials: Credentials,
@@ -117,6 +121,7 @@ impl PreparedCommand {
             script: script.into(),
             kills,
             sandbox,
+            supervisor: None,
             unprotected,
             credentials,
             secrets: call.secrets.clone(),
@@ -142,6 +147,16 @@ impl PreparedCommand {
 
     pub fn needs_checkpoint(&self) -> bool {
         !self.script.is_read_only() && self.kills.is_none() && !self.is_sealed
+    }
+
+    /// Sets the sandbox up in the background, so that undo can look at the project meanwhile.
+    pub fn start_sandbox(&mut self, call: &Arc<Invocation>) {
+        self.supervisor = Some(self.find_supervisor(call));
+    }
+
+    fn find_supervisor(&self, call: &Arc<Invocation>) -> JoinHandle<Result<Lease>> {
+        let (call, script, sandbox) = (call.clone(), self.script.clone(), self.sandbox.clone());
+        spawn_blocking(move || contain(|| supervisor_for(&call, &script, sandbox)))
     }
 
     pub async fn run(mut self, call: &Arc<Invocation>) -> Result<ToolResult> {
@@ -199,7 +214,8 @@ impl PreparedCommand {
                     ))
                 })
                 .await?;
-            (self.sandbox, self.secrets) = (Some(sandbox), call.search_secrets().await);
+            (self.sandbox, self.supervisor) = (Some(sandbox), None);
+            self.secrets = call.search_secrets().await;
         }
         Ok(())
     }
@@ -210,8 +226,7 @@ impl PreparedCommand {
 
     async fn start(&mut self, call: &Arc<Invocation>, gate: &Arc<HostGate>) -> Result<Running> {
         let shared = call.shared();
-        let (script, sandbox) = (self.script.clone(), self.sandbox.clone());
-        let supervisor = call.blocking(move |call| supervisor_for(call, &script, sandbox)).await?;
+        let supervisor = self.supervisor.take().unwrap_or_else(|| self.find_supervisor(call)).await??;
         let inheriting = Inheritance::of(call, &self.asked.command, &self.script, &supervisor);
         let Inheritance { prelude, secrets, note } =
             call.cancel.run_until_cancelled(inheriting).await.context(NOT_RUN)??;

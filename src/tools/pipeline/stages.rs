@@ -93,7 +93,8 @@ async fn checkpoint_and_run(call: &Arc<Invocation>, prepared: Prepared) -> Resul
     match prepared {
         Prepared::Read(read) => read.run(call).await,
         Prepared::Edit(edit) => edit.save(call).await,
-        Prepared::Command(command) if command.needs_checkpoint() => {
+        Prepared::Command(mut command) if command.needs_checkpoint() => {
+            command.start_sandbox(call);
             with_changes(call, command.run(call)).await
         }
         Prepared::Command(command) => command.run(call).await,

@@ -184,6 +184,9 @@ impl Stream {
 
 /// Off the agent's thread, since it may write to a file.
 pub async fn push_output(mut capture: Capture, chunk: Vec<u8>) -> Result<Capture> {
+    if chunk.is_empty() {
+        return Ok(capture);
+    }
     let work = move || {
         capture.push(&chunk);
         capture

@@ -53,7 +53,9 @@ struct Walk<'a> {
     files: AtomicUsize,
     /// A file has got a second name, and its first may be anywhere.
     has_new_link: AtomicBool,
-    known: OnceLock<Known>,
+    /// What the previous tree skipped, and the inodes that it followed, wherever they were.
+    skipped: OnceLock<HashMap<Identity, Reason>>,
+    followed: OnceLock<HashSet<u64>>,
     allowance: Allowance,
 }
 
@@ -73,19 +75,12 @@ enum Treatment {
     Skip(Reason),
 }
 
-/// What the previous tree had, wherever it was.
-#[derive(Default)]
-struct Known {
-    followed: HashSet<u64>,
-    skipped: HashMap<Identity, Reason>,
-}
-
 impl Scan<'_> {
     /// The tree, unless the project is gone.
     pub fn run(&self, project: &Path) -> io::Result<Option<Node>> {
         let Some(metadata) = unless_missing(project.symlink_metadata())? else { return Ok(None) };
-        let (files, has_new_link, known, allowance) = Default::default();
-        let walk = Walk { scan: self, files, has_new_link, known, allowance };
+        let (files, has_new_link, skipped, followed, allowance) = Default::default();
+        let walk = Walk { scan: self, files, has_new_link, skipped, followed, allowance };
         let is_thorough = walk.untouched(project, &metadata, self.previous).is_none();
         let rules = if is_thorough { IgnoreRules::above(project) } else { IgnoreRules::default() };
         let around = Surroundings { rules, in_ignored_folder: false, is_admitted: false, is_thorough };
@@ -255,21 +250,29 @@ impl Walk<'_> {
 
     /// Such a file is new at its path, yet to delete it would destroy something older than the command.
     fn moved_from_skipped(&self, found: &Metadata, began: SystemTime) -> Option<Reason> {
-        let known = self.known.get_or_init(|| {
-            let mut known = Known::default();
-            if let Some(previous) = self.scan.previous {
-                previous.visit(&mut |node| match node.kind {
-                    Kind::Skipped(reason, identity) => _ = known.skipped.insert(identity, reason),
-                    _ => _ = known.followed.insert(node.stamp.inode),
-                });
-            }
-            known
+        let skipped = self.skipped.get_or_init(|| {
+            self.of_previous(|node| match node.kind {
+                Kind::Skipped(reason, identity) => Some((identity, reason)),
+                _ => None,
+            })
         });
-        if let Some(reason) = known.skipped.get(&Identity::of(found)) {
+        if let Some(reason) = skipped.get(&Identity::of(found)) {
             return Some(*reason);
         }
+        let followed = || {
+            let inode = |node: &Node| (!matches!(node.kind, Kind::Skipped(..))).then_some(node.stamp.inode);
+            self.followed.get_or_init(|| self.of_previous(inode))
+        };
         let is_older = found.created().is_ok_and(|born| born + LAG < began);
-        (is_older && !known.followed.contains(&found.ino())).then_some(Reason::MovedIn)
+        (is_older && !followed().contains(&found.ino())).then_some(Reason::MovedIn)
+    }
+
+    fn of_previous<T, All: Default + Extend<T>>(&self, pick: impl Fn(&Node) -> Option<T>) -> All {
+        let mut all = All::default();
+        if let Some(previous) = self.scan.previous {
+            previous.visit(&mut |node| all.extend(pick(node)));
+        }
+        all
     }
 }
 

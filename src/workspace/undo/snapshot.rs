@@ -7,6 +7,7 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -107,13 +108,18 @@ impl Snapshot {
         self.inbox.sort_out(&mut Vec::new())?;
         self.watch.touch(std::mem::take(&mut self.undecided));
         let touched = self.watch.touched();
-        let mut root = self.scan(&touched, privacy, cancel, None)?;
+        let (root, pinned) = thread::scope(|scope| {
+            // The first look needs git for nearly every file, so git is asked while the project is listed.
+            let pinning = self.root.is_none().then(|| scope.spawn(|| self.pin()));
+            (self.scan(&touched, privacy, cancel, None), pinning.and_then(|pinning| pinning.join().ok()))
+        });
+        let mut root = root?;
         ensure!(root.as_ref().map_or(0, Node::files) <= MAX_FILES, TooLarge);
         if cancel.is_cancelled() {
             return Ok(());
         }
-        let (mut unread, blobs) = self.unread(&mut root, began);
-        let sizes = || unread.iter().filter(|(_, node)| needs_copy(node)).map(|(_, node)| node.stamp.size);
+        let (mut unread, blobs) = self.unread(&mut root, pinned, began);
+        let sizes = || sizes_to_copy(&unread);
         ensure!(sizes().sum::<u64>() <= MAX_BYTES, TooLarge);
         if !self.store.has_room(sizes())? {
             bail!("the disk of {} has no room for a copy of the project", self.data.display());
@@ -144,8 +150,8 @@ impl Snapshot {
     fn differences_in(&mut self, scope: Touched, privacy: &Privacy) -> Result<Vec<Difference>> {
         let began = self.now();
         let mut root = self.scan(&scope, privacy, &CancellationToken::new(), Some(self.scanned))?;
-        let (mut unread, blobs) = self.unread(&mut root, began);
-        let sizes = || unread.iter().filter(|(_, node)| needs_copy(node)).map(|(_, node)| node.stamp.size);
+        let (mut unread, blobs) = self.unread(&mut root, None, began);
+        let sizes = || sizes_to_copy(&unread);
         let mut has_room = sizes().sum::<u64>() <= MAX_BYTES && self.store.has_room(sizes()).unwrap_or(false);
         for (path, node) in &mut unread {
             if has_room || !needs_copy(node) {
@@ -234,10 +240,17 @@ impl Snapshot {
             .run(&self.project)
     }
 
+    /// Empty without git, or across file systems. The files are then copied.
+    fn pin(&self) -> Blobs {
+        let is_repository = self.project.join(".git").exists();
+        is_repository.then(|| Blobs::pin(&self.project, &self.store.pins).ok()).flatten().unwrap_or_default()
+    }
+
     /// The files that must be read, after git has vouched for those that it can.
     fn unread<'a>(
         &mut self,
         root: &'a mut Option<Node>,
+        pinned: Option<Blobs>,
         now: SystemTime,
     ) -> (Vec<(PathBuf, &'a mut Node)>, Blobs) {
         let mut unread = Vec::new();
@@ -245,14 +258,10 @@ impl Snapshot {
             root.unread(Path::new(""), &mut unread);
         }
         self.unsaved |= !unread.is_empty();
-        let sizes = unread.iter().filter(|(_, node)| needs_copy(node)).map(|(_, node)| node.stamp.size);
+        let sizes = sizes_to_copy(&unread);
         let is_much = sizes.filter(|size| *size <= COPY_LIMIT).map(|size| size.max(BLOCK)).sum::<u64>()
             >= WORTH_PINNING;
-        let mut blobs = Blobs::default();
-        if (is_much || self.root.is_none()) && self.project.join(".git").exists() {
-            // Without git, or across file systems, the files are copied.
-            blobs = Blobs::pin(&self.project, &self.store.pins).unwrap_or_default();
-        }
+        let blobs = pinned.or_else(|| is_much.then(|| self.pin())).unwrap_or_default();
         unread.retain_mut(|(_, node)| {
             if let Some(id) = blobs.content_of(node.stamp).filter(|_| node.stamp.size <= PIN_LIMIT) {
                 node.kind = Kind::File { id: Some(id), current: is_settled(node.stamp, now) };
@@ -362,6 +371,10 @@ fn is_longer_log(it: &Difference) -> bool {
             }
             _ => false,
         }
+}
+
+fn sizes_to_copy(unread: &[(PathBuf, &mut Node)]) -> impl Iterator<Item = u64> {
+    unread.iter().filter(|(_, node)| needs_copy(node)).map(|(_, node)| node.stamp.size)
 }
 
 /// A file of its old size may only have been touched, and at worst its copy replaces the old one.
