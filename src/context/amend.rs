@@ -25,7 +25,7 @@ impl Context {
     /// What a resumed session makes its setup from.
     pub fn logged_inputs(&self) -> Option<SetupInputs> {
         let mut inputs = SetupInputs::of(&self.amended_setup()?);
-        for entry in self.entries.iter().rev() {
+        for entry in self.newest_first() {
             match &entry.body {
                 Body::Reloaded { sections } => inputs.from_files.clone_from(sections),
                 Body::Rewrite(Rewrite { change: Change::Setup(_), .. }) => {}

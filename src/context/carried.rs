@@ -23,6 +23,20 @@ pub(super) struct Room {
     pub older: usize,
 }
 
+/// The rest of this file needs no other entries, and these are few.
+pub(super) fn may_come_from(entry: &Entry) -> bool {
+    match &entry.body {
+        Body::User(_) => true,
+        Body::Reply(reply) => reply.calls().any(names_skill_file),
+        Body::ToolResult(result) => result.is_error,
+        _ => ends_work(entry),
+    }
+}
+
+fn names_skill_file(call: &ToolCall) -> bool {
+    call.arguments.to_ascii_lowercase().contains(SKILL_FILE)
+}
+
 /// The user's prompts among `left_out`, oldest first. `later` is the rest of the branch.
 pub(super) fn prompts(left_out: &[Arc<Entry>], later: &[Arc<Entry>], mut room: Room) -> String {
     let mut is_in_hand = true;
@@ -76,8 +90,7 @@ pub(super) fn skills(entries: &[Arc<Entry>], tools: &[ToolSpec]) -> String {
         match &entry.body {
             Body::User(message) => paths.extend(message.skill_path().map(str::to_owned)),
             Body::Reply(reply) if reply.is_said() => {
-                let calls =
-                    reply.calls().filter(|call| call.arguments.to_ascii_lowercase().contains(SKILL_FILE));
+                let calls = reply.calls().filter(|call| names_skill_file(call));
                 paths.extend(
                     calls.filter(|call| !failed.contains(&call.id)).flat_map(|call| files_read(call, tools)),
                 );

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::carried::{self, Room, ends_work, fit};
 use super::{Block, Context};
 use crate::message::{Content, Part};
-use crate::session::{Body, Change, Entry, EntryId, Origin, Purpose, Setup, Tag, branch};
+use crate::session::{Body, Change, Entry, EntryId, Origin, Purpose, Setup, Tag};
 
 /// The most of the recent history that a compaction keeps word for word.
 const MAX_KEPT_TOKENS: u64 = 20_000;
@@ -31,8 +31,8 @@ pub struct Compaction {
     is_request_done: bool,
     plan: Option<EntryId>,
     setup: Option<Arc<Setup>>,
-    /// The whole branch, with what earlier compactions left out.
-    entries: Vec<Arc<Entry>>,
+    /// Those of the whole branch that something may be carried over from.
+    entries: Arc<Vec<Arc<Entry>>>,
     /// The most tokens that a request may hold.
     room: u64,
 }
@@ -41,7 +41,7 @@ impl Context {
     /// The tags that the next request adds to the last one. `None` if it differs in any other way.
     pub fn added_tags(&self) -> Option<impl Iterator<Item = Tag>> {
         let model = self.setup.as_ref().map(|setup| &setup.model);
-        let last = self.entries.iter().rfind(|entry| match &entry.body {
+        let last = self.newest_first().find(|entry| match &entry.body {
             Body::Request(request) => request.purpose != Purpose::Ping,
             body => matches!(body, Body::Rewrite(_)),
         })?;
@@ -62,7 +62,7 @@ impl Context {
 
     /// A summary was asked for in this turn, and none came of it.
     pub fn compaction_failed_in_turn(&self) -> bool {
-        let in_turn = self.entries.iter().rev().take_while(|entry| Some(entry.id) >= self.history.turn_start);
+        let in_turn = self.newest_first().take_while(|entry| Some(entry.id) >= self.history.turn_start);
         let mut asked = in_turn.filter_map(|entry| match &entry.body {
             Body::Request(request) if request.purpose == Purpose::Compaction => Some(true),
             Body::Rewrite(rewrite) if matches!(rewrite.change, Change::Compact { .. }) => Some(false),
@@ -74,16 +74,12 @@ impl Context {
     pub fn compaction(&self, room: u64) -> Compaction {
         let blocks: Vec<Block> = self.blocks().collect();
         let turn_start = self.turn_start();
-        let entries = branch(self.entries(), self.entries().last().map(|last| last.id));
+        let entries = self.history.to_carry.clone();
         let in_turn = &entries[entries.partition_point(|entry| Some(entry.id) < turn_start)..];
         let messages = in_turn.iter().filter(|entry| matches!(entry.body, Body::User(_)));
-        let last_word = in_turn.iter().rfind(|entry| match &entry.body {
-            Body::Reply(reply) => reply.is_said(),
-            body => matches!(body, Body::User(_) | Body::TurnEnded { .. }),
-        });
         let mut plan = Compaction {
             request: messages.map(|entry| entry.id).collect(),
-            is_request_done: last_word.is_some_and(|entry| ends_work(entry)),
+            is_request_done: self.history.is_work_done,
             plan: self.approved_plan(),
             setup: self.setup.clone(),
             setup_tokens: self.setup_tokens(),

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use super::archive::{ArchiveFile, HISTORY_FILE, result_file};
 use super::block::{Block, Form};
+use super::carried;
 use crate::message::{Content, Image, ModelRef, Part, ToolCall};
 use crate::session::{
     Body, Cause, Change, Entry, EntryId, Guidance, Notice, Origin, Purpose, Reply, Rewrite, Tag, ToolResult,
     Voids,
 };
-use crate::text::for_shell;
-use crate::text::one_line;
+use crate::text::{for_shell, one_line};
 
 pub const OUTCOME_UNKNOWN: &str = "tiller stopped before this call's result was recorded, so its outcome is unknown. Check before you repeat it.";
 
@@ -23,6 +23,10 @@ pub(super) struct History {
     pub turn_start: Option<EntryId>,
     /// The guidance that still holds, oldest first.
     pub standing: Vec<Arc<Entry>>,
+    /// What a compaction may carry something over from, even if an earlier one left it out.
+    pub to_carry: Arc<Vec<Arc<Entry>>>,
+    /// The latest turn has ended well.
+    pub is_work_done: bool,
 }
 
 #[derive(Clone)]
@@ -36,14 +40,19 @@ pub(super) struct Item {
 impl History {
     pub fn apply(&mut self, entry: &Arc<Entry>) {
         let user = |text, images| Block::new(Origin::User, "", (entry.id, 0), Content::User { text, images });
+        if carried::may_come_from(entry) {
+            Arc::make_mut(&mut self.to_carry).push(entry.clone());
+        }
         match &entry.body {
+            Body::TurnEnded { .. } => self.is_work_done = carried::ends_work(entry),
             Body::User(message) => {
+                self.is_work_done = false;
                 if !message.mid_turn {
                     self.turn_start = Some(entry.id);
                 }
                 self.push_message(entry, [user(message.full_text(), message.images().cloned().collect())]);
             }
-            Body::UserAction(aside) => self.push_message(entry, [user(aside.text.clone(), Vec::new())]),
+            Body::UserAction(action) => self.push_message(entry, [user(action.text.clone(), Vec::new())]),
             Body::Reply(reply) => self.push_reply(entry, reply),
             Body::ToolResult(result) => self.push_result(entry, result),
             Body::Notice(notice) => self.push_notice(entry, notice),
@@ -65,6 +74,7 @@ impl History {
 
     fn push_reply(&mut self, entry: &Arc<Entry>, reply: &Reply) {
         let is_blank = |part: &Part| matches!(part, Part::Text { text, .. } if text.trim().is_empty());
+        self.is_work_done &= !reply.is_said();
         // Providers refuse a message that holds only reasoning.
         let says_nothing =
             reply.parts.iter().all(|part| is_blank(part) || matches!(part, Part::Reasoning { .. }));

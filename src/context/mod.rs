@@ -41,8 +41,10 @@ use history::History;
 /// An incremental fold over a log's entries.
 #[derive(Clone, Default)]
 pub struct Context {
-    /// Every entry so far, since a rewind may go to any of them.
-    entries: Vec<Arc<Entry>>,
+    /// Every entry so far, since a rewind may go to any of them. Shared, so that a copy costs no more in a long session.
+    entries: Arc<Vec<Arc<Entry>>>,
+    /// Those that follow in a copy which prices a change.
+    supposed: Vec<Arc<Entry>>,
     setup: Option<Arc<Setup>>,
     /// The tags of the setup.
     head: Vec<Tag>,
@@ -63,6 +65,11 @@ impl Context {
     }
 
     pub fn apply(&mut self, entry: &Arc<Entry>) {
+        self.follow(entry);
+        Arc::make_mut(&mut self.entries).push(entry.clone());
+    }
+
+    fn follow(&mut self, entry: &Arc<Entry>) {
         self.efforts.apply(entry, self.setup.as_deref());
         match &entry.body {
             Body::Rewrite(rewrite @ Rewrite { change: Change::Setup(setup), .. }) => {
@@ -81,7 +88,10 @@ impl Context {
         }
         self.history.apply(entry);
         self.shifts.apply(&entry.body);
-        self.entries.push(entry.clone());
+    }
+
+    fn newest_first(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.entries.iter().chain(&self.supposed).rev()
     }
 
     /// The least reasoning that this change has to drop.
@@ -95,7 +105,7 @@ impl Context {
             }),
             // These outlast a rewind, so the history would not be as it was sent.
             Change::Rewind(tip) => {
-                !self.entries.iter().rev().take_while(|entry| Some(entry.id) > *tip).any(|entry| {
+                !self.newest_first().take_while(|entry| Some(entry.id) > *tip).any(|entry| {
                     matches!(
                         entry.body,
                         Body::Rewrite(Rewrite {
@@ -120,14 +130,15 @@ impl Context {
     pub fn after_entries(&self, bodies: impl IntoIterator<Item = Body>) -> Self {
         let mut next = self.clone();
         for body in bodies {
-            let last = next.entries.last();
-            let entry = Entry {
+            let last = next.newest_first().next();
+            let entry = Arc::new(Entry {
                 id: EntryId(last.map_or(1, |entry| entry.id.0 + 1)),
                 parent: last.map(|entry| entry.id),
                 time: last.map(|entry| entry.time).unwrap_or_default(),
                 body,
-            };
-            next.apply(&Arc::new(entry));
+            });
+            next.follow(&entry);
+            next.supposed.push(entry);
         }
         next
     }
@@ -239,7 +250,7 @@ impl Context {
 
     /// Of the last request that was billed, if it went to the present model.
     fn previous_response(&self) -> Option<String> {
-        let last = self.entries.iter().rev().find_map(|entry| match &entry.body {
+        let last = self.newest_first().find_map(|entry| match &entry.body {
             Body::Reply(reply) if reply.bill.is_some() => Some(reply),
             _ => None,
         })?;
