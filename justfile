@@ -10,7 +10,7 @@ lint:
 test:
     cargo test --locked
 
-# Whether cost grows with the session or the repository. PART is session, context, scripts, streams, repository, undo or inspect.
+# Whether cost grows with the session or the repository. PART is session, context, scripts, streams, repository, undo or logs.
 bench part="":
     cargo bench --locked --bench speed -- {{part}}
 

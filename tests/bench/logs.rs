@@ -1,30 +1,74 @@
-//! `tiller inspect` on another agent's log.
+//! The reports on another agent's log.
+
+use std::io::{BufRead, BufReader, Write};
 
 use serde_json::{Value, json};
 
 use crate::Scale;
-use crate::measure::{figure, heading, mebibytes, peak_memory, timed, times};
+use crate::measure::{await_output, figure, heading, mebibytes, peak_memory, starts, timed, times};
 use crate::session::source;
 use crate::support::{Project, assert_has};
 
+const LOG: &str = "pi.jsonl";
 /// The log is compacted this often, as a real one of its length would be.
 const REQUESTS_IN_A_WINDOW: usize = 450;
+const RUNS: usize = 3;
 
-pub fn inspect(scale: Scale) {
-    let project = Project::new();
+pub fn of_another_agent(scale: Scale) {
     for requests in [439, 43_900].map(scale) {
-        let log = pi_log(requests);
-        project.write("pi.jsonl", &log);
+        let (project, log) = (Project::new(), pi_log(requests));
+        project.write(LOG, &log);
         heading(format!("A log of pi's with {requests} requests"));
         figure("size", mebibytes(log.len() as u64));
-        let report = || {
-            let run = project.run(&["inspect", "pi.jsonl"]);
-            assert_eq!(run.code, Some(0), "{}", run.err);
-            assert_has(&run.out.replace(',', ""), &format!("{requests} requests"));
-        };
-        times("tiller inspect", (0..3).map(|_| timed(report)));
-        figure("peak memory", peak_memory(project.spawn(&["inspect", "pi.jsonl"])));
+        report(&project, "inspect", requests);
+        report(&project, "usage", requests);
+        status_line(&project);
+        watch(&project, &log);
     }
+}
+
+fn report(project: &Project, command: &str, requests: usize) {
+    let first_line = |_| {
+        let mut program = None;
+        let time = timed(|| {
+            let out = program.insert(project.spawn(&[command, LOG])).stdout.as_mut().unwrap();
+            assert!(BufReader::new(out).lines().next().is_some());
+        });
+        program.iter_mut().for_each(|program| drop((program.kill(), program.wait())));
+        time
+    };
+    times(&format!("{command}, until the bill shows"), (0..RUNS).map(first_line));
+    let whole = || {
+        let run = project.run(&[command, LOG]);
+        assert_eq!(run.code, Some(0), "{}", run.err);
+        assert_has(&run.out.replace(',', ""), &format!("{requests} requests"));
+    };
+    times("  with the replays", (0..RUNS).map(|_| timed(whole)));
+    figure("  peak memory", peak_memory(project.spawn(&[command, LOG])));
+}
+
+fn status_line(project: &Project) {
+    let input = json!({ "transcript_path": project.dir.join(LOG) }).to_string();
+    let run = |_| timed(|| assert_has(&project.run_with_input(&["statusline"], &input).out, "$"));
+    times("statusline, the first time", [run(0)]);
+    times("  after that", (0..20).map(run));
+}
+
+fn watch(project: &Project, log: &str) {
+    let screen = starts("watch, until the log shows", project, &["watch", LOG], "Reading");
+    let mut file = std::fs::OpenOptions::new().append(true).open(project.dir.join(LOG)).unwrap();
+    let mut row: Value = serde_json::from_str(log.lines().next_back().unwrap()).unwrap();
+    // Each has a letter of its own, since a frame redraws only the cells that differ.
+    let append = |letter: char| {
+        (row["parentId"], row["id"]) = (row["id"].take(), letter.to_string().into());
+        row["message"] = json!({ "role": "user", "content": letter });
+        let from = screen.written();
+        timed(|| {
+            file.write_all(format!("{row}\n").as_bytes()).unwrap();
+            await_output(&screen, from, &letter.to_string());
+        })
+    };
+    times("  until a new row shows", ('α'..='η').map(append));
 }
 
 fn pi_log(requests: usize) -> String {

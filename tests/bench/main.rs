@@ -12,7 +12,7 @@ mod support;
 #[path = "../mcp/notes.rs"]
 mod notes;
 
-mod import;
+mod logs;
 mod measure;
 mod repository;
 mod session;
@@ -30,7 +30,7 @@ const PARTS: [(&str, Part); 7] = [
     ("streams", streams::throughput),
     ("repository", repository::large),
     ("undo", undo::in_repository),
-    ("inspect", import::inspect),
+    ("logs", logs::of_another_agent),
 ];
 
 fn main() {

@@ -3,10 +3,11 @@
 
 usage: peers.py NAME=BINARY...     NAME is tiller, dirge or pi. Needs Linux, git, tmux and GNU time.
 
-Each agent gets a scratch home and an empty repository, and no other variable of yours than PATH.
+Each agent gets a scratch home and a new repository, and no other variable of yours than PATH.
 """
 
 import contextlib
+import itertools
 import json
 import os
 import shlex
@@ -24,6 +25,8 @@ MODEL = "benchmodel"
 LONG_PROMPT = "lengthy"
 LAST_WORD = "OMEGAWORD"
 STREAM_BYTES, PIECE_BYTES, PIECE_PAUSE_S = 200_000, 50, 0.0025
+COMMANDS_PROMPT, COMMANDS, FILES = "manycommands", 100, 10_000
+UNATTENDED = {"tiller": ["--set", "max_iterations=200"], "dirge": ["--yolo", "--max-agent-turns", "200"]}
 
 Figures = dict[str, float]
 
@@ -43,6 +46,7 @@ def long_answer() -> str:
 
 class Model(BaseHTTPRequestHandler):
     request_sizes: list[int] = []
+    command_times: list[float] = []
 
     def handle(self) -> None:
         # An agent may hang up in the middle of a reply.
@@ -52,17 +56,30 @@ class Model(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.request_sizes.append(len(body))
-        text = long_answer() if LONG_PROMPT in json.dumps(json.loads(body)["messages"][-1]) else "Hello."
+        arrived, request = time.perf_counter(), json.loads(body)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
+        if request.get("tools") and COMMANDS_PROMPT.encode() in body and len(self.command_times) <= COMMANDS:
+            self.command_times.append(arrived)
+            self.send_command(len(self.command_times))
+        else:
+            self.send_text(long_answer() if LONG_PROMPT in json.dumps(request["messages"][-1]) else "Hello.")
+        self.wfile.write(b"data: [DONE]\n\n")
+
+    def send_command(self, n: int) -> None:
+        function = {"name": "bash", "arguments": json.dumps({"command": f"echo {n} | tee -a 0/0.txt"})}
+        call = {"index": 0, "id": f"call{n}", "type": "function", "function": function}
+        self.send_chunk({"role": "assistant", "tool_calls": [call]}, None)
+        self.send_chunk({}, "tool_calls")
+
+    def send_text(self, text: str) -> None:
         for start in range(0, len(text), PIECE_BYTES):
             self.send_chunk({"role": "assistant", "content": text[start : start + PIECE_BYTES]}, None)
             time.sleep(PIECE_PAUSE_S)
         self.send_chunk({}, "stop")
-        self.wfile.write(b"data: [DONE]\n\n")
 
-    def send_chunk(self, delta: dict[str, str], finish: str | None) -> None:
+    def send_chunk(self, delta: dict[str, object], finish: str | None) -> None:
         choices = [{"index": 0, "delta": delta, "finish_reason": finish}]
         usage = {"prompt_tokens": 1000, "completion_tokens": 10, "total_tokens": 1010} if finish else None
         chunk = {"id": "1", "object": "chat.completion.chunk", "created": 0, "model": MODEL, "choices": choices, "usage": usage}
@@ -90,6 +107,7 @@ def settings_files(name: str, url: str) -> dict[str, str]:
 class Trial:
     def __init__(self, name: str, binary: str, url: str, home: Path) -> None:
         self.binary, self.home, self.project = os.path.abspath(binary), home, home / "project"
+        self.unattended = UNATTENDED.get(name, [])
         for path, text in settings_files(name, url).items():
             (home / path).parent.mkdir(parents=True, exist_ok=True)
             (home / path).write_text(text)
@@ -117,6 +135,22 @@ class Trial:
             "`-p hi`: CPU, ms": statistics.median(cpu),
             "`-p hi`: peak memory, MiB": statistics.median(peak),
         }
+
+    def commands(self) -> Figures:
+        for n in range(FILES):
+            (self.project / str(n % 500)).mkdir(exist_ok=True)
+            (self.project / f"{n % 500}/{n}.txt").write_text(f"row {n}\n" * 200)
+        # git reads a file again that is as new as its index.
+        time.sleep(1)
+        for words in ("add .", "-c user.name=A -c user.email=a@example.com -c gc.auto=0 commit -qm first"):
+            subprocess.run(["git", *words.split()], cwd=self.project, env=self.env, check=True)
+        Model.command_times.clear()
+        command = [self.binary, *self.unattended, "-p", COMMANDS_PROMPT]
+        subprocess.run(command, cwd=self.project, env=self.env, stdin=subprocess.DEVNULL, capture_output=True)
+        if f"\n{COMMANDS}\n" not in (self.project / "0/0.txt").read_text():
+            sys.exit(f"{self.binary} did not run the commands")
+        first, *later = (1000 * (end - start) for start, end in itertools.pairwise(Model.command_times))
+        return {"The first command, ms": first, "Each later command, ms": statistics.median(later)}
 
     def tmux(self, *words: str) -> str:
         command = ["tmux", "-S", str(self.home / "socket"), "-f", "/dev/null", "-u", *words]
@@ -173,7 +207,7 @@ def main() -> None:
         for name, binary in binaries.items():
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
                 trial = Trial(name, binary, f"http://127.0.0.1:{server.server_port}/v1", Path(home))
-                rounds[name].append(trial.headless() | trial.on_screen())
+                rounds[name].append(trial.headless() | trial.on_screen() | trial.commands())
     print("| | " + " | ".join(rounds) + " |\n|---|" + "--:|" * len(rounds))
     for figure in next(iter(rounds.values()))[0]:
         medians = [statistics.median(one[figure] for one in all_rounds) for all_rounds in rounds.values()]
