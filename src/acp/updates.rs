@@ -16,13 +16,13 @@ use super::wire::Wire;
 use crate::accounting::{Ledger, Pricing};
 use crate::agent::{Activity, Delta, Event, State};
 use crate::context::Context;
+use crate::disk::absolute;
 use crate::message::ToolKind;
 use crate::session::{Body, Entry, Outcome};
 use crate::steering::NextRequest;
 use crate::text::{duration, one_line};
 use crate::tools::{Question, QuestionId, Subject};
 use crate::transcript::{Altered, CallRecord, CallState, Item, Transcript};
-use crate::workspace::absolute;
 
 pub struct Updates {
     pub session_id: String,

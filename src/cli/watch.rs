@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow};
 
 use super::{Overrides, block_on, misuse};
+use crate::disk::absolute;
 use crate::tui;
-use crate::workspace::absolute;
 
 pub fn run(file: Option<PathBuf>) -> Result<ExitCode> {
     let layers = Overrides::default().layers()?;

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
+use crate::disk::absolute;
 use crate::session::Attachment;
 use crate::settings::Layers;
 use crate::tools;
-use crate::workspace::absolute;
 
 /// More than anybody attaches. A pasted log may hold thousands of words that look like mentions.
 const MOST_MENTIONS: usize = 200;

@@ -6,9 +6,10 @@ use anyhow::{Context, Result, ensure};
 
 use super::loader::{Found, Loader, Skipped};
 use super::search::Owner;
+use crate::disk::absolute;
 use crate::disk::read_text;
 use crate::settings::{Assignment, Claim, Layers, Places};
-use crate::workspace::{Located, absolute, resolve};
+use crate::workspace::{Located, resolve};
 
 pub struct ScenarioFile<'a> {
     /// With its links followed. The file need not exist yet.

@@ -16,10 +16,10 @@ pub use files::Files;
 pub use git::GitRevision;
 pub use services::Services;
 
+use crate::disk::absolute;
 use crate::settings::{Assignment, Claim, Layers};
 use crate::supplied::ScenarioFile;
 use crate::text::nearest;
-use crate::workspace::absolute;
 use format::Definition;
 
 const BUILT_IN: &[(&str, &str)] = &[

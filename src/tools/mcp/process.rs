@@ -14,11 +14,12 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 
 use super::faults::Closed;
+use crate::disk::absolute;
 use crate::secrets::Secrets;
 use crate::settings::McpServer;
 use crate::text::strip_escapes;
 use crate::tools::shell::{Exit, environment};
-use crate::workspace::{Ending, Handle, Launch, Processes, absolute};
+use crate::workspace::{Ending, Handle, Launch, Processes};
 
 /// How much of a server's stderr is kept, to say why it failed.
 const STDERR_TAIL_BYTES: usize = 300;

@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
+use crate::disk::absolute;
 use crate::tui::background::{Background, ResultSender};
 use crate::tui::ui::Ui;
-use crate::workspace::{absolute, walker};
+use crate::workspace::walker;
 
 const MOST_PATHS: usize = 500_000;
 const MOST_MATCHES: usize = 50;

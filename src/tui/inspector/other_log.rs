@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use crate::accounting::Ledger;
+use crate::disk::absolute;
 use crate::readers::{self, Format};
 use crate::report::Phrasebook;
 use crate::session::Log;
 use crate::tui::background::Background;
 use crate::tui::pane::Ctx;
-use crate::workspace::absolute;
 
 pub struct OtherLog {
     pub path: PathBuf,

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
+use crate::disk::absolute;
 use crate::secrets::Secrets;
 use crate::session::Level;
 use crate::text::counted;
 use crate::tui::page::code_blocks;
 use crate::tui::pane::{Ctx, Effect};
-use crate::workspace::absolute;
 
 /// The last answer as Markdown; with `code` the last code block, and with a number that block of
 /// the last answer that has any.
