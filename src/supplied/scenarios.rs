@@ -6,8 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::loader::{Found, Loader, Skipped};
 use super::search::Owner;
-use crate::disk::absolute;
-use crate::disk::read_text;
+use crate::disk::{absolute, read_text};
 use crate::settings::{Assignment, Claim, Layers, Places};
 use crate::workspace::{Located, resolve};
 

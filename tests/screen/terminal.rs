@@ -26,7 +26,7 @@ fn assert_restored(screen: &Terminal) {
 fn tmux_is_asked_for_extended_keys_unless_it_would_garble_them() {
     for (format, stays_on) in [("csi-u", true), ("xterm", false)] {
         let mut project = Project::new();
-        let tmux = project.write("../bin/tmux", format!("#!/bin/sh\necho {format}\n"));
+        let tmux = project.write(project.home.join("bin/tmux"), format!("#!/bin/sh\necho {format}\n"));
         std::fs::set_permissions(&tmux, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
         let path = format!("{}:{}", tmux.parent().unwrap().display(), std::env::var("PATH").unwrap());
         project.env.extend([("PATH".into(), path.into()), ("TMUX".into(), "socket".into())]);

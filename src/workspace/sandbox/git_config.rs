@@ -65,9 +65,15 @@ impl ConfigChange {
     pub fn harmless_part(&self) -> Vec<u8> {
         let known = BTreeSet::from_iter(self.old.iter().map(|entry| &entry.key));
         let quoted = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+        let (admitted, refused): (Vec<_>, Vec<_>) =
+            self.new.iter().filter(|entry| !known.contains(&entry.key)).partition(|entry| self.admits(entry));
         let mut added = String::new();
-        for entry in self.new.iter().filter(|entry| !known.contains(&entry.key) && self.admits(entry)) {
+        for entry in admitted {
             let (section, subsection, name) = parts(&entry.key);
+            // What is left of a remote without its address would stop `git remote add` from making it.
+            if refused.iter().any(|other| parts(&other.key) == (section, subsection, "url")) {
+                continue;
+            }
             let subsection = subsection.map(|name| format!(" \"{}\"", quoted(name))).unwrap_or_default();
             added += &format!("\n[{section}{subsection}]\n\t{name} = \"{}\"\n", quoted(&entry.value));
         }
