@@ -1,36 +1,61 @@
 //! Token estimates without a tokenizer. Every model has its own, so the ledger calibrates these
 //! on reported usage instead.
 
+use std::hint::select_unpredictable;
+
+/// Costs are in twelfths of a token.
+const TOKEN: u8 = 12;
+
 /// Counts pieces the way byte-pair tokenizers tend to cut them: words, digit groups, runs of
 /// punctuation, line breaks, and one piece for about every three bytes outside ASCII.
+///
+/// Every byte of a session passes here in each replay. Pieces are too short for the processor to guess where
+/// they end, so the loop has no branch.
 pub fn estimate_tokens(text: &str) -> u64 {
-    let mut twelfths = 0;
-    for run in text.as_bytes().chunk_by(|a, b| class(*a).continues_with(class(*b))) {
-        let length = run.len() as u64;
-        twelfths += match class(run[0]) {
-            Class::Lower | Class::Upper => (length * 2).max(12),
-            Class::Digit => (length * 6).max(12),
-            Class::Punctuation => (length * 6).max(12),
-            // A single space joins the word after it.
-            Class::Space if run == b" " => 0,
-            Class::Space => length.max(12),
-            Class::Other => length * 4,
-        };
+    let (mut earlier_pieces, mut piece, mut weight, mut last) = (0, 0, 0, Class::Other);
+    for byte in text.bytes() {
+        let Cost { class, each, least, alone } = COSTS[usize::from(byte)];
+        let goes_on = last.continues_with(class);
+        earlier_pieces += select_unpredictable(goes_on, 0, piece);
+        weight = select_unpredictable(goes_on, weight, 0) + u64::from(each);
+        piece = select_unpredictable(goes_on, weight.max(least.into()), alone.into());
+        last = class;
     }
-    twelfths.div_ceil(12)
+    (earlier_pieces + piece).div_ceil(TOKEN.into())
 }
 
-/// By a table, since every byte of a session passes here when it is resumed.
-fn class(byte: u8) -> Class {
-    static CLASSES: [Class; 256] = {
-        let (mut classes, mut byte) = ([Class::Other; 256], 0);
-        while byte < classes.len() {
-            classes[byte] = Class::of(byte as u8);
-            byte += 1;
-        }
-        classes
-    };
-    CLASSES[usize::from(byte)]
+/// What a byte adds to the piece that it is in.
+#[derive(Clone, Copy)]
+struct Cost {
+    class: Class,
+    each: u8,
+    /// Of the whole piece.
+    least: u8,
+    /// Of a piece that is only this byte.
+    alone: u8,
+}
+
+static COSTS: [Cost; 256] = {
+    let (mut costs, mut byte) = ([Cost::of(0); 256], 0);
+    while byte < costs.len() {
+        costs[byte] = Cost::of(byte as u8);
+        byte += 1;
+    }
+    costs
+};
+
+impl Cost {
+    const fn of(byte: u8) -> Self {
+        let class = Class::of(byte);
+        let (each, least) = match class {
+            Class::Lower | Class::Upper => (2, TOKEN),
+            Class::Digit | Class::Punctuation => (6, TOKEN),
+            Class::Space => (1, TOKEN),
+            Class::Other => (4, 4),
+        };
+        // A single space joins the word after it.
+        Self { class, each, least, alone: if byte == b' ' { 0 } else { least } }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +81,7 @@ impl Class {
     }
 
     fn continues_with(self, next: Self) -> bool {
-        self == next || (self, next) == (Self::Upper, Self::Lower)
+        (self == next) | ((self == Self::Upper) & (next == Self::Lower))
     }
 }
 
@@ -86,6 +111,12 @@ mod tests {
     fn words_count_about_one_each() {
         assert_eq!(estimate_tokens(""), 0);
         assert_eq!(estimate_tokens("The fruit is ripe."), 5);
+    }
+
+    #[test]
+    fn a_long_piece_counts_by_its_length() {
+        let pieces = ["internationalisation", "HTTPServer", "20270103", "();\n", "\n\n  x", "日本語", "a  b"];
+        assert_eq!(pieces.map(estimate_tokens), [4, 2, 4, 3, 2, 3, 3]);
     }
 
     #[test]
