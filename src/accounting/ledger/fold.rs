@@ -1,8 +1,8 @@
 //! The fold itself: it follows each request and charges its bill to the blocks that it carried.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::billed::Billed;

@@ -1,7 +1,8 @@
 //! The log's entries by id, and counts of what the measures did.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::message::{Effort, ModelRef, ToolCall};
 use crate::session::{Body, Change, Entry, EntryId, Intent, Repair, Rewrite, Shift};

@@ -3,9 +3,9 @@
 //! Some caches hold a prompt only up to a mark, and look only a little way back for it. So one rule
 //! places a request's marks and says what that request will read.
 
-use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::block::{BlockId, SizedBlock};
