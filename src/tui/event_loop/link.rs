@@ -59,6 +59,11 @@ impl Link {
         }
     }
 
+    /// The first of the events that have come already.
+    pub fn waiting(&mut self) -> Vec<Event> {
+        std::iter::from_fn(|| self.agent.events.try_recv().ok()).take(EVENTS_AT_ONCE).collect()
+    }
+
     /// Returns the events that were still to come.
     pub async fn close(mut self) -> Vec<Event> {
         while !self.held.is_empty() {

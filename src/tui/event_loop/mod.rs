@@ -100,6 +100,8 @@ impl EventLoop {
     /// Returns the exit status.
     async fn serve(&mut self) -> Result<u8> {
         let mut events = Vec::new();
+        // Streamed text shows only in the next frame, so the pieces until then are taken in one go.
+        let mut is_streaming = false;
         loop {
             if self.run_loop_commands().await.is_break() || self.stack.is_empty() {
                 return Ok(0);
@@ -110,7 +112,7 @@ impl EventLoop {
                 continue;
             }
             self.console.guess_pastes = is_opening || self.stack.enter_sends(&self.ui);
-            let agent = self.agent.as_mut().filter(|_| !is_opening);
+            let agent = self.agent.as_mut().filter(|_| !is_opening && !is_streaming);
             tokio::select! {
                 biased;
                 opened = or_never(self.opening.as_mut().map(|opening| &mut opening.work)) => {
@@ -118,6 +120,9 @@ impl EventLoop {
                     self.on_opened(opened)?;
                 }
                 event = self.console.next(&self.ui) => {
+                    if std::mem::take(&mut is_streaming) {
+                        self.take_waiting_events();
+                    }
                     if let ControlFlow::Break(status) = self.on_console_event(event) {
                         return Ok(status);
                     }
@@ -126,11 +131,18 @@ impl EventLoop {
                     if received == 0 {
                         return Ok(1);
                     }
+                    is_streaming = matches!(events.as_slice(), [Event::Delta(_)]);
                     for event in events.drain(..) {
                         self.on_event(&event);
                     }
                 }
             }
+        }
+    }
+
+    fn take_waiting_events(&mut self) {
+        for event in self.agent.as_mut().map(Link::waiting).unwrap_or_default() {
+            self.on_event(&event);
         }
     }
 
