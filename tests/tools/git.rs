@@ -119,8 +119,13 @@ fn the_users_next_push_goes_to_no_address_that_a_command_chose() {
         assert!(has_setting(project, "", "remote.other.url"));
         assert!(
             !has_setting(project, "", "branch.new.remote")
+                && !has_setting(project, "", "branch.new.merge")
                 && !has_setting(project, "", "branch.main.pushremote")
         );
+
+        assert!(succeeds(&project.dir, "git branch theirs && git config branch.theirs.remote $PWD/other"));
+        assert_lacks(&project.told(flags, [bash("git branch -D theirs")])[0], "unsandboxed");
+        assert!(!has_setting(project, "", "branch.theirs.remote"));
 
         assert!(succeeds(&project.dir, "git remote rename origin forge"));
         project.told(flags, [bash("git remote add origin $PWD/other")]);

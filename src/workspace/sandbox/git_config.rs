@@ -57,8 +57,15 @@ impl ConfigChange {
 
     pub fn is_harmless(&self) -> bool {
         let is_guarded = |entry: &&Entry| !self.admits(entry);
+        // A deleted branch takes its upstream with it, whichever that was.
+        let is_of_deleted_branch = |entry: &&Entry| {
+            let (section, branch, name) = parts(&entry.key);
+            let is_of_it = |new: &Entry| matches!(parts(&new.key), ("branch", other, _) if other == branch);
+            section == "branch" && name.ends_with("remote") && !self.new.iter().any(is_of_it)
+        };
+        let old = self.old.iter().filter(|entry| !is_of_deleted_branch(entry));
         // In their order, since the last of a key's values wins.
-        self.old.iter().filter(is_guarded).eq(self.new.iter().filter(is_guarded))
+        old.filter(is_guarded).eq(self.new.iter().filter(is_guarded))
     }
 
     /// The old file, with the harmless keys that it lacked.
@@ -70,8 +77,11 @@ impl ConfigChange {
         let mut added = String::new();
         for entry in admitted {
             let (section, subsection, name) = parts(&entry.key);
-            // What is left of a remote without its address would stop `git remote add` from making it.
-            if refused.iter().any(|other| parts(&other.key) == (section, subsection, "url")) {
+            // What is left of a remote without its address would stop `git remote add` from making it, and half an
+            // upstream is of no use.
+            let is_refused =
+                |name| refused.iter().any(|other| parts(&other.key) == (section, subsection, name));
+            if is_refused("url") || is_refused("remote") {
                 continue;
             }
             let subsection = subsection.map(|name| format!(" \"{}\"", quoted(name))).unwrap_or_default();
