@@ -28,6 +28,11 @@ pub struct SubagentUse {
 }
 
 impl SubagentUse {
+    /// By which its log is found. Other agents' sub-agents have only their own name.
+    pub fn log_name(&self) -> &str {
+        if self.log.is_empty() { &self.name } else { &self.log }
+    }
+
     /// What it cost and spared its parent, in a line.
     pub fn figures(&self) -> String {
         let cost = self.totals.cost_usd().map_or("price unknown".to_owned(), money);

@@ -13,11 +13,11 @@ use super::{Overrides, block_on, misuse, print};
 use crate::ab;
 use crate::accounting::Ledger;
 use crate::headless::print_stderr;
-use crate::readers::{self, Imported};
+use crate::readers::{self, Follower, Imported};
 use crate::report::{Inspection, Paper, Trajectory};
 use crate::secrets::Secrets;
-use crate::session::{Log, Store, subagent_log};
-use crate::settings::{Assignment, Places};
+use crate::session::Store;
+use crate::settings::{Assignment, Places, Settings};
 use crate::text::counted;
 use crate::tui;
 
@@ -53,7 +53,7 @@ impl Inspect {
         let layers = Overrides::default().layers()?;
         let mut path = self.find(layers.places()).map_err(misuse)?;
         if let Some(number) = self.subagent {
-            path = find_subagent(&path, number).map_err(misuse)?;
+            path = find_subagent(&path, number, layers.settings()).map_err(misuse)?;
         }
         let secrets = Secrets::search(layers.settings(), layers.places());
         let Imported { format, log, caveats } =
@@ -110,14 +110,18 @@ impl Inspect {
     }
 }
 
-fn find_subagent(parent: &Path, number: usize) -> Result<PathBuf> {
-    let ledger = Ledger::of(&Log::read(parent)?.entries);
+fn find_subagent(parent: &Path, number: usize, settings: &Settings) -> Result<PathBuf> {
+    let mut follower = Follower::new(parent, settings, Secrets::default());
+    let read = follower.poll()?.with_context(|| format!("there is no session in {}", parent.display()))?;
+    let ledger = Ledger::of(&read.entries);
     let all = ledger.subagents().all();
     let one = number.checked_sub(1).and_then(|at| all.get(at));
     let one = one.with_context(|| {
         format!("there is no sub-agent {number}; that session has {}", counted(all.len(), "sub-agent"))
     })?;
-    Ok(subagent_log(parent, &one.log))
+    follower.subagent_log(one.log_name()).with_context(|| {
+        format!("sub-agent {number} has no log of its own; its bill is in the report on the whole session")
+    })
 }
 
 /// After a blank line, unless it is empty.

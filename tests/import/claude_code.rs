@@ -89,6 +89,11 @@ fn a_sub_agent_is_billed_once_wherever_its_rows_are() {
         assert_usd(&report["cost_usd"], 0.054 + 0.5475);
         assert_eq!((&report["skipped_rows"], &report["origins"]["unrecorded"]), (&json!(0), &Value::Null));
         assert_usd(&project.run(&["usage", "--json", "."]).json()["cost_usd"], 0.6015);
+        let alone = project.run(&["inspect", "log.jsonl", "--subagent", "1", "--json"]);
+        match file {
+            Some(_) => assert_usd(&alone.json()["cost_usd"], 0.5475),
+            None => assert_has(&alone.err, "sub-agent 1 has no log of its own"),
+        }
 
         project.run(&["import", "log.jsonl"]);
         let stored = std::fs::read_to_string(project.log()).unwrap();

@@ -185,10 +185,12 @@ impl FollowedLog {
         let mut view =
             SessionView::read_only(update.header, self.path.clone(), &self.entries, ledger, state.clone());
         view.transcript.show_paths_from(&view.header.cwd);
-        let logs = view.ledger.subagents().all().iter().filter_map(|one| {
-            let name = if one.log.is_empty() { &one.name } else { &one.log };
-            Some((one.call_id.clone(), self.follower.subagent_log(name)?))
-        });
+        let logs = view
+            .ledger
+            .subagents()
+            .all()
+            .iter()
+            .filter_map(|one| Some((one.call_id.clone(), self.follower.subagent_log(one.log_name())?)));
         view.watched = Some(Watched {
             format: update.format,
             skipped_rows: update.caveats.skipped_rows,
