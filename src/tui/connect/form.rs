@@ -121,6 +121,11 @@ impl Form {
         Ok(())
     }
 
+    /// What Enter does.
+    pub fn next_step(&self) -> &'static str {
+        if self.focus + 1 < self.fields.len() { "next field" } else { "test" }
+    }
+
     /// Edits and moves. An action that is about the whole form is the caller's.
     pub fn on_key(&mut self, key: KeyEvent, ui: &Ui) -> Option<Action> {
         let last = self.fields.len() - 1;

@@ -155,8 +155,8 @@ impl ConnectScreen {
                 let (words, hint) = sign_in.heading();
                 (chosen, words, vec![hint, back])
             }
-            (Some(Access::Form(_)), None) => {
-                let hints = vec![(Action::Accept, "test"), (Action::Keep, "go on untested"), back];
+            (Some(Access::Form(form)), None) => {
+                let hints = vec![(Action::Accept, form.next_step()), (Action::Keep, "go on untested"), back];
                 (chosen, "The test asks for the list of models, which costs nothing.", hints)
             }
             (Some(access), Some(_)) => {
