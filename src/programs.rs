@@ -2,10 +2,10 @@
 //! come from where the model's commands can write, as from an activated `.venv/bin`.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::{env, io};
 
 use parking_lot::Mutex;
@@ -14,6 +14,14 @@ use parking_lot::Mutex;
 const SYSTEM_FOLDERS: [&str; 2] = ["/usr/bin", "/bin"];
 /// As many as Linux follows in one path.
 pub const MAX_LINKS: usize = 40;
+/// With what becomes of a session that has to do without each.
+const NEEDED: [(&str, &str); 3] = [
+    ("bash", "commands run in `sh`"),
+    ("bwrap", "it cannot use bubblewrap as the sandbox"),
+    ("git", "it cannot tell what git tracks, and a denied file may look deleted to git"),
+];
+/// A shell's exit status for a program that it did not find.
+const NOT_FOUND: i32 = 127;
 
 /// It only grows, since a folder that has been open to commands may still hold what they left.
 static WRITABLE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -54,17 +62,36 @@ pub fn search_path() -> OsString {
 
 /// `name` may be a whole path.
 pub fn find(name: &str) -> io::Result<PathBuf> {
-    let is_program = |file: &PathBuf| {
-        file.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-    };
-    let path = search_path();
-    let mut installed = env::split_paths(&path).map(|folder| folder.join(name)).filter(is_program);
-    installed.find(|program| !could_be_planted(program)).ok_or_else(|| {
+    installed(name, &search_path()).find(|program| !could_be_planted(program)).ok_or_else(|| {
         io::Error::new(
             io::ErrorKind::NotFound,
             format!("{name} is not installed, or only where commands can write"),
         )
     })
+}
+
+/// For the user: each program that tiller needs, and that they have only where it will not take it from.
+pub fn passed_over() -> Vec<String> {
+    let users = env::var_os("PATH").unwrap_or_default();
+    let describe = |(name, effect): &(&str, &str)| {
+        let program = installed(name, &users).next().filter(|_| find(name).is_err())?;
+        Some(format!(
+            "tiller does not run {}, since commands can write there, so {effect}; install {name} elsewhere",
+            program.display()
+        ))
+    };
+    NEEDED.iter().filter_map(describe).collect()
+}
+
+/// To add to the error of a [`shell`] that ended so. Empty unless the [`search_path`] may be the cause.
+pub fn why_not_found(status: ExitStatus) -> String {
+    let (users, writable) = (env::var_os("PATH").unwrap_or_default(), writable());
+    let left_out = env::split_paths(&users).filter(|folder| is_exposed(folder, &writable));
+    let left_out = Vec::from_iter(left_out.map(|folder| folder.display().to_string())).join(", ");
+    if status.code() != Some(NOT_FOUND) || left_out.is_empty() {
+        return String::new();
+    }
+    format!(" (its PATH lacks {left_out}, since commands can write there; give the program's whole path)")
 }
 
 /// It gets the [`search_path`], for the programs that it starts in turn.
@@ -79,6 +106,12 @@ pub fn shell(script: &str) -> Command {
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", script]).env("PATH", search_path());
     shell
+}
+
+fn installed(name: &str, path: &OsStr) -> impl Iterator<Item = PathBuf> {
+    env::split_paths(path).map(move |folder| folder.join(name)).filter(|file| {
+        file.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+    })
 }
 
 fn writable() -> Vec<PathBuf> {

@@ -10,6 +10,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use super::model::Model;
 use super::{Agent, Command, Event, Folds, FrontEnd, environment};
 use crate::context::SetupInputs;
+use crate::programs;
 use crate::provider::choose_model;
 use crate::session::{Body, Cause, Change, Level, Log, Rewrite, Store, Writer};
 use crate::settings::{Assignment, Layer, Layers, PermissionMode, Places};
@@ -62,6 +63,7 @@ pub async fn open(launch: Launch) -> Result<Handle, OpenError> {
     warnings.extend(recovered);
     warnings.extend(restore_settings(&mut layers, writer.log()));
     warnings.extend(guard_broad_folder(&mut layers, interactive && !yolo)?);
+    warnings.extend(programs::passed_over());
     let chosen = choose_missing_model(&mut layers).await?;
     let (supplied, layers) = load_supplied(layers).await?;
     let warnings = supplied.survey.news(layers.places()).into_iter().chain(warnings);

@@ -13,6 +13,7 @@ use super::{Overrides, block_on, print};
 use crate::catalog::{Provider, catalog_date};
 use crate::message::ModelRef;
 use crate::permission::{DeniedFiles, Rights};
+use crate::programs;
 use crate::provider::{Client, choose_model, list_models};
 use crate::secrets::Secrets;
 use crate::settings::Finding;
@@ -209,6 +210,7 @@ impl Checkup {
 
     fn sandbox(&mut self, layers: &Layers) -> Result<()> {
         let (places, settings) = (layers.places(), layers.settings());
+        programs::passed_over().iter().try_for_each(|warning| self.report(Note, warning))?;
         let choice = choose_sandbox(places, settings);
         let Some(kind) = choice.kind else {
             let why = choice.why_none().unwrap_or_default();

@@ -56,7 +56,8 @@ impl Rights<'_> {
             Vec::from_iter(unreadable.paths.into_iter().filter(|path| !denied.hidden.contains(path)));
         if !tracked.is_empty() {
             denied.gaps.push(format!(
-                "despite your deny rules, commands can read {}, since git tracks that; untrack it to have it hidden",
+                "despite your deny rules, commands can read {}, since git tracks that; untrack it to have it hidden, \
+                 though git's history will still show it",
                 self.names_of(&tracked)
             ));
             self.hide_what_is_untracked(

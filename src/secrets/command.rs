@@ -39,7 +39,8 @@ async fn run(command: &str) -> Result<String> {
     let output = timeout(TIME_LIMIT, shell.output()).await.ok();
     let output = output.with_context(|| format!("it did not end within {}", duration(TIME_LIMIT)))??;
     let errors = one_line(&String::from_utf8_lossy(&output.stderr), 300);
-    ensure!(output.status.success(), "it ended with {}. {errors}", output.status);
+    let status = output.status;
+    ensure!(status.success(), "it ended with {status}{}. {errors}", programs::why_not_found(status));
     // What it printed is never quoted, since a key may be among it.
     let printed = String::from_utf8_lossy(&output.stdout);
     let key = printed.trim_start_matches('\u{feff}').trim();

@@ -68,3 +68,23 @@ fn a_key_command_finds_the_users_programs_but_not_the_projects() {
     project.turn(&["-m", "own/scripted", "go"], [say("Done.")]);
     assert_eq!(project.read("../home/ran"), format!("{}/bin/basename\n", project.home.display()));
 }
+
+#[test]
+fn the_user_is_told_when_a_program_is_only_where_commands_can_write() {
+    let mut project = Project::new();
+    let url = &project.server.url;
+    project.configure(&format!(
+        "[providers.own]\napi = 'openai-chat'\nbase_url = '{url}'\napi_key_command = 'vault'"
+    ));
+    stand_in(&project, ".venv/bin/bash");
+    stand_in(&project, ".venv/bin/vault");
+    let (own, empty) = (project.dir.join(".venv/bin"), project.home.join("bin"));
+    project.env.push(("PATH".into(), std::env::join_paths([&own, &empty]).unwrap()));
+    let run = project.try_turn(&["-m", "own/scripted", "go"], []);
+    assert_has(
+        &run.err,
+        &format!("tiller does not run {}/bash, since commands can write there", own.display()),
+    );
+    assert_has(&run.err, &format!("its PATH lacks {}, since", own.display()));
+    assert_has(&project.run(&["doctor"]).out, "commands run in `sh`; install bash elsewhere");
+}

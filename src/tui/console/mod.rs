@@ -10,6 +10,7 @@ mod tmux;
 use std::env;
 use std::future::pending;
 use std::io::{self, IsTerminal};
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -226,7 +227,7 @@ impl Console {
     }
 
     /// Gives the terminal to a program until it ends, and returns whether it succeeded.
-    pub async fn run_in_foreground(&mut self, program: &mut Command) -> Result<bool> {
+    pub async fn run_in_foreground(&mut self, program: &mut Command) -> Result<ExitStatus> {
         self.leave_full_screen().await;
         let status = tokio::select! {
             status = program.kill_on_drop(true).status() => status,
@@ -236,7 +237,7 @@ impl Console {
             }
         };
         self.enter_full_screen()?;
-        Ok(status?.success())
+        Ok(status?)
     }
 }
 

@@ -37,8 +37,12 @@ impl EventLoop {
         // The variable may hold arguments, as in `code --wait`.
         let mut command = Command::from(programs::shell(&format!("exec {editor} \"$0\"")));
         command.arg(file);
-        let succeeded = self.console.run_in_foreground(&mut command).await?;
-        ensure!(succeeded, "`{editor}` failed; $VISUAL or $EDITOR names the editor");
+        let status = self.console.run_in_foreground(&mut command).await?;
+        ensure!(
+            status.success(),
+            "`{editor}` failed{}; $VISUAL or $EDITOR names the editor",
+            programs::why_not_found(status)
+        );
         Ok(())
     }
 }
