@@ -97,17 +97,19 @@ fn a_closed_terminal_ends_tiller_even_without_a_signal() {
 
 #[test]
 fn suspending_gives_the_shell_its_terminal_and_comes_back() {
-    let project = Project::new();
-    let script = r#""$0"; echo "back in the shell"; read -r line; fg"#;
-    let screen = Terminal::run(&project, "sh", &["-m", "-c", script, &program()], (100, 30));
-    screen.expect("scripted");
-    screen.send("a draft");
-    screen.press("ctrl+z");
-    screen.expect("back in the shell");
-    assert_restored(&screen);
-    screen.send("\r");
-    screen.expect("› a draft");
-    assert_eq!(sent(&project, &screen), "a draft");
+    for start in [r#""$0""#, r#"sh -c '"$0"; exit' "$0""#] {
+        let project = Project::new();
+        let script = format!(r#"{start}; echo "back in the shell"; read -r line; fg"#);
+        let screen = Terminal::run(&project, "sh", &["-m", "-c", &script, &program()], (100, 30));
+        screen.expect("scripted");
+        screen.send("a draft");
+        screen.press("ctrl+z");
+        screen.expect("back in the shell");
+        assert_restored(&screen);
+        screen.send("\r");
+        screen.expect("› a draft");
+        assert_eq!(sent(&project, &screen), "a draft");
+    }
 }
 
 #[test]

@@ -20,7 +20,7 @@ use crossterm::execute;
 use crossterm::style::Print;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use rustix::process::{Signal, kill_current_process_group};
+use rustix::process::{Signal, getpid, kill_current_process_group, kill_process};
 use tokio::process::Command;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
@@ -221,7 +221,7 @@ impl Console {
 
     pub async fn suspend(&mut self) -> Result<()> {
         self.leave_full_screen().await;
-        let stopped = kill_current_process_group(Signal::TSTP);
+        let stopped = stop_job();
         self.enter_full_screen()?;
         stopped.context("cannot suspend")
     }
@@ -245,6 +245,19 @@ impl Drop for Console {
     fn drop(&mut self) {
         modes::restore();
     }
+}
+
+/// Spares the rest of the group, since a child that stops while it is being started holds up tiller's own
+/// stop for ever. The shell waits only for the leader, which may be a script that wraps tiller.
+fn stop_job() -> rustix::io::Result<()> {
+    // In a container, the leader may have no id.
+    let Ok(leader) = rustix::termios::tcgetpgrp(io::stdin()) else {
+        return kill_current_process_group(Signal::TSTP);
+    };
+    if leader != getpid() {
+        kill_process(leader, Signal::TSTP)?;
+    }
+    kill_process(getpid(), Signal::TSTP)
 }
 
 /// A terminal that was never given a size, as on a serial line, reports none.
