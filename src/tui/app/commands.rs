@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, ensure};
 
 use crate::agent::{Command, IdleCommand};
 use crate::prompt::{review, split_command};
-use crate::session::{Level, Store, UserMessage};
+use crate::session::{Level, UserMessage};
 use crate::settings::{Assignment, PermissionMode};
 use crate::tui::calls::CallList;
 use crate::tui::connect::ConnectScreen;
@@ -77,9 +77,7 @@ pub fn run(slash: SlashCommand, arguments: &str, ctx: &Ctx) -> Result<Vec<Effect
         (SlashCommand::Btw, question) => IdleCommand::SideQuestion(question.to_owned()).into(),
         (SlashCommand::New, _) => pickers::leave_for(None, ctx),
         (SlashCommand::Resume, "") => pickers::pick_session(ctx),
-        (SlashCommand::Resume, id) => {
-            pickers::leave_for(Some(Store::new(&ctx.session.places().data).find(id)?), ctx)
-        }
+        (SlashCommand::Resume, id) => pickers::resume_session(id, ctx),
         (SlashCommand::Rename, name) => return pickers::rename_session(name),
         (SlashCommand::Fork, name) => pickers::fork_session(name, ctx)?,
         (SlashCommand::Review, subject) => agent(Command::Prompt(review(subject))),

@@ -22,7 +22,7 @@ pub use models::{model_facts, pick_model, switch_model};
 pub use permissions::{add_folder, add_rule, set_mode, show_permissions};
 pub use prompts::pick_prompt;
 pub use rewind::pick_rewind;
-pub use sessions::{fork_session, pick_session, rename_session};
+pub use sessions::{fork_session, pick_session, rename_session, resume_session};
 pub use themes::{pick_theme, use_theme};
 pub use trust::show_claims;
 pub use undo::offer_undo;

@@ -1,5 +1,7 @@
 //! The sessions to go on with.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
 use ratatui::text::{Line, Span};
 
@@ -48,9 +50,17 @@ pub fn fork_session(name: &str, ctx: &Ctx) -> Result<Effect> {
         let name = one_line(&Secrets::of(&state.layers).redact(&name), NAME_COLUMNS);
         Store::new(&state.layers.places().data).fork(&path, &header, name)
     };
-    Ok(Effect::beside(ctx, fork, |forked, ctx| {
-        forked.map_or_else(Effect::show_error, |log| vec![leave_for(Some(log), ctx)])
-    }))
+    Ok(Effect::beside(ctx, fork, go_to))
+}
+
+/// To find a session by its name, every log has to be read.
+pub fn resume_session(id: &str, ctx: &Ctx) -> Effect {
+    let (store, id) = (Store::new(&ctx.session.places().data), id.to_owned());
+    Effect::beside(ctx, move || store.find(&id), go_to)
+}
+
+fn go_to(log: Result<PathBuf>, ctx: &Ctx) -> Vec<Effect> {
+    log.map_or_else(Effect::show_error, |log| vec![leave_for(Some(log), ctx)])
 }
 
 pub fn rename_session(name: &str) -> Result<Vec<Effect>> {
