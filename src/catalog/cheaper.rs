@@ -23,7 +23,7 @@ impl Settings {
         let terms = self.terms(model);
         let seller = Provider::built_in_named(&terms.listed_as.as_ref()?.provider)?;
         let sibling = ModelRef { provider: model.provider.clone(), name: seller.cheap_model.clone()? };
-        let (dear, cheap) = (terms.list_rates()?, self.terms(&sibling).list_rates()?);
+        let (dear, cheap) = (terms.latest_rates()?, self.terms(&sibling).latest_rates()?);
         (dear.input >= cheap.input * FAR_CHEAPER && dear.output >= cheap.output * FAR_CHEAPER)
             .then_some(sibling)
     }

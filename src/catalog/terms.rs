@@ -200,6 +200,11 @@ impl Terms {
         Some(self.prices.on(Timestamp::now())?.price.rates())
     }
 
+    /// The same by the last price that is listed, for a choice that must not depend on the day.
+    pub(super) fn latest_rates(&self) -> Option<Rates> {
+        Some(self.prices.latest()?.price.rates())
+    }
+
     pub fn list_rates_in_tier(&self) -> Option<Rates> {
         Some(self.list_rates()?.times(self.prices.tier_factor(self.tier)?))
     }
