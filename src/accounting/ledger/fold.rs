@@ -309,12 +309,6 @@ impl Ledger {
         self.total.known_cost_usd
     }
 
-    pub fn turn_cost_usd(&self) -> Option<f64> {
-        // Before its first bill too, a turn with an unpriced model is not free.
-        let turn = self.receipts.0.last().map(|receipt| receipt.totals).unwrap_or_default();
-        turn.cost_usd().filter(|_| self.requests.last().is_none_or(|last| last.bill.cost_usd.is_some()))
-    }
-
     /// Some of the usage is tiller's estimate, since the provider gave none.
     pub fn has_estimates(&self) -> bool {
         self.total.has_estimates

@@ -1,11 +1,11 @@
 //! The bill by its five parts, kept up as each request is billed, and looked up by turn and by entry.
 
-use super::billed::{Billed, CacheBreak};
+use super::billed::Billed;
 use super::block::BlockId;
 use super::fold::Ledger;
 use super::receipts::Receipt;
 use crate::accounting::shares::{Amount, Shares};
-use crate::session::{Body, Entry, EntryId};
+use crate::session::EntryId;
 
 impl Ledger {
     /// The whole session's, sub-agents included. It costs nothing to ask.
@@ -26,13 +26,6 @@ impl Ledger {
     /// By the request's own entry, which its reply names.
     pub fn request(&self, id: EntryId) -> Option<&Billed> {
         self.requests.binary_search_by_key(&id, |request| request.id).ok().map(|at| &self.requests[at])
-    }
-
-    /// The miss that a strip, a mask or another rewrite caused, once the request after it is billed.
-    pub fn miss_after(&self, rewrite: &Entry) -> Option<&CacheBreak> {
-        let Body::Rewrite(made) = &rewrite.body else { return None };
-        let next = self.requests.get(self.requests.partition_point(|request| request.id < rewrite.id))?;
-        next.cache_break.as_ref().filter(|miss| made.cause.is(&miss.cause) && miss.lost_tokens > 0)
     }
 
     /// For each request: what these blocks cost in it, apart from misses, and their tokens. Takes time in
