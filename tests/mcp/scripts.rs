@@ -2,6 +2,7 @@
 
 use super::Notes;
 use crate::support::*;
+use crate::tools::sandbox::{KINDS, works};
 
 const SWEEP: &str =
     r#"for i in $(seq 12); do tiller call mcp__notes__record "{\"id\": $i}"; done | grep -c state=down"#;
@@ -14,8 +15,7 @@ fn project(rules: &str, server: &Notes) -> Project {
 
 #[test]
 fn a_sweep_keeps_schemas_and_records_out_of_the_context_in_every_sandbox() {
-    for kind in ["bubblewrap", "landlock", "none"] {
-        // Where a sandbox is missing, the rule lets the script run all the same.
+    for kind in KINDS.into_iter().filter(|kind| works(kind)).chain(["none"]) {
         let project = project("allow = ['mcp__notes__*', 'bash']", &Notes::new(60));
         let told = project
             .told(&["--set", &format!("sandbox.kind={kind}")], [bash("tiller tools RECORD"), bash(SWEEP)]);

@@ -68,9 +68,13 @@ pub fn assert_lacks(text: &str, part: &str) {
 pub fn available(what: &str, present: bool) -> bool {
     assert!(present || std::env::var_os("CI").is_none(), "CI needs {what}");
     if !present {
-        // Not `eprintln!`, whose text is shown only for a test that fails.
-        let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        _ = writeln!(std::io::stderr(), "SKIPPED in {test}: there is no {what}");
+        say_skipped(what);
     }
     present
+}
+
+/// Not by `eprintln!`, whose text is shown only for a test that fails.
+pub fn say_skipped(for_want_of: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    _ = writeln!(std::io::stderr(), "SKIPPED in {test}: there is no {for_want_of}");
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::{available, background, together};
-use crate::support::{Project, Reply, assert_has, assert_lacks, bash, call, program, say};
+use crate::support::{Project, Reply, assert_has, assert_lacks, bash, call, program, say, say_skipped};
 
 pub const KINDS: [&str; 2] = ["bubblewrap", "landlock"];
 
@@ -39,8 +39,9 @@ int main(int count, char **words) {
 }"#;
 
 /// Whether the machine has this kind, judged without tiller, so that a bug cannot pass for its absence.
-fn works(kind: &str) -> bool {
+pub fn works(kind: &str) -> bool {
     if (kind == "seatbelt") == cfg!(target_os = "linux") {
+        say_skipped(kind);
         return false;
     }
     let present = match kind {

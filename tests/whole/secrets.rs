@@ -75,8 +75,11 @@ impl World {
         else {
             return;
         };
-        // Only bubblewrap gives a command processes of its own.
-        let own = fs::read_link("/proc/self/ns/pid").unwrap();
+        // Of Linux's two sandboxes, only bubblewrap gives a command processes of its own.
+        let Ok(own) = fs::read_link("/proc/self/ns/pid") else {
+            self.expect(&["sandbox: seatbelt"]);
+            return;
+        };
         let is_landlock = result.contains(own.to_str().unwrap());
         assert!(is_landlock || !self.in_force.is_flipped(Switch::Landlock), "{result}");
         self.expect(&[if is_landlock { "sandbox: landlock" } else { "sandbox: bubblewrap" }]);
