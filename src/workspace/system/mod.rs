@@ -1,4 +1,4 @@
-//! All that differs between operating systems. Nothing outside this folder asks which one it runs on.
+//! All that differs between operating systems. Nothing outside this folder is compiled for only one of them.
 
 mod interface;
 #[cfg(target_os = "linux")]
