@@ -22,8 +22,8 @@ pub fn of_another_agent(scale: Scale) {
         figure("size", mebibytes(log.len() as u64));
         report(&project, "inspect", requests);
         report(&project, "usage", requests);
-        status_line(&project);
         watch(&project, &log);
+        status_line(&project, requests);
     }
 }
 
@@ -47,8 +47,12 @@ fn report(project: &Project, command: &str, requests: usize) {
     figure("  peak memory", peak_memory(project.spawn(&[command, LOG])));
 }
 
-fn status_line(project: &Project) {
-    let input = json!({ "transcript_path": project.dir.join(LOG) }).to_string();
+fn status_line(project: &Project, requests: usize) {
+    let (name, log) = ("claude.jsonl", claude_code_log(requests));
+    project.write(name, &log);
+    heading(format!("A log of Claude Code's with {requests} requests"));
+    figure("size", mebibytes(log.len() as u64));
+    let input = json!({ "transcript_path": project.dir.join(name) }).to_string();
     let run = |_| timed(|| assert_has(&project.run_with_input(&["statusline"], &input).out, "$"));
     times("statusline, the first time", [run(0)]);
     times("  after that", (0..20).map(run));
@@ -94,7 +98,6 @@ fn pi_log(requests: usize) -> String {
             json!({ "role": "toolResult", "toolCallId": format!("c{n}"), "content": content }),
         ));
     }
-    let time = |second: usize| jiff::Timestamp::from_second(1_760_000_000 + second as i64).unwrap();
     let header =
         json!({ "type": "session", "version": 3, "id": "bench", "cwd": "/project", "timestamp": time(0) });
     let linked = rows.into_iter().enumerate().map(|(n, mut row)| {
@@ -104,4 +107,45 @@ fn pi_log(requests: usize) -> String {
         row
     });
     [header].into_iter().chain(linked).map(|row| format!("{row}\n")).collect()
+}
+
+fn claude_code_log(requests: usize) -> String {
+    let user = |content: Value| json!({ "type": "user", "message": { "role": "user", "content": content } });
+    let result = source(40);
+    let mut rows = Vec::new();
+    for n in 0..requests {
+        let in_window = n % REQUESTS_IN_A_WINDOW;
+        if in_window == 0 && n > 0 {
+            rows.push(json!({ "type": "system", "subtype": "compact_boundary" }));
+            let mut summary = user("Read many files.".into());
+            summary["isCompactSummary"] = true.into();
+            rows.push(summary);
+        }
+        if in_window.is_multiple_of(10) {
+            rows.push(user("Read on.".into()));
+        }
+        let call = json!({ "type": "tool_use", "id": format!("c{n}"), "name": "Read", "input": { "file_path": format!("{n}.rs") } });
+        rows.push(json!({ "type": "assistant", "message": {
+            "id": format!("m{n}"), "role": "assistant", "model": "claude-sonnet-4-5", "stop_reason": "tool_use",
+            "content": [call],
+            "usage": {
+                "input_tokens": 3, "output_tokens": 30,
+                "cache_read_input_tokens": 2000 + in_window * 450, "cache_creation_input_tokens": 450,
+            },
+        }}));
+        rows.push(user(
+            json!([{ "type": "tool_result", "tool_use_id": format!("c{n}"), "content": result }]),
+        ));
+    }
+    let linked = rows.into_iter().enumerate().map(|(n, mut row)| {
+        (row["sessionId"], row["uuid"]) = ("bench".into(), n.to_string().into());
+        row["parentUuid"] = n.checked_sub(1).map(|parent| parent.to_string()).into();
+        row["timestamp"] = json!(time(n));
+        row
+    });
+    linked.map(|row| format!("{row}\n")).collect()
+}
+
+fn time(second: usize) -> jiff::Timestamp {
+    jiff::Timestamp::from_second(1_760_000_000 + second as i64).unwrap()
 }
