@@ -100,6 +100,14 @@ impl Scale {
             (Unit::Money, _) => format!("{cents:.2}¢"),
         }
     }
+
+    /// The same for the screen's columns, which have room for six characters.
+    pub fn short(self, amount: Amount) -> String {
+        match (self.unit, amount.usd) {
+            (Unit::Money, 99.995..) => format!("${:.0}", amount.usd),
+            _ => self.show(amount),
+        }
+    }
 }
 
 /// A bar that fills `share` of `width` columns. Anything above zero shows.

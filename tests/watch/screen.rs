@@ -55,6 +55,19 @@ fn it_waits_for_a_session_follows_it_and_writes_nothing() {
 }
 
 #[test]
+fn a_large_bill_is_not_cut_off() {
+    let project = Project::new();
+    let mut claude = Claude::start(&project, "one");
+    claude.user("Count them");
+    claude.reply("m1", call("c", "Bash", json!({ "command": "wc nuts" })), [0, 10, 10]);
+    claude.result("c", &"17 nuts\n".repeat(100));
+    claude.reply("m2", text("Many."), [0, 1_000_000_000, 10]);
+    let screen = watch(&project);
+    screen.expect("$6250 100%");
+    assert_lacks(&screen.text(), "…");
+}
+
+#[test]
 fn a_reply_that_grows_is_billed_once_and_its_call_waits_for_its_result() {
     let project = Project::new();
     let mut claude = Claude::start(&project, "one");

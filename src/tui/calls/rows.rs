@@ -135,7 +135,7 @@ impl<'a> Rows<'a> {
         let theme = &self.ctx.theme;
         let tokens = if cost.tokens > 0 { compact_count(cost.tokens) } else { String::new() };
         let amount = if self.figures.share(cost.total()) > 0.0 {
-            self.figures.show(cost.total())
+            self.figures.short(cost.total())
         } else {
             String::new()
         };

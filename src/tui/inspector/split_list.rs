@@ -179,7 +179,7 @@ impl Figures {
         let cells = [
             name,
             bar.into(),
-            Span::styled(scale.show(self.amount), style).into(),
+            Span::styled(scale.short(self.amount), style).into(),
             Span::styled(self.share, style).into(),
         ];
         let columns = [Column::left(name_width), Column::left(bar_width), Column::right(7), Column::right(4)];

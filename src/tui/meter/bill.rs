@@ -33,7 +33,7 @@ impl Meter {
             lines.push(Line::from(vec![
                 Span::styled(format!("{:NAME_WIDTH$}", part.name()), style),
                 theme.ink(part).bar(scale.share(amount), bar_width),
-                Span::styled(format!("{:>AMOUNT_WIDTH$}", scale.show(amount)), style),
+                Span::styled(format!("{:>AMOUNT_WIDTH$}", scale.short(amount)), style),
                 Span::styled(format!("{:>SHARE_WIDTH$}", if is_nothing { "" } else { &share }), theme.muted),
             ]));
         }

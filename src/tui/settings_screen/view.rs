@@ -233,7 +233,7 @@ fn row(info: &SettingInfo, at: usize, by_key: bool, scale: Scale, width: usize, 
         (None, None) => Span::raw(""),
     };
     line.push_span(state);
-    let cost = cost(info).filter(|cost| scale.unit.value(*cost) > 0.0).map(|cost| scale.show(cost));
+    let cost = cost(info).filter(|cost| scale.unit.value(*cost) > 0.0).map(|cost| scale.short(cost));
     let source =
         (is_set && info.measure.is_none()).then(|| Span::styled(info.layer.to_string(), theme.muted));
     spread(line, cost.map(Span::raw).or(source).unwrap_or_default(), width)

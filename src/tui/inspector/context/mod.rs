@@ -167,8 +167,8 @@ impl ContextTab {
                 Line::from(vec![Span::styled(kind, theme.muted), Span::raw(label)]),
                 theme.ink(BillPart::of(&tag.origin)).thin_bar(sizes.share(size(*tokens)), bar_width).into(),
                 compact_count(*tokens).into(),
-                costs.show(so_far(&self.by_size[row])).into(),
-                Span::styled(if is_priced { next.show(size(*tokens)) } else { String::new() }, theme.muted)
+                costs.short(so_far(&self.by_size[row])).into(),
+                Span::styled(if is_priced { next.short(size(*tokens)) } else { String::new() }, theme.muted)
                     .into(),
             ];
             table_row(&columns, cells, usize::MAX)

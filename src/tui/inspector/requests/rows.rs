@@ -95,7 +95,7 @@ impl<'a> Table<'a> {
         let (ink, share) =
             (theme.ink(BillPart::of(origin)), tokens as f64 / largest.unwrap_or(1).max(1) as f64);
         let next = if self.so_far.unit == Unit::Money {
-            self.next.show(next_cost(self.request, tokens))
+            self.next.short(next_cost(self.request, tokens))
         } else {
             String::new()
         };
@@ -106,7 +106,7 @@ impl<'a> Table<'a> {
             count(tokens).into(),
             Span::styled(percent(tokens as f64, self.request.bill.usage.prompt_tokens() as f64), theme.muted)
                 .into(),
-            self.so_far.show(carried.own()).into(),
+            self.so_far.short(carried.own()).into(),
             Span::styled(next, theme.muted).into(),
         ])
     }
