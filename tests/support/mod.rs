@@ -22,7 +22,7 @@ pub use wire::Protocol;
 /// Generous, since it only costs time when a test fails.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
-/// The tiller under test. The benchmarks name a more optimised one.
+/// The tiller under test. Long runs go faster if `TILLER_TEST_BINARY` names a release build.
 pub fn program() -> String {
     std::env::var("TILLER_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_tiller").to_owned())
 }
