@@ -63,9 +63,12 @@ pub fn restore(transitions: &mut [Transition], store: &Store, saver: &Saver) -> 
     for at in &pending {
         tasks.extend(stages(&transitions[*at]).into_iter().map(|stage| (stage, *at)));
     }
-    // Folders are made from the outside in, and removed from the inside out.
-    tasks.sort_by_key(|(stage, at)| {
-        (*stage, if *stage == Stage::RemoveFolder { usize::MAX - at } else { *at })
+    tasks.sort_by_key(|&(stage, at)| match stage {
+        // Folders are made from the outside in, and removed from the inside out.
+        Stage::RemoveFolder => (stage, 0, usize::MAX - at),
+        // A hard link that the turn made is broken before the file is written under its other name.
+        Stage::Write => (stage, transitions[at].links, at),
+        _ => (stage, 0, at),
     });
     loop {
         let mut blocked = Vec::new();

@@ -186,7 +186,8 @@ impl Turn {
             history.release(journal, self.message);
             if let Some(rescued) = rescued {
                 self.add(journal, &[rescued?])?;
-                self.warning = Some("this turn has destroyed git's history; /undo brings it back".to_owned());
+                let lost = "this turn has destroyed git's history; /undo brings it back";
+                self.warning = Some(self.warning.take().map_or(lost.into(), |gap| format!("{lost}\n{gap}")));
             }
         }
         // Caches are large, and matter only where an undo has to say what it passes over.

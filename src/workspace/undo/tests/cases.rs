@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::super::content_id::ContentId;
 use super::super::scan::LAG;
+use super::super::{FileWrite, fault};
 use super::{COMMIT, Item, KEY, Session, left, list};
 
 impl Session {
@@ -221,6 +222,21 @@ fn a_history_that_was_destroyed_comes_back() {
 }
 
 #[test]
+fn a_destroyed_history_does_not_hide_the_warning_of_a_gap() {
+    let warns_of_both = |at| {
+        let mut session = Session::new();
+        session.sh(COMMIT);
+        session.begin_turn();
+        let write = FileWrite { path: session.path("a"), old: None, new: Some("one".into()), mode: None };
+        _ = fault::inject(at, false, || session.checkpoints.save(vec![write], &session.privacy));
+        session.command(|session| session.sh("rm -rf .git"));
+        let warning = session.checkpoints.end_turn().unwrap();
+        warning.contains("git's history") && warning.contains("may miss")
+    };
+    assert!((0..30).any(warns_of_both));
+}
+
+#[test]
 fn a_folder_without_a_copy_is_moved_back_from_wherever_it_went() {
     // Onto an empty folder, and after a file tool has written in it.
     for (written, command) in [("other", "rmdir empty; mv big empty"), ("big/new", "mv big moved")] {
@@ -249,4 +265,16 @@ fn a_write_through_a_hard_link_is_taken_back_under_both_names() {
     session.checkpoints.end_turn();
     assert_eq!(session.undo().files, ["a", "b"]);
     assert_eq!(session.read("b").unwrap(), "old\n");
+}
+
+#[test]
+fn a_file_that_the_turn_replaced_with_a_hard_link_comes_back() {
+    let mut session = Session::new();
+    session.sh("echo one > a; echo two > b");
+    session.begin_turn();
+    session.command(|session| session.sh("ln -f a b"));
+    session.command(|session| session.sh("echo more >> a"));
+    session.checkpoints.end_turn();
+    assert_eq!(left(&session.undo()), [""; 0]);
+    assert_eq!(["a", "b"].map(|name| session.read(name).unwrap()), ["one\n", "two\n"]);
 }
