@@ -24,6 +24,8 @@ pub struct Pricing<'a> {
     pub(super) ledger: &'a Ledger,
     pub(super) settings: &'a Settings,
     pub(super) context: Cow<'a, Context>,
+    /// `context` without the changes that are not in the log yet.
+    logged: &'a Context,
     pub(super) cache: Cache,
     pub(super) now: Timestamp,
     pub(super) window: Option<u64>,
@@ -64,9 +66,9 @@ impl<'a> Pricing<'a> {
         settings: &'a Settings,
         now: Timestamp,
     ) -> Self {
-        let (context, cache) = (Cow::Borrowed(context), cache_state(ledger, settings, now));
+        let (logged, context, cache) = (context, Cow::Borrowed(context), cache_state(ledger, settings, now));
         let (terms, tags, cached) = Default::default();
-        Self { ledger, settings, context, cache, now, window: None, terms, tags, cached }
+        Self { ledger, settings, context, logged, cache, now, window: None, terms, tags, cached }
     }
 
     /// In place of those that the settings give its model.
@@ -232,10 +234,29 @@ impl<'a> Pricing<'a> {
         let Some(setup) = context.setup().filter(|_| self.cache != Cache::Cold) else { return 0 };
         let cache = self.terms_under(setup).cache;
         let found = self.ledger.found_in_cache(setup, tags, cache, self.now);
+        let found = found.max(self.found_aside(setup, tags, cache));
         // Of the caches that find any prefix, some have no least size.
         let is_too_short =
             cache.look_back.is_some() && self.tokens(&tags[..found]) < CacheTerms::SMALLEST_PROMPT;
         if is_too_short { 0 } else { found }
+    }
+
+    /// How many of these a side question has cached. The log does not list its blocks, so the ledger cannot say.
+    fn found_aside(&self, setup: &Setup, tags: &[Tag], cache: CacheTerms) -> usize {
+        let is_same_cache = |own: &Setup| (&own.model, own.effort) == (&setup.model, setup.effort);
+        let question = self.ledger.cached_aside(self.now);
+        let Some(question) = question.filter(|_| self.logged.setup().is_some_and(|own| is_same_cache(own)))
+        else {
+            return 0;
+        };
+        let mut sent = self.logged.tags();
+        sent.retain(|tag| tag.source.is_none_or(|(entry, _)| entry < question));
+        let shared = sent.iter().zip(tags).take_while(|(sent, tag)| sent == tag).count();
+        let marks = [sent.len(), setup.tools.len() + setup.system.len()];
+        match cache.look_back {
+            None => shared,
+            Some(_) => marks.into_iter().find(|mark| cache.is_marked && *mark <= shared).unwrap_or(0),
+        }
     }
 
     /// Of its model. `None` before the first setup.
@@ -272,7 +293,7 @@ fn cache_state(ledger: &Ledger, settings: &Settings, now: Timestamp) -> Cache {
             now.duration_since(since).unsigned_abs() > settings.terms(model).cache.lifetime
         }
         None if ledger.requests().is_empty() => return Cache::Empty,
-        None => ledger.is_cold(now),
+        None => ledger.is_cold(now) && ledger.cached_aside(now).is_none(),
     };
     let is_unreported =
         ledger.requests().last().is_some_and(|last| !last.bill.cache_reported && !last.bill.estimated);

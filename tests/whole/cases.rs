@@ -97,3 +97,15 @@ fn a_quote_counts_what_a_killed_request_left_unmeasured() {
         Prompt(vec![]),
     ]);
 }
+
+#[test]
+fn a_quote_counts_what_a_side_question_cached_after_a_rewrite() {
+    play(&[
+        Prompt(vec![Snoop(false), Read(2), Snoop(true), Snoop(false)]),
+        Reload(vec![Skill, Measure]),
+        Flip(Instructions),
+        SideQuestion,
+        Trust,
+        Prompt(vec![]),
+    ]);
+}

@@ -45,6 +45,8 @@ pub struct Ledger {
     pub(super) receipts: Receipts,
     subagents: Subagents,
     side_questions: Totals,
+    /// The latest side question, if it sent a rewritten history before any request did, and when that goes cold.
+    pub(super) cached_aside: Option<(EntryId, Timestamp)>,
     /// Of the requests for the summary that the next compaction will use.
     summaries_usd: f64,
     pub(super) breaks: BreakDetector,
@@ -85,11 +87,18 @@ impl Ledger {
                 shares[BillPart::Subagents] = Amount::of_bill(bill);
                 self.book(shares);
             }
+            Body::SideQuestion(_) if self.before_last_rewrite == self.requests.len() => {
+                self.cached_aside =
+                    Some((entry.id, self.cached_aside.map_or(Timestamp::MIN, |(_, cold)| cold)));
+            }
             Body::SideAnswer(SideAnswer { question, model, bill: Some(bill), renews_cache, .. }) => {
                 if let Some(asked) =
                     self.index.entry(*question).map(|asked| asked.time).filter(|_| *renews_cache)
                 {
                     self.renew_cache(model, asked);
+                    if let Some((_, cold_at)) = self.cached_aside.as_mut().filter(|(id, _)| id == question) {
+                        *cold_at = bill.cold_at(asked);
+                    }
                 }
                 self.totals_of(model).add(bill);
                 self.side_questions.add(bill);
@@ -99,6 +108,7 @@ impl Ledger {
             }
             Body::Rewrite(rewrite) => {
                 self.breaks.note(rewrite);
+                self.cached_aside = None;
                 if rewrite.for_model.is_none() {
                     self.before_last_rewrite = self.requests.len();
                 }
@@ -136,6 +146,7 @@ impl Ledger {
     }
 
     fn send(&mut self, entry: &Entry, request: &Request) {
+        self.cached_aside = None;
         if let Some(conditions) = &request.conditions {
             self.breaks.note_conditions(conditions);
         }

@@ -76,6 +76,11 @@ impl Ledger {
         self.prefixes.found(cache, &self.prefixes_of(tags), &in_flight, terms, now)
     }
 
+    /// The side question that has put the history in the cache since its last rewrite, if that is still there.
+    pub(in crate::accounting) fn cached_aside(&self, now: Timestamp) -> Option<EntryId> {
+        self.cached_aside.filter(|(_, cold_at)| now <= *cold_at).map(|(question, _)| question)
+    }
+
     fn prefixes_of<'t>(&self, tags: impl IntoIterator<Item = &'t Tag>) -> Vec<Prefix> {
         self.prefixes.of(tags, &self.blocks, &self.ids)
     }
