@@ -59,7 +59,7 @@ fn status_line(project: &Project, requests: usize) {
 }
 
 fn watch(project: &Project, log: &str) {
-    let screen = starts("watch, until the log shows", project, &["watch", LOG], "next one");
+    let screen = starts("watch, until the log shows", project, &["watch", LOG], ".rs");
     let mut file = std::fs::OpenOptions::new().append(true).open(project.dir.join(LOG)).unwrap();
     let mut row: Value = serde_json::from_str(log.lines().next_back().unwrap()).unwrap();
     // Each has a letter of its own, since a frame redraws only the cells that differ.
