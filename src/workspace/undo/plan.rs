@@ -152,7 +152,8 @@ pub fn plan(transitions: &mut [Transition], store: &Store, resuming: bool) {
             transition.outcome.clone_from(&failure);
         } else if let State::Skipped(reason, identity) = transition.to {
             let aside = Some(store.aside(identity)).filter(|aside| aside.symlink_metadata().is_ok());
-            transition.source = movable.remove(&identity).or(aside);
+            // Two paths may want one thing, if it was moved out of a folder that is not followed.
+            transition.source = movable.remove(&identity).or(aside.filter(|aside| !sources.contains(aside)));
             match &transition.source {
                 Some(source) => _ = sources.insert(source.clone()),
                 None => transition.outcome = Some(Outcome::Left(reason.explain())),
