@@ -1,6 +1,7 @@
 //! The sandboxes. Each socket that is tried here is one that the test opened.
 
 use std::fs;
+use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::net::UnixListener;
 use std::path::Path;
 use std::process::Command;
@@ -211,6 +212,25 @@ fn the_hosts_ports_and_sockets_are_out_of_reach() {
         assert_has(&told[0], "The sandbox may have blocked this");
         project.configure("sandbox.network = true");
         assert_has(&project.told(flags, [bash(&tcp)])[0], "reached");
+    });
+}
+
+#[test]
+fn another_users_socket_neither_stops_the_sandbox_nor_is_reached() {
+    if !rustix::process::geteuid().is_root() {
+        return say_skipped("superuser");
+    }
+    in_each(&["bubblewrap"], |project, flags| {
+        build_peer(project);
+        for (name, mode) in [("private", 0o700), ("team", 0o750), ("open", 0o755)] {
+            let folder = project.home.join(name);
+            fs::create_dir(&folder).unwrap();
+            let _listener = UnixListener::bind(folder.join("agent")).unwrap();
+            fs::set_permissions(&folder, PermissionsExt::from_mode(mode)).unwrap();
+            chown(&folder, Some(4321), Some(4321)).unwrap();
+            let told = project.told(flags, [bash(&format!("./peer unix ~/{name}/agent"))]);
+            assert_has(&told[0], "connect: ");
+        }
     });
 }
 

@@ -1,6 +1,6 @@
 //! The sandbox made of namespaces: its own mounts, processes and network.
 
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,6 +8,7 @@ use std::{env, fs};
 
 use anyhow::Result;
 use rustix::fs::{StatVfsMountFlags, statvfs};
+use rustix::process::{getegid, geteuid, getgroups};
 
 use crate::disk::is_draft;
 use crate::programs;
@@ -121,7 +122,20 @@ fn host_sockets() -> impl Iterator<Item = PathBuf> {
     // In a container this one is mounted in, and so not in the table.
     paths.extend(env::var_os("SSH_AUTH_SOCK").map(PathBuf::from));
     let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|file| file.file_type().is_socket());
-    paths.into_iter().filter_map(|path| path.canonicalize().ok()).filter(is_socket)
+    let sockets = paths.into_iter().filter_map(|path| path.canonicalize().ok()).filter(is_socket);
+    sockets.filter(|socket| !socket.ancestors().skip(1).any(is_entered_by_privilege))
+}
+
+/// The superuser sees into other users' private folders. The sandbox does not, and fails on a mount there.
+fn is_entered_by_privilege(folder: &Path) -> bool {
+    let is_member = |group| {
+        getegid().as_raw() == group
+            || getgroups().is_ok_and(|all| all.iter().any(|own| own.as_raw() == group))
+    };
+    geteuid().is_root()
+        && folder
+            .metadata()
+            .is_ok_and(|it| it.uid() != 0 && it.mode() & if is_member(it.gid()) { 0o010 } else { 0o001 } == 0)
 }
 
 pub fn is_enforced() -> bool {
