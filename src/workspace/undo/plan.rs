@@ -48,9 +48,9 @@ impl Transition {
     /// `wanted` are the things without a copy that belong at some path.
     fn check(&mut self, resuming: bool, wanted: &HashSet<Identity>) -> io::Result<Option<Outcome>> {
         let found = look_at(&self.path)?;
-        // One folder passes for another, unless it is known to belong elsewhere.
+        // One folder passes for another, unless it is known to belong elsewhere, or came from a denied place.
         let is_misplaced = self.to.is_folder()
-            && matches!(self.from, State::Skipped(_, identity) if wanted.contains(&identity))
+            && matches!(self.from, State::Skipped(reason, id) if reason == Reason::Denied || wanted.contains(&id))
             && self.from.has_content_of(&self.path, found.as_ref())?;
         if !is_misplaced && self.to.is_at(&self.path)? {
             return Ok(Some(Outcome::Done));

@@ -288,7 +288,7 @@ fn seeds(share: u64) -> std::ops::Range<u64> {
 #[test]
 fn random_turns_come_back_exactly_or_the_difference_is_named() {
     // These once failed.
-    for seed in seeds(1).chain([1618, 2197]) {
+    for seed in seeds(1).chain([1618, 2197, 4577]) {
         let mut case = Case::new(seed);
         case.play_turns();
         assert!(!case.warned, "{}", case.story());
