@@ -64,7 +64,7 @@ fn a_large_bill_is_not_cut_off() {
     claude.reply("m2", text("Many."), [0, 1_000_000_000, 10]);
     let screen = watch(&project);
     screen.expect("$6250 100%");
-    assert_lacks(&screen.text(), "…");
+    screen.expect_gone("…");
 }
 
 #[test]
