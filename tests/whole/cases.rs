@@ -109,3 +109,8 @@ fn a_quote_counts_what_a_side_question_cached_after_a_rewrite() {
         Prompt(vec![]),
     ]);
 }
+
+#[test]
+fn undo_stops_once_at_a_killed_turn_that_a_job_follows() {
+    play(&[Prompt(vec![Write(0)]), Prompt(vec![KillCommand(2)]), Prompt(vec![StartJob]), Undo, Undo]);
+}

@@ -26,6 +26,8 @@ struct TurnChanges {
     files: BTreeMap<String, [Option<String>; 2]>,
     /// A kill or a job may have kept tiller from seeing it all.
     is_doubtful: bool,
+    /// An undo was refused, and the screen does not say for which turn.
+    may_be_passed: bool,
 }
 
 fn differing(one: &Tree, other: &Tree) -> BTreeSet<String> {
@@ -86,12 +88,16 @@ impl Changes {
     /// The turns that an undo may mean, oldest first: the last that changed files, and the doubtful ones since.
     fn candidates(&mut self) -> Vec<TurnChanges> {
         self.turns.retain(|turn| turn.is_doubtful || !turn.files.is_empty());
-        let last_changed = self.turns.iter().rposition(|turn| !turn.files.is_empty());
+        let last_changed = self.turns.iter().rposition(TurnChanges::must_be_undone);
         self.turns[last_changed.unwrap_or(0)..].to_vec()
     }
 }
 
 impl TurnChanges {
+    fn must_be_undone(&self) -> bool {
+        !self.files.is_empty() && !self.may_be_passed
+    }
+
     /// Whether going from `before` to `after` takes this turn back, as far as `told` says.
     fn is_undone(&self, before: &Tree, after: &Tree, told: &str) -> bool {
         let is_restored = |name: &String, [old, new]: &[Option<String>; 2]| {
@@ -134,7 +140,7 @@ impl World {
         let story =
             format!("told: {told}\nturns: {candidates:#?}\nchanged: {:?}", differing(&before, &after));
         if told.contains(NOTHING) {
-            assert!(before == after && candidates.iter().all(|turn| turn.files.is_empty()), "{story}");
+            assert!(before == after && !candidates.iter().any(TurnChanges::must_be_undone), "{story}");
             self.changes.turns.clear();
             return None;
         }
@@ -145,6 +151,9 @@ impl World {
         };
         let meant = candidates.iter().rposition(fits).unwrap_or_else(|| panic!("{story}"));
         self.changes.turns.truncate(self.changes.turns.len() - (candidates.len() - meant));
+        for turn in self.changes.turns.iter_mut().rev().take(meant) {
+            turn.may_be_passed |= has_refused && turn.is_doubtful;
+        }
         (before != after).then(|| candidates[meant].clone())
     }
 
