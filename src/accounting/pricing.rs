@@ -252,7 +252,7 @@ impl<'a> Pricing<'a> {
         let mut sent = self.logged.tags();
         sent.retain(|tag| tag.source.is_none_or(|(entry, _)| entry < question));
         let shared = sent.iter().zip(tags).take_while(|(sent, tag)| sent == tag).count();
-        let marks = [sent.len(), setup.tools.len() + setup.system.len()];
+        let marks = [sent.len(), setup.block_count()];
         match cache.look_back {
             None => shared,
             Some(_) => marks.into_iter().find(|mark| cache.is_marked && *mark <= shared).unwrap_or(0),

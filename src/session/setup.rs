@@ -71,6 +71,11 @@ fn folder_in_prompt(system: &[Section]) -> Option<String> {
 }
 
 impl Setup {
+    /// How many blocks it puts before the history.
+    pub fn block_count(&self) -> usize {
+        self.tools.len() + self.system.len()
+    }
+
     /// Makes the change that this guidance stands in for, if it does.
     pub fn amend(&mut self, guidance: &Guidance) {
         let Some(amendment) = &guidance.amends else { return };

@@ -54,7 +54,7 @@ impl Ledger {
     pub fn cache_marks(&self, setup: &Setup, tags: &[Tag]) -> Vec<usize> {
         let cache = CacheId::of(&setup.model, Some(setup.effort));
         let [_, before_notices, built_on, _] = self.prefixes.marks(cache, &self.prefixes_of(tags));
-        let head = setup.tools.len() + setup.system.len();
+        let head = setup.block_count();
         [before_notices, built_on].into_iter().filter(|at| *at > head).map(|at| at - head).collect()
     }
 
