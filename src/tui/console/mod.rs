@@ -250,14 +250,12 @@ impl Drop for Console {
 /// Spares the rest of the group, since a child that stops while it is being started holds up tiller's own
 /// stop for ever. The shell waits only for the leader, which may be a script that wraps tiller.
 fn stop_job() -> rustix::io::Result<()> {
-    // In a container, the leader may have no id.
-    let Ok(leader) = rustix::termios::tcgetpgrp(io::stdin()) else {
-        return kill_current_process_group(Signal::TSTP);
-    };
-    if leader != getpid() {
-        kill_process(leader, Signal::TSTP)?;
+    let stop_leader = |leader| if leader == getpid() { Ok(()) } else { kill_process(leader, Signal::TSTP) };
+    match rustix::termios::tcgetpgrp(io::stdin()).and_then(stop_leader) {
+        Ok(()) => kill_process(getpid(), Signal::TSTP),
+        // The leader has ended, or has no id in this container.
+        Err(_) => kill_current_process_group(Signal::TSTP),
     }
-    kill_process(getpid(), Signal::TSTP)
 }
 
 /// A terminal that was never given a size, as on a serial line, reports none.
